@@ -1,0 +1,46 @@
+"""Offensive-language identification for the Hugging Face ecosystem.
+
+Importing this package registers the `olid_hf` dataset and the Auto classes as soon as `datasets`
+and `transformers` are imported. It imports neither of them itself.
+"""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wrapt import register_post_import_hook
+
+from olid_hf.errors import OlidError
+
+if TYPE_CHECKING:
+    from olid_hf.evaluation.metric import MacroF1
+    from olid_hf.inference.classifier import Classifier
+    from olid_hf.inference.prediction import Prediction
+    from olid_hf.models.preprocessing import Preprocessor, preprocess
+
+__version__ = "0.1.0"
+__all__ = [
+    "DEFAULT_MODEL",
+    "Classifier",
+    "MacroF1",
+    "OlidError",
+    "Prediction",
+    "Preprocessor",
+    "preprocess",
+]
+
+DEFAULT_MODEL = str(Path(__file__).parent / "default_model")
+
+_LAZY_NAMES = {
+    "Classifier": "olid_hf.inference.classifier",
+    "MacroF1": "olid_hf.evaluation.metric",
+    "Prediction": "olid_hf.inference.prediction",
+    "Preprocessor": "olid_hf.models.preprocessing",
+    "preprocess": "olid_hf.models.preprocessing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY_NAMES:
+        raise AttributeError(f"module 'olid_hf' has no attribute {name!r}")
+    return getattr(import_module(_LAZY_NAMES[name]), name)

@@ -1,0 +1,20 @@
+"""The `olid-hf` command. Each subcommand's module imports what is heavy only when it runs."""
+
+import typer
+
+from olid_hf.errors import OlidError
+
+app = typer.Typer(
+    help="Find offensive language, and train and check the models that do.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (OlidError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise SystemExit(1) from None

@@ -1,0 +1,1 @@
+"""OLID, users' files, word vectors and generated training text."""

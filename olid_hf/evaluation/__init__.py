@@ -1,0 +1,1 @@
+"""Scores, intervals, thresholds, audits and figures."""

@@ -1,0 +1,1 @@
+"""What travels with a checkpoint. Flat, and imports nothing else from the package."""

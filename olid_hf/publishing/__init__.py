@@ -1,0 +1,1 @@
+"""Cards, the results page, the Hub and ONNX."""
