@@ -44,15 +44,20 @@ def read_split(split: str, data_dir: str | Path | None = None) -> list[dict[str,
 def release_file(name: str, data_dir: str | Path | None = None) -> Path:
     """A checked file of the release: from `data_dir`, else `OLID_DATA_DIR`, else downloaded."""
     url = f"{RELEASE_URL}/{name}"
-    folder = data_dir or os.environ.get("OLID_DATA_DIR")
-    if not folder:
+    folder = local_copy(data_dir)
+    if folder is None:
         way_out = "Or name a folder that holds OLID v1.0 in OLID_DATA_DIR or data_dir=."
         return fetch(url, SHA256[name], way_out)
 
-    path = Path(folder).expanduser() / name
+    path = folder / name
     setting = "data_dir" if data_dir else "OLID_DATA_DIR"
     check_sha256(path, SHA256[name], f"Get it from {url}, or unset {setting} to download it.")
     return path
+
+
+def local_copy(data_dir: str | Path | None = None) -> Path | None:
+    folder = data_dir or os.environ.get("OLID_DATA_DIR")
+    return Path(folder).expanduser() if folder else None
 
 
 def _read(path: Path, delimiter: str) -> list[list[str]]:
