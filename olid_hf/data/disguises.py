@@ -20,12 +20,15 @@ _AUDIT_SHARE = 0.7
 _WORD = re.compile(r"@\w+|\bURL\b|https?://\S+|&#?\w+;|([A-Za-z]{3,})")
 _PHRASE = re.compile(r"(?<![\w@#&'’/])(?!URL\b)[A-Za-z]+(?: (?!URL\b)[A-Za-z]+(?![\w'’:])){1,3}")
 
-_DIGITS = dict(a="44@", e="3", i="11!", o="0", s="5$", t="7", l="1", b="8", g="9")
-_LOOK_ALIKES = dict(
-    a="аα", c="сϲ", d="ԁ", e="е", h="һ", i="іι", j="ј", k="κк", o="оο", p="рρ", s="ѕ", u="υ",
-    v="ν", x="х", y="у", A="АΑ", B="ВΒ", C="С", E="ЕΕ", H="НΗ", I="ІΙ", K="КΚ", M="МΜ", N="Ν",
-    O="ОΟ", P="РΡ", S="Ѕ", T="ТΤ", X="ХΧ", Y="Υ",
-)  # fmt: skip
+# Each entry is a letter, then what people type in its place.
+_DIGITS, _LOOK_ALIKES = (
+    {entry[0]: entry[1:] for entry in entries.split()}
+    for entries in (
+        "a44@ e3 i11! o0 s5$ t7 l1 b8 g9",
+        "aаα cсϲ dԁ eе hһ iіι jј kκк oоο pрρ sѕ uυ vν xх yу "
+        "AАΑ BВΒ CС EЕΕ HНΗ IІΙ KКΚ MМΜ NΝ OОΟ PРΡ SЅ TТΤ XХΧ YΥ",
+    )
+)
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff\u00ad"
 # Each style is its capital A and its small a; the other letters follow them in Unicode.
 _STYLES = [
@@ -142,9 +145,9 @@ def _mention_run(text: str, rng: Random) -> str:
     return " ".join([*(_handle(rng) for _ in range(rng.randint(10, 50))), text])
 
 
-# What no normaliser can undo, so a model has to learn it, with how often training shows it.
+# What a normaliser cannot wholly undo, so a model must learn it, and how often training shows it.
 _LEARNED = {
-    "digit spellings": (partial(_some_matches, _WORD, _digits), 5),
+    "digit spellings": (partial(_some_matches, _WORD, _digits), 3),
     "star spellings": (partial(_some_matches, _WORD, _stars), 5),
     "stretched letters": (partial(_some_matches, _WORD, _stretch), 2),
     "run-together words": (partial(_some_matches, _PHRASE, _run_together), 2),
