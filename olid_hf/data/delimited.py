@@ -1,0 +1,90 @@
+"""CSV and TSV as spreadsheets and databases save them. Every value stays text."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from olid_hf.errors import OlidError
+
+_SEPARATORS = ",;\t|"
+# A table of one column has no separator, so commas and semicolons in it are text.
+_NO_SEPARATOR = "\x1f"
+_EXCEL_HINT = re.compile(r"sep=(.)\s*", re.IGNORECASE)
+
+
+def parse_delimited(
+    lines: Iterator[str], name: str, columns: Sequence[str] | None = None
+) -> tuple[list[str], Iterator[tuple[int, dict[str, str]]]]:
+    """The column names, and each row with its first line. Given `columns`, there is no header."""
+    skipped = 0
+    for first in lines:
+        if first.strip() and not _EXCEL_HINT.fullmatch(first):
+            break
+        skipped += 1
+    else:
+        raise OlidError(f"{name} is empty.")
+
+    records = _records(first, lines, skipped, name)
+    names = list(columns) if columns else _column_names(next(records)[1], name)
+    return names, _rows(records, names, name)
+
+
+def _records(
+    first: str, rest: Iterator[str], skipped: int, name: str
+) -> Iterator[tuple[int, list[str]]]:
+    unquoted = re.sub(r'"[^"]*"', "", first)
+    separator = max(_NO_SEPARATOR + _SEPARATORS, key=unquoted.count)
+    spaced = 0 < unquoted.count(separator) == unquoted.count(f"{separator} ")
+    # The default would stop the whole file at one long comment.
+    csv.field_size_limit(2**31 - 1)
+
+    latest = first
+    lines = ((latest := line) for line in chain([first], rest))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
+    while True:
+        start = skipped + reader.line_num + 1
+        try:
+            yield start, next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            if separator != "\t" or skipped + reader.line_num != start:
+                raise OlidError(
+                    f"{name}, line {start}: a quoted field does not end where it should. "
+                    'Close the quote, and write a quote inside a field as "".'
+                ) from None
+            # Many programs write TSV with no quoting at all.
+            yield start, latest.rstrip("\r\n").split("\t")
+
+
+def _column_names(header: list[str], name: str) -> list[str]:
+    while header and not header[-1].strip():
+        header.pop()
+    for column, count in Counter(header).items():
+        if count > 1:
+            raise OlidError(
+                f"{name} has {count} columns named {column!r}. "
+                "Its first line must give each column a name of its own."
+            )
+    return header
+
+
+def _rows(
+    records: Iterator[tuple[int, list[str]]], columns: list[str], name: str
+) -> Iterator[tuple[int, dict[str, str]]]:
+    width = len(columns)
+    for line, values in records:
+        if not any(map(str.strip, values)):
+            # Spreadsheets leave empty rows about; in a lone column, one is a blank comment.
+            if width > 1:
+                continue
+            values = values or [""]
+        if len(values) != width and (len(values) < width or any(values[width:])):
+            raise OlidError(
+                f"{name}, line {line}: expected {width} fields but found {len(values)}. "
+                "Quote any field that holds a separator or a line break, "
+                "and remove any lines above the column names."
+            )
+        yield line, dict(zip(columns, values, strict=False))

@@ -1,0 +1,139 @@
+import csv
+import io
+import json
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from olid_hf import OlidError
+from olid_hf.data.reading import read_rows, read_texts
+
+TEXTS = ["Yes, quite; so", 'He wrote "hi",\nthen left', "NA", "", "null", " =2+2 ", "naïve 😍"]
+RECORDS = [{"id": f"{number:03}", "text": text} for number, text in enumerate(TEXTS)]
+
+
+def as_csv(**options):
+    buffer = io.StringIO()
+    writer = csv.DictWriter(buffer, ["id", "text"], **({"lineterminator": "\n"} | options))
+    writer.writeheader()
+    writer.writerows(RECORDS)
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content, name="posts.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(content.encode(encoding))
+        return tmp_path / name
+
+    return write
+
+
+def records(path, **options):
+    return [fields for _, fields in read_rows(path, **options)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        as_csv(),
+        as_csv(delimiter=";"),
+        as_csv(delimiter="\t"),
+        as_csv(delimiter="|"),
+        as_csv(lineterminator="\r\n"),
+        as_csv(lineterminator="\r", quoting=csv.QUOTE_ALL),
+        as_csv(lineterminator=",,\n", quoting=csv.QUOTE_ALL),
+        as_csv(quoting=csv.QUOTE_ALL).replace('","', '", "'),
+        "\ufeff" + as_csv(quoting=csv.QUOTE_ALL),
+        "sep=;\n" + as_csv(delimiter=";"),
+        "\n" + as_csv() + "\n  \n,\n",
+        as_csv().rstrip("\n"),
+    ],
+)
+def test_every_way_of_saving_a_table_gives_the_same_rows(save, content):
+    assert records(save(content)) == RECORDS
+
+
+def test_other_formats_give_the_same_rows(save, tmp_path):
+    jsonl = "".join(json.dumps(record) + "\r\n\n" for record in RECORDS)
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), tmp_path / "posts.parquet")
+    assert records(save(jsonl, "posts.JSONL")) == RECORDS
+    assert records(tmp_path / "posts.parquet") == RECORDS
+    assert records(save(as_csv(), "posts.dat"), file_format="csv") == RECORDS
+    assert records(save(as_csv(), encoding="utf-16"), encoding="utf-16") == RECORDS
+
+
+def test_plain_lines_end_only_at_line_ends(save):
+    path = save('"a", b\r\n\nc\u2028d\x85e\n', "posts.txt")
+    assert list(read_texts(path)) == ['"a", b', "", "c\u2028d\x85e"]
+
+
+def test_a_lone_column_keeps_commas_and_blank_comments(save):
+    assert list(read_texts(save('text\na, b\n\n"c; d"\n'))) == ["a, b", "", "c; d"]
+
+
+def test_unquoted_tsv_keeps_its_quotes(save):
+    path = save('id\ttext\n1\t"Great" film\n2\t"say ""hi"""\n', "posts.tsv")
+    assert list(read_texts(path)) == ['"Great" film', 'say "hi"']
+
+
+def test_a_huge_field_is_read(save):
+    assert list(read_texts(save(f"id,text\n1,{'a' * 500_000}\n"))) == ["a" * 500_000]
+
+
+def test_a_file_with_no_header(save):
+    rows = records(save("7,OFF\n8,NOT\n"), columns=["id", "label"])
+    assert rows == [{"id": "7", "label": "OFF"}, {"id": "8", "label": "NOT"}]
+
+
+def test_rows_know_their_first_line(save):
+    assert [line for line, _ in read_rows(save(as_csv()))] == [2, 3, 5, 6, 7, 8, 9]
+
+
+@pytest.mark.parametrize("header", ["Text", " TEXT ", "Comment Text", "commentText", "tweet"])
+def test_an_obvious_text_column_is_found(save, header):
+    assert list(read_texts(save(f"post,{header}\n12,hello\n"))) == ["hello"]
+
+
+def test_missing_json_text_is_blank(save):
+    path = save('{"id": 1}\n{"text": null}\n{"text": "hi"}\n', "posts.jsonl")
+    assert list(read_texts(path)) == ["", "", "hi"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "who,said\nme,hi\n", "columns are: 'who', 'said'.*--text-column"),
+        ("a.csv", "My export\n\nid,text\n1,hi\n", "make the first line name them"),
+        ("a.csv", 'id,text\n1,"a\nb"\n2,c,d\n', "line 4: expected 2 fields but found 3"),
+        ("a.csv", "id,text\n1,a\n2\n", "line 3: expected 2 fields but found 1"),
+        ("a.csv", 'id,text\n1,a\n2,"b\n3,c\n', "line 3: a quoted field"),
+        ("a.tsv", 'id\ttext\n2\t"b\n3\t"c" d\n', "line 2: a quoted field"),
+        ("a.csv", "text,text\na,b\n", "2 columns named 'text'"),
+        ("a.csv", "", "is empty"),
+        ("a.jsonl", "\n", "is empty"),
+        ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2: broken JSON"),
+        ("a.jsonl", '[{"text": "a"}]\n', "line 1: not a JSON object"),
+        ("a.jsonl", '{"text": "a"}\n{"text": [1]}\n', r"line 2: 'text' holds \[1\]"),
+        ("a.parquet", "PAR1 and no more", "not a whole Parquet file"),
+        ("a.xlsx", "PK", "Save it as .csv"),
+    ],
+)
+def test_a_bad_file_is_explained(save, name, content, message):
+    with pytest.raises(OlidError, match=message):
+        list(read_texts(save(content, name)))
+
+
+def test_a_wrong_encoding_is_reported_by_line(save):
+    path = save("plain\n" * 5000 + "café\n", "posts.txt", "cp1252")
+    with pytest.raises(OlidError, match=r"line 5001: this is not utf-8.*--encoding"):
+        list(read_texts(path))
+    with pytest.raises(OlidError, match="Unknown encoding"):
+        list(read_texts(path, encoding="klingon"))
+    assert list(read_texts(path, encoding="cp1252"))[-1] == "café"
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(OlidError, match="There is no file"):
+        read_rows(tmp_path / "absent.csv")
