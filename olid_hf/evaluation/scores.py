@@ -1,0 +1,127 @@
+"""Macro-F1 and its bootstrap intervals.
+
+As in scikit-learn, the average leaves out a class that is neither true nor predicted of any row.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.metrics import precision_recall_fscore_support
+
+from olid_hf.errors import OlidError
+
+CONFIDENCE = 0.95
+RESAMPLES = 10_000
+
+
+@dataclass(frozen=True)
+class Scores:
+    macro_f1: float
+    interval: list[float]
+    accuracy: float
+    per_class: dict[str, dict[str, float]]  # label -> precision, recall, f1, support
+    confusion: list[list[int]]  # rows are true labels, columns predicted ones
+    labels: list[str]
+    rows: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first system's macro-F1 less the second's, on the same rows."""
+
+    difference: float
+    interval: list[float]
+    rows: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def verdict(self) -> str:
+        low, high = self.interval
+        return "better" if low > 0 else "worse" if high < 0 else "no clear difference"
+
+
+def macro_f1(true_ids: ArrayLike, predicted_ids: ArrayLike, classes: int) -> float:
+    """Cheap enough to call inside a search."""
+    return float(_macro_f1(_counts(classes, true_ids, predicted_ids)))
+
+
+def score(true_ids: ArrayLike, predicted_ids: ArrayLike, labels: Sequence[str]) -> Scores:
+    confusion = _counts(len(labels), true_ids, predicted_ids)
+    precision, recall, f1, support = precision_recall_fscore_support(
+        true_ids, predicted_ids, labels=range(len(labels)), zero_division=0
+    )
+    return Scores(
+        macro_f1=float(_macro_f1(confusion)),
+        interval=_central_interval(_macro_f1(_resample(confusion))),
+        accuracy=float(confusion.trace() / confusion.sum()),
+        per_class={
+            label: {
+                "precision": float(precision[index]),
+                "recall": float(recall[index]),
+                "f1": float(f1[index]),
+                "support": int(support[index]),
+            }
+            for index, label in enumerate(labels)
+        },
+        confusion=confusion.tolist(),
+        labels=list(labels),
+        rows=int(confusion.sum()),
+    )
+
+
+def paired_difference(
+    true: ArrayLike, first: ArrayLike, second: ArrayLike, labels: Sequence[str]
+) -> Difference:
+    """Both systems are scored on each resample, so rows that are hard for both cancel out."""
+
+    def difference(counts: NDArray) -> NDArray:  # [..., true, first, second]
+        return _macro_f1(counts.sum(axis=-1)) - _macro_f1(counts.sum(axis=-2))
+
+    counts = _counts(len(labels), true, first, second)
+    return Difference(
+        difference=float(difference(counts)),
+        interval=_central_interval(difference(_resample(counts))),
+        rows=int(counts.sum()),
+    )
+
+
+def _counts(classes: int, *columns: ArrayLike) -> NDArray:
+    """How many rows have each combination of class ids, with one axis for each column."""
+    ids = [np.asarray(column) for column in columns]
+    if any(column.ndim != 1 or len(column) != len(ids[0]) for column in ids):
+        shapes = " and ".join(str(column.shape) for column in ids)
+        raise OlidError(f"Give one class id a row for labels and predictions alike, not {shapes}.")
+    if not len(ids[0]):
+        raise OlidError("There are no rows to score.")
+    shape = (classes,) * len(ids)
+    try:
+        cells = np.ravel_multi_index(ids, shape)
+    except (TypeError, ValueError):
+        raise OlidError(f"Class ids must be whole numbers from 0 to {classes - 1}.") from None
+    return np.bincount(cells, minlength=classes ** len(ids)).reshape(shape)
+
+
+def _macro_f1(confusion: NDArray) -> NDArray:  # [..., true, predicted] -> [...]
+    mentions = confusion.sum(axis=-1) + confusion.sum(axis=-2)
+    f1 = 2 * confusion.diagonal(axis1=-2, axis2=-1) / np.maximum(mentions, 1)
+    return f1.sum(axis=-1) / (mentions > 0).sum(axis=-1)
+
+
+def _resample(counts: NDArray) -> NDArray:
+    """Drawing rows with replacement is one multinomial draw over the cells, however many rows."""
+    rows = counts.sum()
+    draws = np.random.default_rng(0).multinomial(rows, counts.ravel() / rows, size=RESAMPLES)
+    return draws.reshape(RESAMPLES, *counts.shape)
+
+
+def _central_interval(values: NDArray) -> list[float]:
+    tail = (1 - CONFIDENCE) / 2
+    return np.quantile(values, [tail, 1 - tail]).tolist()

@@ -1,0 +1,113 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.stats import bootstrap
+from sklearn.metrics import f1_score
+
+from olid_hf import OlidError
+from olid_hf.data.olid import read_split
+from olid_hf.evaluation.scores import macro_f1, paired_difference, score
+from olid_hf.tasks import LABELS
+
+
+def rows_of(confusion):
+    cells = [cell for cell, count in np.ndenumerate(confusion) for _ in range(count)]
+    return np.array(cells).T
+
+
+def noisy_copy(true, share, rng):
+    return np.where(rng.random(len(true)) < share, rng.integers(3, size=len(true)), true)
+
+
+@pytest.mark.parametrize(
+    ("labels", "confusion", "f1", "accuracy"),
+    [
+        (["OFF", "NOT"], [[131, 109], [42, 578]], 0.7594, 0.8244),
+        (["TIN", "UNT"], [[212, 1], [25, 2]], 0.5378, 0.8917),
+        (["GRP", "IND", "OTH"], [[48, 30, 0], [11, 89, 0], [15, 20, 0]], 0.4588, 0.6432),
+    ],
+)
+def test_paper_2s_confusion_matrices_give_its_scores(labels, confusion, f1, accuracy):
+    scores = score(*rows_of(confusion), labels)
+    assert (round(scores.macro_f1, 4), round(scores.accuracy, 4)) == (f1, accuracy)
+    assert scores.confusion == confusion
+    assert scores.interval[0] < f1 < scores.interval[1]
+
+
+@pytest.mark.parametrize(
+    ("level", "label", "f1", "accuracy"),
+    [
+        ("a", "NOT", 0.4189, 0.7209),
+        ("a", "OFF", 0.2182, 0.2790),
+        ("b", "TIN", 0.4702, 0.8875),
+        ("b", "UNT", 0.1011, 0.1125),
+        ("c", "GRP", 0.1787, 0.3662),
+        ("c", "IND", 0.2130, 0.4695),
+        ("c", "OTH", 0.0941, 0.1643),
+    ],
+)
+def test_constant_baselines_on_olid_match_paper_1(olid_dir, level, label, f1, accuracy):
+    labels = LABELS[level]
+    names = [row[f"subtask_{level}"] for row in read_split("test", olid_dir)]
+    true = [labels.index(name) for name in names if name]
+    scores = score(true, [labels.index(label)] * len(true), labels)
+    assert (scores.macro_f1, scores.accuracy) == pytest.approx((f1, accuracy), abs=1e-4)
+
+
+def test_per_class_scores_survive_json():
+    scores = score(*rows_of([[578, 42], [109, 131]]), LABELS["a"]).to_dict()
+    assert json.loads(json.dumps(scores)) == scores
+    assert scores["per_class"]["OFF"] == pytest.approx(
+        {"precision": 131 / 173, "recall": 131 / 240, "f1": 262 / 413, "support": 240}
+    )
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 5, 200])
+def test_macro_f1_is_scikit_learns_even_when_a_class_is_absent(rows):
+    true, predicted = np.random.default_rng(rows).integers(3, size=(2, rows))
+    expected = f1_score(true, predicted, average="macro")
+    assert macro_f1(true, predicted, 3) == pytest.approx(expected)
+
+
+def test_intervals_agree_with_resampling_the_rows_themselves():
+    rng = np.random.default_rng(0)
+    true = rng.choice(3, size=400, p=[0.6, 0.3, 0.1])
+    first = noisy_copy(true, 0.3, rng)
+    second = noisy_copy(first, 0.2, rng)
+
+    def by_rows(statistic, *columns):
+        options = {"paired": True, "vectorized": False, "method": "percentile", "rng": rng}
+        return list(bootstrap(columns, statistic, n_resamples=4000, **options).confidence_interval)
+
+    single = by_rows(lambda t, p: macro_f1(t, p, 3), true, first)
+    paired = by_rows(lambda t, p, q: macro_f1(t, p, 3) - macro_f1(t, q, 3), true, first, second)
+    assert score(true, first, "xyz").interval == pytest.approx(single, abs=0.004)
+    assert paired_difference(true, first, second, "xyz").interval == pytest.approx(
+        paired, abs=0.004
+    )
+
+
+def test_paired_verdicts():
+    rng = np.random.default_rng(0)
+    true = rng.integers(3, size=500)
+    good, bad = noisy_copy(true, 0.1, rng), noisy_copy(true, 0.5, rng)
+    assert paired_difference(true, good, bad, "xyz").verdict == "better"
+    assert paired_difference(true, bad, good, "xyz").verdict == "worse"
+    same = paired_difference(true, good, good, "xyz")
+    assert (same.interval, same.verdict) == ([0, 0], "no clear difference")
+
+
+@pytest.mark.parametrize(
+    ("true", "predicted", "message"),
+    [
+        ([], [], "no rows"),
+        ([0, 1], [0], "one class id a row"),
+        ([0, 2], [0, 1], "from 0 to 1"),
+        ([0, -100], [0, 1], "from 0 to 1"),
+        ([0, 1], [0.2, 0.9], "whole numbers"),
+    ],
+)
+def test_bad_ids_are_refused(true, predicted, message):
+    with pytest.raises(OlidError, match=message):
+        score(true, predicted, LABELS["a"])
