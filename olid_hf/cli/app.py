@@ -2,6 +2,8 @@
 
 import typer
 
+from olid_hf.cli.export import export
+from olid_hf.cli.push import push
 from olid_hf.errors import OlidError
 
 app = typer.Typer(
@@ -10,6 +12,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(export)
+app.command()(push)
 
 
 def main() -> None:

@@ -20,7 +20,8 @@ def test_the_configs_are_listed():
     assert datasets.get_dataset_default_config_name("olid_hf") == "subtask_a"
 
 
-def test_other_datasets_pass_through(tmp_path):
+def test_other_datasets_pass_through(tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
     (tmp_path / "rows.csv").write_text("text\nhello\n")
     rows = datasets.load_dataset(
         "csv", data_files=str(tmp_path / "rows.csv"), split="train", streaming=True

@@ -1,0 +1,48 @@
+"""A checkpoint loads exactly as it was saved, or not at all.
+
+On its own, transformers fills in absent weights at random and only logs a warning.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from safetensors import SafetensorError
+
+FORMAT_VERSION = 1
+
+
+def check_format(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"This checkpoint has format {version}, and this olid_hf reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade olid_hf to load it."
+        )
+
+
+def load_whole(from_pretrained: Callable[..., Any], name: Any, *args: Any, **kwargs: Any) -> Any:
+    """Call `from_pretrained`, and refuse weights that are cut or do not fit the config."""
+    wants_report = kwargs.pop("output_loading_info", False)
+    # A caller who swaps the head says so with this flag, and gets what was asked for.
+    may_resize = kwargs.pop("ignore_mismatched_sizes", False)
+    try:
+        model, report = from_pretrained(
+            name, *args, output_loading_info=True, ignore_mismatched_sizes=True, **kwargs
+        )
+    except SafetensorError as error:
+        raise OSError(
+            f"The weights in {name} are cut or damaged ({error}). Copy the checkpoint again, whole."
+        ) from error
+    check_format(getattr(model.config, "olid_format_version", FORMAT_VERSION))
+
+    faults = {
+        "missing": report["missing_keys"],
+        "left over": report["unexpected_keys"],
+        "of the wrong shape": [] if may_resize else [key for key, *_ in report["mismatched_keys"]],
+    }
+    found = [f"{len(keys)} {fault}, such as {min(keys)}" for fault, keys in faults.items() if keys]
+    if found:
+        raise OSError(
+            f"The weights in {name} do not match its config.json: {'; '.join(found)}. "
+            "Copy the checkpoint again, whole."
+        )
+    return (model, report) if wants_report else model

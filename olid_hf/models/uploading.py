@@ -1,0 +1,102 @@
+"""One commit to the Hub, or an error that says what to do."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.utils import httpx
+
+_LOG_IN = "Run `hf auth login`, or set HF_TOKEN to a token with write access."
+
+
+class HubRepo:
+    """A repository on the Hub, created if it is not there."""
+
+    def __init__(
+        self,
+        repo_id: str,
+        repo_type: str = "model",
+        private: bool | None = None,
+        token: bool | str | None = None,
+    ) -> None:
+        if not isinstance(token, str) and get_token() is None:
+            raise PermissionError(f"No Hugging Face token was found. {_LOG_IN}")
+        self._api = HfApi(token=token)
+        with _explained(repo_id):
+            created = self._api.create_repo(
+                repo_id, repo_type=repo_type, private=private, exist_ok=True
+            )
+            self.repo_id: str = created.repo_id
+            self.url = str(created)
+            self._where: dict[str, Any] = {"repo_id": self.repo_id, "repo_type": repo_type}
+            # `create_repo` leaves an existing repository's visibility as it is.
+            if private and not self._api.repo_info(**self._where).private:
+                raise PermissionError(
+                    f"{self.repo_id} exists and is public, so nothing was uploaded. "
+                    "Make it private in its settings, or choose another name."
+                )
+
+    def commit(
+        self,
+        folder: Path,
+        message: str,
+        supersedes: Sequence[str] = (),
+        revision: str | None = None,
+        **options: Any,
+    ) -> CommitInfo:
+        """Add the folder's files, and delete any older ones that match a `supersedes` pattern."""
+        files = {
+            path.relative_to(folder).as_posix(): path
+            for path in sorted(folder.rglob("*"))
+            if path.is_file()
+        }
+        with _explained(self.repo_id):
+            if revision and not revision.startswith("refs/pr/") and not options.get("create_pr"):
+                self._api.create_branch(**self._where, branch=revision, exist_ok=True)
+            deletions = [
+                CommitOperationDelete(name)
+                for name in self._api.list_repo_files(**self._where, revision=revision)
+                if name not in files and any(fnmatch(name, pattern) for pattern in supersedes)
+            ]
+            additions = [CommitOperationAdd(name, path) for name, path in files.items()]
+            return self._api.create_commit(
+                **self._where,
+                operations=[*deletions, *additions],
+                commit_message=message,
+                revision=revision,
+                **options,
+            )
+
+
+@contextmanager
+def _explained(repo_id: str) -> Iterator[None]:
+    try:
+        yield
+    except (httpx.HTTPError, OfflineModeIsEnabled, RuntimeError) as error:
+        # The client wraps whatever stops a large file in a RuntimeError.
+        cause = error.__cause__ if isinstance(error, RuntimeError) else error
+        if isinstance(cause, HfHubHTTPError):
+            raise _refusal(repo_id, cause) from error
+        if isinstance(cause, OfflineModeIsEnabled):
+            raise ConnectionError("Nothing can be pushed while HF_HUB_OFFLINE is set.") from error
+        raise ConnectionError(
+            f"The connection to the Hub broke ({cause or error}). A push is one commit, so "
+            f"{repo_id} is not left half-written. Check the network and push again."
+        ) from error
+
+
+def _refusal(repo_id: str, error: HfHubHTTPError) -> OSError:
+    status = error.response.status_code
+    answer = f"{status}: {error.server_message or error.response.reason_phrase}"
+    if status == 401:
+        return PermissionError(f"The Hub did not accept the token ({answer}). {_LOG_IN}")
+    if status == 429 or status >= 500:
+        return ConnectionError(f"The Hub cannot take {repo_id} now ({answer}). Push again later.")
+    return PermissionError(
+        f"The Hub refused to write to {repo_id} ({answer}). Check the name, and that your token "
+        "may write to that namespace."
+    )
