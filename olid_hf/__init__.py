@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from wrapt import register_post_import_hook
 
 from olid_hf.errors import OlidError
+from olid_hf.registration import register_auto_classes_on_import
 
 if TYPE_CHECKING:
     from olid_hf.evaluation.metric import MacroF1
@@ -44,3 +45,9 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY_NAMES:
         raise AttributeError(f"module 'olid_hf' has no attribute {name!r}")
     return getattr(import_module(_LAZY_NAMES[name]), name)
+
+
+register_auto_classes_on_import()
+
+
+register_post_import_hook("olid_hf.data.hook:register_dataset", "datasets")

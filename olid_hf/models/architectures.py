@@ -1,0 +1,19 @@
+"""The single-model architectures. A new one is added here and nowhere else."""
+
+from .base import OlidPreTrainedModel
+from .bilstm import OlidBiLSTMForSequenceClassification
+from .bilstm_pos import OlidBiLSTMPosForSequenceClassification
+from .cnn_bilstm import OlidCnnBiLSTMForSequenceClassification
+from .hierarchical import OlidHierarchicalForSequenceClassification
+from .student import OlidStudentForSequenceClassification
+
+ARCHITECTURES: dict[str, type[OlidPreTrainedModel]] = {
+    model.config_class.model_type: model
+    for model in (
+        OlidBiLSTMForSequenceClassification,
+        OlidBiLSTMPosForSequenceClassification,
+        OlidCnnBiLSTMForSequenceClassification,
+        OlidHierarchicalForSequenceClassification,
+        OlidStudentForSequenceClassification,
+    )
+}

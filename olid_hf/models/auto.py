@@ -1,0 +1,15 @@
+"""Registers the architectures with the Auto classes when it is imported."""
+
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+
+from .architectures import ARCHITECTURES
+from .ensemble import OlidEnsembleForSequenceClassification
+from .word_model import WordModel
+from .word_tokenizer import OlidWordTokenizer
+
+for _model in (*ARCHITECTURES.values(), OlidEnsembleForSequenceClassification):
+    AutoConfig.register(_model.config_class.model_type, _model.config_class)
+    AutoModel.register(_model.config_class, _model)
+    AutoModelForSequenceClassification.register(_model.config_class, _model)
+    if issubclass(_model, WordModel):
+        AutoTokenizer.register(_model.config_class, OlidWordTokenizer)

@@ -1,0 +1,109 @@
+"""The folds' models and their soft vote, as one model."""
+
+import copy
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModelForSequenceClassification, PreTrainedModel
+
+from .architectures import ARCHITECTURES
+from .base import Attentions, OlidConfig, OlidPreTrainedModel
+from .offsets import add_class_offsets
+
+
+class OlidEnsembleConfig(OlidConfig):
+    """
+    Args:
+        member_config: The config that the members share: one of ours, or a stock one.
+        num_members: How many vote.
+    """
+
+    model_type = "olid-ensemble"
+    sub_configs = {"member_config": AutoConfig}
+
+    member_config: Any = None
+    num_members: int = 5
+    tie_word_embeddings: bool = False
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if isinstance(self.member_config, dict):
+            # The Auto classes do not know our types where this code came with a checkpoint.
+            ours = ARCHITECTURES.get(self.member_config["model_type"])
+            build = ours.config_class if ours else AutoConfig.for_model
+            self.member_config = build(**self.member_config)
+        super().__post_init__(**kwargs)
+
+
+class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
+    """Its logits are the log of the members' mean probability, plus the class offsets."""
+
+    config_class = OlidEnsembleConfig
+    _supports_sdpa = True
+
+    def __init__(self, config: OlidEnsembleConfig, subtask: str | None = None) -> None:
+        super().__init__(config, subtask)
+        shared = config.member_config
+        build = ARCHITECTURES.get(shared.model_type, AutoModelForSequenceClassification.from_config)
+        self.members = nn.ModuleList(build(shared) for _ in range(config.num_members))
+        if config.tie_word_embeddings:
+            self._tied_weights_keys = {
+                f"members.{index}.embeddings.weight": "members.0.embeddings.weight"
+                for index in range(1, config.num_members)
+            }
+        self.post_init()
+
+    @classmethod
+    def from_members(cls, members: Sequence[PreTrainedModel]) -> Self:
+        member_config = copy.deepcopy(members[0].config)
+        tables = [member.get_input_embeddings().weight for member in members]
+        config = OlidEnsembleConfig(
+            member_config=member_config,
+            num_members=len(members),
+            level_labels=member_config.level_labels,
+            # A frozen word table is most of a member, and the same in all of them.
+            tie_word_embeddings=getattr(member_config, "freeze_embeddings", False)
+            and all(torch.equal(table, tables[0]) for table in tables),
+        )
+        with torch.device("meta"):
+            ensemble = cls(config)
+        ensemble.members = nn.ModuleList(members)
+        for member in members:
+            member.config = member_config
+        ensemble.tie_weights()
+        return ensemble.eval()
+
+    def member(self, index: int) -> PreTrainedModel:
+        """A copy of one fold's model that stands alone, with the ensemble's decision rule."""
+        member = copy.deepcopy(self.members[index])
+        if isinstance(member, OlidPreTrainedModel):
+            member.config.show_level(self.config.subtask)
+        add_class_offsets(member, self.config.class_offsets)
+        return member
+
+    def classify(
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None
+    ) -> tuple[Tensor, Attentions]:
+        votes, attentions = [], []
+        for member in self.members:
+            if isinstance(member, OlidPreTrainedModel):
+                output = member(input_ids, mask, token_type_ids, None, True, True)
+                logits, weights = output.level_logits, output.attentions
+            else:
+                logits, weights = member(input_ids=input_ids, attention_mask=mask.long())[0], ()
+            levels = self.config.split_levels(logits).values()
+            votes.append(torch.cat([level.log_softmax(-1) for level in levels], -1))
+            attentions.append(weights)
+        mean_vote = torch.stack(votes).logsumexp(0) - math.log(len(votes))
+        return mean_vote, tuple(torch.stack(kind).mean(0) for kind in zip(*attentions, strict=True))
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.members[0].get_input_embeddings()
+
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Module:
+        for member in self.members:
+            member.resize_token_embeddings(*args, **kwargs)
+        self.tie_weights()
+        return self.get_input_embeddings()

@@ -1,0 +1,25 @@
+"""Keeps a stock encoder's pipeline from crashing on a long post.
+
+A pipeline truncates only when asked, and no saved setting asks. A normaliser step is saved, so
+this one drops the text past the point where the encoder could run out of positions.
+"""
+
+from tokenizers import Regex, Tokenizer, normalizers
+
+_MARK = "(?#length guard)"
+
+
+def add_length_guard(tokenizer: Tokenizer, positions: int) -> None:
+    # A token covers a byte or more, and each unit of this pattern is four bytes at most.
+    units = (positions - 4) // 4
+    overflow = Regex(rf"{_MARK}\A(?>[ -~]{{1,4}}|[\s\S]){{{units}}}\K[\s\S]+")
+    steps = [tokenizer.normalizer] if tokenizer.normalizer else []
+    tokenizer.normalizer = normalizers.Sequence([*steps, normalizers.Replace(overflow, "")])
+
+
+def remove_length_guard(tokenizer: Tokenizer) -> None:
+    """For callers that read a long post in windows, and must see all of each."""
+    steps = tokenizer.normalizer
+    if isinstance(steps, normalizers.Sequence):
+        kept = [step for step in steps if _MARK.encode() not in step.__getstate__()]
+        tokenizer.normalizer = normalizers.Sequence(kept)

@@ -1,0 +1,96 @@
+"""The papers' preprocessing, shared by `Dataset.map` and the checkpoints' tokenizer."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import emoji
+
+from .spelling import WordCorrector, segmenter, word_counts
+from .splitting import split_paper_1, split_paper_2
+
+UNKNOWN = "<unk>"
+# ekphrasis's segmenter recurses once a letter, and nothing longer is a word or a hashtag.
+LONGEST_REPAIRED_WORD = 50
+SPLITTERS: dict[str, Callable[[str], list[str]]] = {
+    "paper1": split_paper_1,
+    "paper2": split_paper_2,
+    "plain": str.split,
+}
+_EMOJI_MODIFIERS = re.compile("[\U0001f3fb-\U0001f3ff\ufe0f]")
+
+
+class Preprocessor:
+    """A batched `Dataset.map` function that adds a `tokens` column.
+
+    Args:
+        style: `"paper1"`, `"paper2"`, or `"plain"`, which only lower-cases and splits at spaces.
+        vocabulary: The known tokens. Others are repaired if possible, or else become `<unk>`.
+            By default these are English words, and everything that is not a word.
+        text_column: The column to read.
+    """
+
+    def __init__(
+        self,
+        style: str = "paper1",
+        vocabulary: Iterable[str] | None = None,
+        text_column: str = "text",
+    ) -> None:
+        if style not in SPLITTERS:
+            raise ValueError(f"Unknown style {style!r}. Choose from: {', '.join(SPLITTERS)}.")
+        self._style = style
+        self._vocabulary = None if vocabulary is None else frozenset(vocabulary)
+        self._text_column = text_column
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Settings alone, in a fixed order, so that the cache fingerprint never moves.
+        vocabulary = None if self._vocabulary is None else sorted(self._vocabulary)
+        return type(self), (self._style, vocabulary, self._text_column)
+
+    def __call__(self, batch: Mapping[str, Sequence[str | None]]) -> dict[str, list[list[str]]]:
+        texts = batch[self._text_column]
+        if isinstance(texts, str):
+            raise TypeError("This function takes batches: call `.map(..., batched=True)`.")
+        return {"tokens": [self.tokenize(text or "") for text in texts]}
+
+    def tokenize(self, text: str) -> list[str]:
+        """The tokens of one post; at least one, so that a network always has something to read."""
+        tokens = []
+        for token in SPLITTERS[self._style](text):
+            tokens += [token.lower()] if self._knows(token.lower()) else self._repair(token)
+        return [token if self._knows(token) else UNKNOWN for token in tokens] or [UNKNOWN]
+
+    def _knows(self, token: str) -> bool:
+        if self._vocabulary is None:
+            return not token.isalpha() or token in word_counts()
+        return token in self._vocabulary
+
+    def _repair(self, token: str) -> list[str]:
+        if self._style == "plain" or len(token) > LONGEST_REPAIRED_WORD:
+            return [token.lower()]
+        if emoji.is_emoji(token):
+            return self._simplify_emoji(token)
+        if not (token.isascii() and token.isalpha()):
+            return [token.lower()]
+        words = self._segment(token) if self._style == "paper1" else [token.lower()]
+        return [word if self._knows(word) else self._corrector.nearest(word) for word in words]
+
+    def _segment(self, token: str) -> list[str]:
+        words = []
+        for part in segmenter().at_capitals(token):
+            words += [part] if self._knows(part) else segmenter().by_statistics(part)
+        return words
+
+    def _simplify_emoji(self, token: str) -> list[str]:
+        """Fall back on the emoji without its skin tone, then on the parts of a joined one."""
+        plain = _EMOJI_MODIFIERS.sub("", token)
+        return [plain] if self._knows(plain) else plain.split("\u200d")
+
+    @cached_property
+    def _corrector(self) -> WordCorrector:
+        words: Collection[str] = word_counts() if self._vocabulary is None else self._vocabulary
+        return WordCorrector(words)
+
+
+preprocess = Preprocessor()

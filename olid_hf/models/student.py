@@ -1,0 +1,61 @@
+"""The small convolutional network that distillation trains."""
+
+from dataclasses import field
+
+import torch
+from torch import Tensor, nn
+
+from .base import Attentions, OlidConfig, OlidPreTrainedModel
+from .layers import AttentionPooling, shift
+
+
+class OlidStudentConfig(OlidConfig):
+    """
+    Args:
+        vocab_size: Subword pieces.
+        embedding_size: Length of a piece's vector.
+        context_size: Channels of each convolution.
+        dilations: One convolution of width 3 for each, reaching this many tokens to either side.
+        head_size: Units of the layer between the pooled post and the logits.
+    """
+
+    model_type = "olid-student"
+
+    vocab_size: int = 20_000
+    embedding_size: int = 64
+    context_size: int = 64
+    dilations: list[int] = field(default_factory=lambda: [1, 2])
+    head_size: int = 128
+    dropout: float = 0.1
+
+
+class OlidStudentForSequenceClassification(OlidPreTrainedModel):
+    config_class = OlidStudentConfig
+
+    def __init__(self, config: OlidStudentConfig, subtask: str | None = None) -> None:
+        super().__init__(config, subtask)
+        size = config.context_size
+        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
+        # A linear layer over shifted copies is one large matrix product, which ONNX Runtime runs
+        # faster than a convolution over many short posts.
+        inputs = [config.embedding_size] + [size] * (len(config.dilations) - 1)
+        self.convolutions = nn.ModuleList(nn.Linear(3 * channels, size) for channels in inputs)
+        self.attention = AttentionPooling(size, query_size=None)
+        self.dropout = nn.Dropout(config.dropout)
+        self.hidden = nn.Linear(2 * size, config.head_size)
+        self.head = nn.Linear(config.head_size, len(config.all_labels))
+        self.post_init()
+
+    def classify(
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None
+    ) -> tuple[Tensor, Attentions]:
+        real = mask.unsqueeze(-1).to(self.dtype)
+        states = self.dropout(self.embeddings(input_ids)) * real  # [batch, length, embedding]
+        for depth, reach in enumerate(self.config.dilations):
+            windows = torch.cat([shift(states, reach), states, shift(states, -reach)], -1)
+            found = self.convolutions[depth](windows).relu() * real
+            states = states + found if depth else found
+        summary, weights = self.attention(states, mask)
+        # States are never negative, so zeroed padding cannot be the maximum.
+        pooled = torch.cat([summary, states.amax(1)], -1)
+        return self.head(self.hidden(pooled).relu()), (weights,)

@@ -1,0 +1,77 @@
+"""The tokenizer of the papers' models: their preprocessing, then a look-up."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from .portable import PortableTokenizer
+from .preprocessing import UNKNOWN, Preprocessor
+from .tagging import tag_ids
+
+PADDING = "<pad>"
+
+
+class OlidWordTokenizer(PortableTokenizer):
+    """Whole words to ids. Given `pos_tags`, each word's tag travels as its `token_type_ids`."""
+
+    vocab_files_names = {"vocab_file": "vocab.json"}
+    model_input_names = ["input_ids", "attention_mask"]
+
+    def __init__(
+        self,
+        vocab_file: str | None = None,
+        words: list[str] | None = None,
+        style: str = "paper1",
+        pos_tags: list[str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if words is None:
+            if vocab_file is None:
+                raise FileNotFoundError("The checkpoint has no vocab.json. Copy it again, whole.")
+            words = json.loads(Path(vocab_file).read_text(encoding="utf-8"))
+        self._words = words
+        self._ids = {word: index for index, word in enumerate(words)}
+        self.pos_tags = pos_tags
+        self.preprocessor = Preprocessor(style, set(words) - {PADDING})
+        defaults = {
+            "pad_token": PADDING,
+            "unk_token": UNKNOWN,
+            # "<pad>" in a post is text like any other.
+            "split_special_tokens": True,
+            "special_tokens_pattern": "none",
+        }
+        if pos_tags:
+            defaults["model_input_names"] = [*self.model_input_names, "token_type_ids"]
+        super().__init__(style=style, pos_tags=pos_tags, **(defaults | kwargs))
+
+    @property
+    def vocab_size(self) -> int:
+        return len(self._words)
+
+    def get_vocab(self) -> dict[str, int]:
+        return self._ids | self.added_tokens_encoder
+
+    def _tokenize(self, text: str, **kwargs: Any) -> list[str]:
+        return self.preprocessor.tokenize(text)
+
+    def _convert_token_to_id(self, token: str) -> int:
+        return self._ids.get(token, self._ids[UNKNOWN])
+
+    def _convert_id_to_token(self, index: int) -> str:
+        return self._words[index]
+
+    def create_token_type_ids_from_sequences(
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None
+    ) -> list[int]:
+        ids = token_ids_0 + (token_ids_1 or [])
+        if not self.pos_tags:
+            return [0] * len(ids)
+        return tag_ids([self._words[index] for index in ids], self.pos_tags)
+
+    def save_vocabulary(
+        self, save_directory: str, filename_prefix: str | None = None
+    ) -> tuple[str]:
+        name = f"{filename_prefix}-vocab.json" if filename_prefix else "vocab.json"
+        path = Path(save_directory) / name
+        path.write_text(json.dumps(self._words, ensure_ascii=False), encoding="utf-8")
+        return (str(path),)

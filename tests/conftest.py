@@ -1,0 +1,26 @@
+import os
+
+import pytest
+
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+
+def _path_from(variable):
+    if not os.environ.get(variable):
+        pytest.skip(f"needs real data: set {variable}")
+    return os.environ[variable]
+
+
+@pytest.fixture(scope="session")
+def olid_dir():
+    return _path_from("OLID_DATA_DIR")
+
+
+@pytest.fixture(scope="session")
+def emoji_vectors():
+    return _path_from("OLID_EMOJI_VECTORS")
+
+
+@pytest.fixture(scope="session")
+def glove_subset():
+    return _path_from("OLID_GLOVE_SUBSET")
