@@ -5,9 +5,14 @@ import hashlib
 import json
 import os
 import re
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlsplit
+
+import pytest
+from huggingface_hub import constants, get_session
+from loopback import serve
 
 TOKEN = "made-up-token"
 USER = "someone"
@@ -51,9 +56,6 @@ class Hub:
     faults: dict[str, int | str] = field(default_factory=dict)
     requests: int = 0
 
-    def handler(self):
-        return type("Handler", (_Handler,), {"hub": self})
-
     def environment(self, home):
         """For a process that knows this Hub only, and keeps its caches in `home`."""
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
@@ -66,6 +68,36 @@ class Hub:
             "HF_HUB_DISABLE_PROGRESS_BARS": "1",
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
         }
+
+
+@contextmanager
+def stand_in_hub(home):
+    """Start a Hub, and point this process's client at it, with its cache and token in `home`."""
+    hub = Hub()
+    handler = type("Handler", (_Handler,), {"hub": hub})
+    with serve(handler) as hub.url, pytest.MonkeyPatch.context() as patch:
+        settings = {
+            "ENDPOINT": hub.url,
+            "HUGGINGFACE_CO_URL_TEMPLATE": hub.url + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(home / "hub"),
+            "HF_TOKEN_PATH": str(home / "token"),
+            "HF_HUB_DISABLE_XET": True,
+            "HF_HUB_OFFLINE": False,
+        }
+        for name, value in settings.items():
+            patch.setattr(constants, name, value)
+        patch.setenv("HF_TOKEN", TOKEN)
+        patch.setattr("transformers.utils.hub._hf_api", None)
+        # Should any part of the client have kept the real address, the test fails instead.
+        send = type(get_session()).send
+
+        def send_here_only(client, request, **options):
+            if not str(request.url).startswith(hub.url):
+                pytest.fail(f"A request was meant for {request.url}")
+            return send(client, request, **options)
+
+        patch.setattr(type(get_session()), "send", send_here_only)
+        yield hub
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -34,9 +34,14 @@ class OlidConfig(PreTrainedConfig):
     dropout: float = 0.3
 
     def __post_init__(self, **kwargs: Any) -> None:
-        check_format(self.olid_format_version)
         super().__post_init__(**kwargs)
         self.show_level(self.subtask)
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        # First, because a newer format's other fields may mean nothing here.
+        check_format(config_dict.get("olid_format_version", FORMAT_VERSION))
+        return super().from_dict(config_dict, **kwargs)
 
     def show_level(self, subtask: str | None) -> None:
         subtask = subtask or min(self.level_labels)

@@ -24,7 +24,7 @@ TOKENIZER_FILES = ["tokenizer*.json", "vocab.json"]
 SUPERSEDED = ["model.onnx*", "model*.safetensors*"]
 
 _PACKAGE = __name__.rpartition(".")[0]
-_CAME_WITH_CHECKPOINT = _PACKAGE.startswith("transformers_modules")
+_IS_REMOTE_CODE = _PACKAGE.startswith("transformers_modules")
 
 
 class PortableTokenizer(PreTrainedTokenizer):
@@ -45,6 +45,7 @@ class PortableTokenizer(PreTrainedTokenizer):
 class PortableModel(PreTrainedModel):
     # Where it was loaded from, as arguments for `from_pretrained`.
     _origin: dict[str, Any] | None = None
+    _came_with_code = False
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
@@ -52,10 +53,12 @@ class PortableModel(PreTrainedModel):
         loaded = load_whole(super().from_pretrained, name, *args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         origin = {key: kwargs.get(key) for key in ("revision", "cache_dir", "subfolder")}
-        # An ensemble's members too, so that one fold can be pushed with the tokenizer.
+        came_with_code = hasattr(model.config, "auto_map")
+        # An ensemble's members too, so that one fold can be saved and pushed like the whole.
         for part in model.modules():
-            if isinstance(part, PortableModel) and name is not None:
-                part._origin = {"name": str(name), **origin}
+            if isinstance(part, PortableModel):
+                part._origin = None if name is None else {"name": str(name), **origin}
+                part._came_with_code = came_with_code
         return loaded
 
     def include_code(self) -> None:
@@ -70,7 +73,7 @@ class PortableModel(PreTrainedModel):
             self.config._auto_class = "AutoConfig"
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
-        if _CAME_WITH_CHECKPOINT or hasattr(self.config, "auto_map") or kwargs.get("push_to_hub"):
+        if self._came_with_code or hasattr(self.config, "auto_map") or kwargs.get("push_to_hub"):
             self.include_code()
         super().save_pretrained(*args, **kwargs)
 
@@ -124,12 +127,13 @@ def write_portable_copy(model: Any, source: Path | None, folder: Path, **options
     """Save `model` with its code, and with what still applies of the checkpoint in `source`."""
     if isinstance(model, PortableModel):
         model.include_code()
+    _forget_paths(model.config)
     model.save_pretrained(folder, **options)
     if source is None:
         return
 
     # Code from a checkpoint is run only if the caller is already running it.
-    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=_CAME_WITH_CHECKPOINT)
+    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=_IS_REMOTE_CODE)
     if hasattr(tokenizer, "include_code"):
         tokenizer.include_code()
     tokenizer.save_pretrained(folder)
@@ -144,6 +148,14 @@ def push_portable_copy(folder: Path, repo: HubRepo, message: str | None, **optio
     has_tokenizer = (folder / "tokenizer_config.json").exists()
     superseded = SUPERSEDED + TOKENIZER_FILES if has_tokenizer else SUPERSEDED
     return repo.commit(folder, message or "Upload model", superseded, **options)
+
+
+def _forget_paths(config: Any) -> None:
+    # transformers leaves a config's path out of the file, but not its sub-configs' paths.
+    for name in config.sub_configs:
+        part = getattr(config, name)
+        part.name_or_path = ""
+        _forget_paths(part)
 
 
 def _is_unchanged(model: Any, source: Path) -> bool:

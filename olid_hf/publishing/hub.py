@@ -28,5 +28,8 @@ def push_checkpoint(
             return sizes, None
         # None leaves the choice to an organisation whose repositories are private by default.
         repo = HubRepo(repo_id, private=private or None)
-        push_portable_copy(folder, repo, message=None)
+        try:
+            push_portable_copy(folder, repo, message=None)
+        except ValueError as error:  # such as a card whose metadata the Hub rejects
+            raise OlidError(f"Nothing was pushed to {repo_id}. {error}") from error
     return sizes, repo.url

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 from datasets import load_dataset
-from loopback import serve
-from stand_in_hub import Hub, Repo
+from stand_in_hub import Repo, stand_in_hub
 
 from olid_hf.data.builder import CITATION, OlidBuilder
 from olid_hf.data.olid import read_split
@@ -35,9 +34,8 @@ print(json.dumps(found))
 
 
 @pytest.fixture
-def hub():
-    hub = Hub()
-    with serve(hub.handler()) as hub.url:
+def hub(tmp_path):
+    with stand_in_hub(tmp_path) as hub:
         yield hub
 
 

@@ -1,0 +1,197 @@
+import json
+import sys
+
+import pytest
+import torch
+from huggingface_hub import ModelCard, constants
+from stand_in_hub import Repo, stand_in_hub
+from tiny import tiny_checkpoint, tiny_model, tiny_tokenizer
+from transformers import AutoModel
+
+from olid_hf.cli.app import main
+from olid_hf.publishing.hub import push_checkpoint
+
+REPO = "someone/model"
+CARD = "---\ntags:\n- olid\n---\n# Scores\n"
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with stand_in_hub(tmp_path / "home") as hub:
+        yield hub
+
+
+@pytest.fixture
+def run(tmp_path):
+    folder = tiny_checkpoint("ensemble", tmp_path / "run")
+    (folder / "README.md").write_text(CARD)
+    (folder / "confusion-a.png").write_bytes(b"picture")
+    (folder / "folds").mkdir()
+    for name in ["folds/state.pt", "optimizer.pt", "run.json", "out-of-fold-a.csv", "notes.py"]:
+        (folder / name).write_text("stays behind")
+    return folder
+
+
+@pytest.fixture
+def olid_hf_push(monkeypatch, capsys):
+    def push(*arguments):
+        monkeypatch.setattr(sys, "argv", ["olid-hf", "push", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, capsys.readouterr()
+
+    return push
+
+
+def files(hub):
+    return hub.repos["model", REPO].files
+
+
+@pytest.mark.parametrize("route", ["command", "push_to_hub"])
+def test_one_commit_holds_what_is_needed_and_nothing_else(hub, run, olid_hf_push, route):
+    if route == "command":
+        status, output = olid_hf_push(run, REPO)
+        assert (status, output.out.splitlines()[-1]) == (0, f"Pushed to {hub.url}/{REPO}")
+    else:
+        AutoModel.from_pretrained(run).push_to_hub("model")
+    repo = hub.repos["model", REPO]
+    assert (repo.commits, repo.private) == (1, False)
+    assert {name for name in repo.files if not name.endswith(".py")} == {
+        "README.md",
+        "config.json",
+        "confusion-a.png",
+        "model.safetensors",
+        "tokenizer_config.json",
+        "vocab.json",
+    }
+    assert {"ensemble.py", "word_tokenizer.py"} < set(repo.files)
+    assert b"# Scores" in repo.files["README.md"]
+    assert b"stays behind" not in repo.files.values()
+
+
+@pytest.mark.parametrize("name", ["ensemble", "hierarchical-ensemble", "bert-ensemble", "bert"])
+def test_no_local_path_is_pushed(hub, tmp_path, name):
+    model = tiny_model(name)
+    config = model.config
+    while config:
+        config.name_or_path = str(tmp_path / "encoder")
+        config = getattr(config, "member_config", None) or getattr(config, "encoder_config", None)
+    model.save_pretrained(tmp_path / "run")
+    tiny_tokenizer(name).save_pretrained(tmp_path / "run")
+    push_checkpoint(tmp_path / "run", REPO)
+    assert not [name for name, content in files(hub).items() if bytes(tmp_path) in content]
+
+
+def test_a_dry_run_lists_the_commit_and_needs_no_hub(hub, run, olid_hf_push, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delenv("HF_TOKEN")
+        status, output = olid_hf_push(run, REPO, "--dry-run")
+    assert (status, hub.requests) == (0, 0)
+    push_checkpoint(run, REPO)
+    assert [line.split() for line in output.out.splitlines()[:-1]] == [
+        [f"{len(content):,}", name] for name, content in files(hub).items()
+    ]
+
+
+def test_private_means_private(hub, run, olid_hf_push):
+    assert olid_hf_push(run, REPO, "--private")[0] == 0
+    assert hub.repos["model", REPO].private
+
+    public = hub.repos["model", "someone/open"] = Repo("someone/open", private=False)
+    status, output = olid_hf_push(run, "someone/open", "--private")
+    assert (status, public.commits) == (1, 0)
+    assert "someone/open exists and is public" in output.err
+
+
+@pytest.mark.parametrize(
+    ("token", "repo", "message"),
+    [
+        ("", REPO, "No Hugging Face token was found. Run `hf auth login`"),
+        ("another", REPO, "did not accept the token (401: Invalid credentials)"),
+        (None, "others/model", "refused to write to others/model (403: You have no rights"),
+        (None, "a/b/c", "'a/b/c' cannot name a repository"),
+    ],
+)
+def test_a_refusal_is_explained(hub, run, olid_hf_push, monkeypatch, token, repo, message):
+    if token is not None:
+        monkeypatch.setenv("HF_TOKEN", token)
+    status, output = olid_hf_push(run, repo)
+    assert (status, hub.repos) == (1, {})
+    assert message in output.err
+
+
+def test_offline_mode_is_explained(hub, run, olid_hf_push, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert "while HF_HUB_OFFLINE is set" in olid_hf_push(run, REPO)[1].err
+
+
+@pytest.mark.parametrize(
+    ("route", "fault", "message"),
+    [
+        ("create", "hang up", "The connection to the Hub broke"),
+        ("lfs_upload", "hang up", "The connection to the Hub broke"),
+        ("commit", "hang up", "The connection to the Hub broke"),
+        ("lfs_upload", 403, f"The Hub refused to write to {REPO}"),
+        ("validate", 400, "Invalid metadata in README.md"),
+        ("commit", 503, "Push again later"),
+    ],
+)
+def test_a_failed_push_leaves_nothing_and_a_second_succeeds(
+    hub, run, olid_hf_push, monkeypatch, route, fault, message
+):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # between the client's own retries
+    hub.faults[route] = fault
+    status, output = olid_hf_push(run, REPO)
+    assert status == 1
+    assert message in output.err
+    assert not any(repo.files for repo in hub.repos.values())
+
+    hub.faults.clear()
+    assert olid_hf_push(run, REPO)[0] == 0
+    assert files(hub)["model.safetensors"] == (run / "model.safetensors").read_bytes()
+
+
+def test_a_later_push_removes_what_would_shadow_it(hub, run, tmp_path):
+    student = tiny_checkpoint("student", tmp_path / "student")
+    (student / "model.onnx").write_bytes(b"graph")
+    push_checkpoint(student, REPO)
+    assert {"model.onnx", "tokenizer.json"} < set(files(hub))
+    files(hub)["LICENSE"] = b"the owner's"
+    push_checkpoint(run, REPO)
+    assert {"model.onnx", "tokenizer.json", "LICENSE"} & set(files(hub)) == {"LICENSE"}
+
+
+@pytest.mark.parametrize("change", ["weights", "offsets", "one fold"])
+def test_the_card_and_the_graph_stay_behind_once_the_model_changes(hub, run, change):
+    (run / "model.onnx").write_bytes(b"graph")
+    model = AutoModel.from_pretrained(run)
+    if change == "weights":
+        torch.nn.init.ones_(model.members[1].head.bias)
+    elif change == "offsets":
+        model.config.class_offsets["OFF"] += 1
+    else:
+        model = model.member(1)
+    model.push_to_hub(REPO)
+    assert {"model.onnx", "confusion-a.png", "vocab.json"} & set(files(hub)) == {"vocab.json"}
+    assert b"# Scores" not in files(hub)["README.md"]
+
+
+def test_a_model_from_the_hub_is_pushed_on_whole(hub, run):
+    push_checkpoint(run, "someone/first")
+    AutoModel.from_pretrained("someone/first").push_to_hub(REPO, tags=["copy"], private=True)
+    first = hub.repos["model", "someone/first"].files
+    assert [name for name in first if first[name] != files(hub)[name]] == ["README.md"]
+    assert ModelCard(files(hub)["README.md"].decode()).data.tags == ["olid", "copy"]
+
+
+def test_a_model_built_in_memory_and_its_tokenizer_each_bring_their_code(hub):
+    with pytest.warns(UserWarning, match="no tokenizer"):
+        tiny_model("cnn-bilstm").push_to_hub(REPO)
+    tiny_tokenizer("cnn-bilstm").push_to_hub(REPO)
+    assert {"cnn_bilstm.py", "word_tokenizer.py"} < set(files(hub))
+    assert "AutoTokenizer" in json.loads(files(hub)["tokenizer_config.json"])["auto_map"]
+
+
+def test_saving_with_push_to_hub_brings_the_code(hub, tmp_path):
+    tiny_model("student").save_pretrained(tmp_path / "saved", push_to_hub=True, repo_id=REPO)
+    assert "student.py" in files(hub)
