@@ -1,0 +1,94 @@
+"""Texts to logits. A back end brings a tokenizer and a network; the batching is shared."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from itertools import chain
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from olid_hf.models.length_guard import remove_length_guard
+
+# Per input name, one list of values for each text.
+Tokens = dict[str, list[list[int]]]
+Batch = dict[str, np.ndarray]
+
+# A tokenizer that states no limit reports a huge one.
+_MOST_TOKENS = 512
+# Small enough to stay in a CPU's cache and to leave little padding.
+_TOKENS_PER_BATCH = 2048
+
+
+class Backend(ABC):
+    def __init__(self, max_tokens: float, pad_id: int | None, classes: int) -> None:
+        self.max_tokens = int(min(max_tokens, _MOST_TOKENS))
+        self.pad_id = pad_id or 0
+        self.classes = classes
+
+    @abstractmethod
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
+        """`input_ids`, and `token_type_ids` if the network takes them, with nothing cut."""
+
+    @abstractmethod
+    def run(self, batches: Sequence[Batch]) -> list[np.ndarray]:
+        """The logits of all levels for each right-padded batch."""
+
+    def logits(self, texts: Sequence[str]) -> tuple[np.ndarray, list[int]]:
+        """[texts, classes], and the texts that were left at zero for having too many tokens."""
+        tokens = self.tokenize(texts)
+        lengths = list(map(len, tokens["input_ids"]))
+        order = sorted(range(len(texts)), key=lengths.__getitem__)
+        unread = []
+        while order and lengths[order[-1]] > self.max_tokens:
+            unread.append(order.pop())
+
+        logits = np.zeros((len(texts), self.classes))
+        if order:
+            batches = [self._pad(tokens, rows, lengths) for rows in _groups(order, lengths)]
+            logits[order] = np.concatenate(self.run(batches))
+        return logits, unread
+
+    def _pad(self, tokens: Tokens, rows: list[int], lengths: list[int]) -> Batch:
+        sizes = np.array([lengths[row] for row in rows])
+        real = np.arange(max(sizes[-1], 1)) < sizes[:, None]
+        batch = {"attention_mask": real.astype(np.int64)}
+        # A text with no tokens is read as one padding token, not as a softmax over nothing.
+        batch["attention_mask"][:, 0] = 1
+        for name, values in tokens.items():
+            batch[name] = np.full(real.shape, self.pad_id if name == "input_ids" else 0, np.int64)
+            flat = chain.from_iterable(map(values.__getitem__, rows))
+            batch[name][real] = np.fromiter(flat, np.int64)
+        return batch
+
+
+class RustTokenizer:
+    """A `tokenizer.json` that neither cuts nor pads, and that threads can share."""
+
+    def __init__(self, tokenizer: Tokenizer, input_names: Collection[str]) -> None:
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        remove_length_guard(tokenizer)
+        self._tokenizer = tokenizer
+        self._needs_types = "token_type_ids" in input_names
+
+    def __call__(self, texts: Sequence[str]) -> Tokens:
+        try:
+            encodings = self._tokenizer.encode_batch_fast(texts)
+        except (TypeError, UnicodeError):
+            # Half an emoji, as a cut-off JSON export leaves, is a Python string but not a Rust one.
+            whole = [text.encode(errors="replace").decode() for text in texts]
+            encodings = self._tokenizer.encode_batch_fast(whole)
+        tokens = {"input_ids": [encoding.ids for encoding in encodings]}
+        if self._needs_types:
+            tokens["token_type_ids"] = [encoding.type_ids for encoding in encodings]
+        return tokens
+
+
+def _groups(order: list[int], lengths: list[int]) -> list[list[int]]:
+    """`order`, which goes from short to long, cut into runs that fill a batch once padded."""
+    groups, end = [], len(order)
+    while end:
+        start = max(end - _TOKENS_PER_BATCH // max(lengths[order[end - 1]], 1), 0)
+        groups.append(order[start:end])
+        end = start
+    return groups[::-1]

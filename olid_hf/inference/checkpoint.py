@@ -1,0 +1,76 @@
+"""Finds a checkpoint, and checks that this version can read it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from olid_hf.errors import OlidError
+from olid_hf.files import read_json
+from olid_hf.models.integrity import FORMAT_VERSION
+from olid_hf.tasks import LABELS
+
+_MODEL_FILES = ["*.json", "*.safetensors", "model.onnx*", "*.txt", "*.model"]
+
+
+def locate(model: str) -> Path:
+    """The folder itself, or the local copy of a Hub repository."""
+    folder = Path(model).expanduser()
+    if folder.is_dir():
+        return folder.resolve()
+    if folder.exists() or model.count("/") != 1 or model.startswith((".", "/", "~")):
+        raise OlidError(f"There is no folder {model}. Give a checkpoint's folder or a Hub id.")
+
+    from huggingface_hub import snapshot_download
+
+    try:
+        # The config comes first, so that someone else's model is refused before its weights.
+        read_config(Path(snapshot_download(model, allow_patterns="config.json")))
+        return Path(snapshot_download(model, allow_patterns=_MODEL_FILES, ignore_patterns="*/*"))
+    except OlidError:
+        raise
+    except Exception as error:
+        raise OlidError(
+            f"There is no folder {model}, and the Hub did not give a model of that name "
+            f"({_first_line(error)}). Check the name, the connection and `hf auth login`."
+        ) from error
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    if not (folder / "config.json").is_file():
+        raise OlidError(f"{folder} has no config.json. Give the folder of a finished training run.")
+    with loading(folder / "config.json"):
+        config = read_json(folder / "config.json")
+        version = config.get("olid_format_version")
+        if version is None:
+            raise OlidError(
+                f"{folder} is not an olid-hf checkpoint. To use an encoder, fine-tune it first: "
+                "olid-hf train bert --encoder NAME."
+            )
+        if version > FORMAT_VERSION:
+            raise OlidError(
+                f"{folder} is in checkpoint format {version}, and this olid-hf reads up to "
+                f"{FORMAT_VERSION}. Upgrade olid-hf."
+            )
+        levels = config["level_labels"]
+        if not levels or any(tuple(levels[level]) != LABELS[level] for level in levels):
+            raise ValueError("its labels are not OLID's")
+    return config
+
+
+@contextmanager
+def loading(path: Path) -> Iterator[None]:
+    """Report any failure as damage to `path`: the libraries raise all sorts, `Exception` too."""
+    try:
+        yield
+    except OlidError:
+        raise
+    except Exception as error:
+        raise OlidError(
+            f"Cannot load {path}: {_first_line(error)}. "
+            "If the checkpoint is incomplete or altered, copy it again, whole."
+        ) from error
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")

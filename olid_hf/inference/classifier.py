@@ -1,0 +1,162 @@
+"""Labels posts of any length with any of our checkpoints."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from olid_hf import DEFAULT_MODEL
+from olid_hf.errors import OlidError
+from olid_hf.inference.backend import Backend
+from olid_hf.inference.checkpoint import locate, read_config
+from olid_hf.inference.decisions import DecisionRule
+from olid_hf.inference.explanation import find_words, weigh_words
+from olid_hf.inference.prediction import Prediction, Word
+from olid_hf.inference.windows import read_long_post, read_spans, window_spans
+
+MAX_CHARACTERS = 100_000
+_POSTS_PER_BATCH = 2048
+_CHARACTERS_PER_BATCH = 500_000
+
+
+class Classifier:
+    """A checkpoint's folder or Hub id, ready to label posts. Thread-safe, and it pickles.
+
+    A checkpoint with `model.onnx` and `tokenizer.json`, such as the default, runs without torch.
+    """
+
+    def __init__(self, model: str | Path = DEFAULT_MODEL) -> None:
+        folder = locate(str(model))
+        config = read_config(folder)
+        self._model = str(folder if Path(model).is_dir() else model)
+        self._files = sorted((f.name, f.stat().st_mtime_ns) for f in folder.glob("model.*"))
+        self._rule = DecisionRule(sorted(config["level_labels"]))
+        self._backend = _open_backend(folder, config.get("pad_token_id"), len(self._rule.labels))
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """The levels that the model answers, out of "a", "b" and "c"."""
+        return self._rule.levels
+
+    def predict(
+        self, texts: Iterable[str], subtask: str | None = None, threshold: float | None = None
+    ) -> list[Prediction]:
+        """One `Prediction` for each post, in order; a bare string is one post.
+
+        Args:
+            texts: A list, an array, a pandas or dataset column, or any iterable of strings.
+            subtask: Decide from this level down, taking the levels above it as given.
+            threshold: Call a post OFF when its probability is at least this.
+        """
+        first = self._rule.first_level(subtask, threshold)
+        predictions = []
+        for batch in _batches(texts):
+            predictions += self._predict_batch(batch, first, threshold)
+        return predictions
+
+    def explain(self, text: str, subtask: str | None = None) -> list[Word]:
+        """The post's words in order, weighted towards OFF, or on level b or c towards its label."""
+        level = self._rule.first_level(subtask)
+        if not isinstance(text, str):
+            raise OlidError(f"explain takes one post as a string, not {type(text).__name__}.")
+        if len(text) > MAX_CHARACTERS:
+            raise OlidError(
+                f"The post has over {MAX_CHARACTERS:,} characters. Explain it in parts."
+            )
+        word_count = len(find_words(text))
+        if not word_count:
+            return []
+        label = "OFF" if level == "a" else getattr(self.predict(text, level)[0], f"subtask_{level}")
+        column = self._rule.labels.index(label)
+
+        def probability(variants: list[str]) -> np.ndarray:
+            return self._rule.probabilities(self._logits(variants)[0])[:, column]
+
+        # Many words can make few tokens, as a run of mentions does, and each costs a reading.
+        if word_count <= self._backend.max_tokens and not self._backend.logits([text])[1]:
+            return weigh_words(text, [(0, len(text))], probability)
+        passages, _ = read_spans(self._backend, text, window_spans(text))
+        return weigh_words(text, passages, probability)
+
+    def _predict_batch(
+        self, texts: list[str], first: str, threshold: float | None
+    ) -> list[Prediction]:
+        skipped = {
+            index: "blank" if not text or text.isspace() else "too long"
+            for index, text in enumerate(texts)
+            if not 0 < len(text) <= MAX_CHARACTERS or text.isspace()
+        }
+        if "too long" in skipped.values():
+            message = f"Posts of over {MAX_CHARACTERS:,} characters get no label; see `skipped`."
+            warnings.warn(message, stacklevel=3)
+        for index in skipped:
+            texts[index] = ""
+
+        logits, spans = self._logits(texts)
+        predictions = self._rule.decide(logits, first, threshold)
+        for index, span in spans.items():
+            predictions[index].span = span
+        for index, reason in skipped.items():
+            predictions[index] = Prediction(skipped=reason)
+        return predictions
+
+    def _logits(self, texts: list[str]) -> tuple[np.ndarray, dict[int, Any]]:
+        """Every text's logits, and the deciding passage of those that were read in windows."""
+        logits, unread = self._backend.logits(texts)
+        spans = {}
+        for index in unread:
+            logits[index], spans[index] = read_long_post(
+                self._backend, texts[index], has_level_a="a" in self.levels
+            )
+        return logits, spans
+
+    def __getstate__(self) -> dict[str, Any]:
+        # `Dataset.map` caches by the pickle, so it must change when the weights do.
+        return {"model": self._model, "files": self._files}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Classifier.__init__(self, state["model"])
+
+    def __repr__(self) -> str:
+        return f"Classifier({self._model!r})"
+
+
+def _open_backend(folder: Path, pad_id: int | None, classes: int) -> Backend:
+    if (folder / "model.onnx").is_file() and (folder / "tokenizer.json").is_file():
+        from olid_hf.inference.onnx_backend import OnnxBackend
+
+        return OnnxBackend(folder, pad_id, classes)
+    from olid_hf.inference.torch_backend import TorchBackend
+
+    return TorchBackend(folder, pad_id, classes)
+
+
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Checked posts, a bounded number of posts and of characters at a time."""
+    if isinstance(texts, str):
+        texts = [texts]
+    # A table or a dict would iterate over its column names.
+    if (
+        isinstance(texts, Mapping | bytes)
+        or not isinstance(texts, Iterable)
+        or getattr(texts, "ndim", 1) != 1
+    ):
+        raise OlidError(f"predict takes a list or one column of posts, not {type(texts).__name__}.")
+
+    batch: list[str] = []
+    characters = 0
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise OlidError(
+                f"Item {index} is {text!r:.60}, which is not text. "
+                'Give a missing post as "", for example with pandas\' fillna("").'
+            )
+        batch.append(text)
+        characters += len(text)
+        if len(batch) == _POSTS_PER_BATCH or characters >= _CHARACTERS_PER_BATCH:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

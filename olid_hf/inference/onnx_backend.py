@@ -1,0 +1,64 @@
+"""Runs `model.onnx` and `tokenizer.json`, with neither torch nor transformers."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+from olid_hf.files import read_json
+from olid_hf.inference.backend import Backend, Batch, RustTokenizer, Tokens
+from olid_hf.inference.checkpoint import loading
+
+
+class OnnxBackend(Backend):
+    def __init__(self, folder: Path, pad_id: int | None, classes: int) -> None:
+        options = onnxruntime.SessionOptions()
+        # Whole batches on threads of our own keep cores busier than splitting each small matrix
+        # product does, and leave no thread pool behind for a forked worker to inherit.
+        options.intra_op_num_threads = 1
+        with loading(folder / "model.onnx"):
+            self._session = onnxruntime.InferenceSession(
+                folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+            )
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        with loading(folder / "tokenizer_config.json"):
+            settings = read_json(folder / "tokenizer_config.json")
+            super().__init__(settings["model_max_length"], pad_id, classes)
+        with loading(folder / "tokenizer.json"):
+            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer.encode_special_tokens = settings.get("split_special_tokens", False)
+        self._tokenizer = RustTokenizer(tokenizer, self._inputs)
+        self._threads = _thread_count()
+
+        # A network, vocabulary and config from different models fail here, not in mid-file.
+        with loading(folder):
+            last_token = tokenizer.get_vocab_size() - 1
+            values = {"input_ids": last_token, "attention_mask": 1, "token_type_ids": 0}
+            probe = {name: np.full((1, 1), value, np.int64) for name, value in values.items()}
+            if self._run_one(probe).shape != (1, classes):
+                raise ValueError("model.onnx does not give the labels that config.json lists")
+
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
+        return self._tokenizer(texts)
+
+    def run(self, batches: Sequence[Batch]) -> list[np.ndarray]:
+        if min(self._threads, len(batches)) == 1:
+            return [self._run_one(batch) for batch in batches]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            return list(pool.map(self._run_one, batches))
+
+    def _run_one(self, batch: Batch) -> np.ndarray:
+        return self._session.run(["level_logits"], {name: batch[name] for name in self._inputs})[0]
+
+
+def _thread_count() -> int:
+    """`OMP_NUM_THREADS`, which torch obeys and Ray sets, or else the cores we may use."""
+    setting = os.environ.get("OMP_NUM_THREADS", "")
+    if setting.isdecimal() and int(setting):
+        return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

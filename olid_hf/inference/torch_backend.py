@@ -1,0 +1,56 @@
+"""Runs any checkpoint through transformers, on a GPU if there is one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from olid_hf.inference.backend import Backend, Batch, RustTokenizer, Tokens
+from olid_hf.inference.checkpoint import loading, read_config
+from olid_hf.models.integrity import load_whole
+
+
+def load_checkpoint(folder: Path) -> tuple[Any, Any]:
+    """The model and the tokenizer. No code from the folder is run."""
+    read_config(folder)
+    with loading(folder):
+        model = load_whole(
+            AutoModelForSequenceClassification.from_pretrained,
+            folder,
+            trust_remote_code=False,
+            use_safetensors=True,
+        )
+        # Without these, transformers would make up an empty tokenizer.
+        names = {path.name for path in folder.iterdir()}
+        if "tokenizer_config.json" not in names or not names & {"tokenizer.json", "vocab.json"}:
+            raise ValueError("its tokenizer's files are missing")
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        if len(tokenizer) > model.get_input_embeddings().num_embeddings:
+            raise ValueError("its tokenizer has more tokens than its weights")
+    return model, tokenizer
+
+
+class TorchBackend(Backend):
+    def __init__(self, folder: Path, pad_id: int | None, classes: int) -> None:
+        model, self._tokenizer = load_checkpoint(folder)
+        self._model = model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        rust = getattr(self._tokenizer, "backend_tokenizer", None)
+        self._rust = RustTokenizer(rust, self._tokenizer.model_input_names) if rust else None
+        super().__init__(self._tokenizer.model_max_length, pad_id, classes)
+
+    def tokenize(self, texts: Sequence[str]) -> Tokens:
+        if self._rust:
+            return self._rust(texts)
+        return dict(self._tokenizer(list(texts), return_attention_mask=False, verbose=False))
+
+    @torch.inference_mode()
+    def run(self, batches: Sequence[Batch]) -> list[np.ndarray]:
+        logits = []
+        for batch in batches:
+            inputs = {name: torch.from_numpy(batch[name]).to(self._model.device) for name in batch}
+            output = self._model(**inputs, return_dict=True)
+            logits.append(output.get("level_logits", output.logits).float().cpu().numpy())
+        return logits

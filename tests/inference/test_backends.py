@@ -1,0 +1,103 @@
+import json
+import shutil
+
+import pytest
+from tiny import ARCHITECTURES, TEXTS, tiny_checkpoint
+from transformers import AutoModelForSequenceClassification, pipeline
+
+from olid_hf import Classifier, OlidError
+from olid_hf.publishing.onnx import export_onnx
+from olid_hf.tasks import LEVELS
+
+POSTS = [text for text in TEXTS if text] + ["<pad> and <s> are text", "\u200b"]
+
+
+@pytest.fixture(scope="module")
+def checkpoints(tmp_path_factory):
+    """The same model for each back end."""
+    root = tmp_path_factory.mktemp("checkpoints")
+    tiny_checkpoint("student", root / "torch")
+    shutil.copytree(root / "torch", root / "onnx")
+    export_onnx(root / "onnx", root / "onnx" / "model.onnx")
+    return root
+
+
+def assert_equals_a_pipeline(classifier, folder):
+    for level in classifier.levels:
+        shown = {"subtask": level} if len(classifier.levels) > 1 else {}
+        model = AutoModelForSequenceClassification.from_pretrained(folder, **shown)
+        expected = pipeline("text-classification", model, tokenizer=str(folder), top_k=None)(POSTS)
+        for prediction, ranked in zip(classifier.predict(POSTS, level), expected, strict=True):
+            assert getattr(prediction, f"subtask_{level}") == ranked[0]["label"]
+            for entry in ranked:
+                assert prediction.scores[entry["label"]] == pytest.approx(entry["score"], abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_every_architecture(name, tmp_path):
+    classifier = Classifier(tiny_checkpoint(name, tmp_path))
+    assert_equals_a_pipeline(classifier, tmp_path)
+
+    long_post = "this is a lovely day " * 120
+    short, long, other_ending = classifier.predict(
+        ["thanks", long_post, long_post + "idiot 🖕 " * 9]
+    )
+    assert all(getattr(short, f"subtask_{x}") is None for x in LEVELS if x not in classifier.levels)
+    assert long.scores != other_ending.scores
+    assert [word.text for word in classifier.explain("you idiot \ud83d")] == [
+        "you",
+        "idiot",
+        "\ud83d",
+    ]
+
+
+def test_onnx_equals_a_pipeline(checkpoints):
+    assert_equals_a_pipeline(Classifier(checkpoints / "onnx"), checkpoints / "onnx")
+
+
+def test_berts_length_guard_hides_nothing(tmp_path):
+    classifier = Classifier(tiny_checkpoint("bert", tmp_path))
+    few_long_words = f"{'x' * 80} " * 10
+    one, other = classifier.predict([few_long_words + "idiot", few_long_words + "thanks"])
+    assert one.scores != other.scores
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def remove(path):
+    path.unlink()
+
+
+def edit(**changes):
+    return lambda path: path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize("backend", ["onnx", "torch"])
+@pytest.mark.parametrize(
+    ("file", "damage", "message"),
+    [
+        ("config.json", remove, "has no config.json"),
+        ("config.json", cut, "Cannot load .*config.json"),
+        ("config.json", edit(olid_format_version=2), "format 2.*Upgrade"),
+        ("config.json", edit(olid_format_version=None), "not an olid-hf checkpoint"),
+        ("config.json", edit(level_labels={"a": ["NOT", "OFF"]}), "Cannot load"),
+        ("config.json", edit(level_labels={"a": ["OFF", "NOT"]}), "not OLID's"),
+        ("tokenizer.json", cut, "Cannot load"),
+        ("tokenizer.json", remove, "Cannot load"),
+        ("tokenizer_config.json", remove, "Cannot load"),
+        ("weights", cut, "Cannot load"),
+    ],
+)
+def test_a_damaged_checkpoint_is_refused(checkpoints, tmp_path, backend, file, damage, message):
+    folder = shutil.copytree(checkpoints / backend, tmp_path / "copy")
+    weights = "model.onnx" if backend == "onnx" else "model.safetensors"
+    damage(folder / file.replace("weights", weights))
+    with pytest.raises(OlidError, match=message):
+        Classifier(folder)
+
+
+def test_a_missing_folder(tmp_path):
+    with pytest.raises(OlidError, match="There is no folder"):
+        Classifier(tmp_path / "absent")
