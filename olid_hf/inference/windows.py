@@ -32,7 +32,8 @@ def read_spans(backend: Backend, text: str, spans: Sequence[Span]) -> tuple[list
         logits, unread = backend.logits([text[start:end] for start, end in spans])
         read.update(zip(spans, logits, strict=True))
         too_long = [spans[i] for i in unread if spans[i][1] - spans[i][0] > 1]
-        spans = [half for span in too_long for half in _halves(text, *span)]
+        # Overlapping passages share halves.
+        spans = sorted({half for span in too_long for half in _halves(text, *span)})
         for span in too_long:
             del read[span]
     ordered = sorted(read)
