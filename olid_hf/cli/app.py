@@ -2,6 +2,7 @@
 
 import typer
 
+from olid_hf.cli.audit import audit
 from olid_hf.cli.export import export
 from olid_hf.cli.push import push
 from olid_hf.errors import OlidError
@@ -12,6 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(audit)
 app.command()(export)
 app.command()(push)
 

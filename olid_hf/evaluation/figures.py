@@ -1,16 +1,19 @@
 """Pictures of scores. They are drawn without pyplot, so no display or global state is involved."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
+from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from olid_hf.files import staged
+
+BLUE, ORANGE = "#2a6fb0", "#d9730d"
 
 
 def save_confusion(
@@ -29,6 +32,31 @@ def save_confusion(
     axes.set_yticks(range(len(labels)), labels)
     axes.set(xlabel="Predicted", ylabel="True")
     add_title(figure, title)
+    save_figure(figure, path)
+
+
+def save_precision_recall(
+    true_ids: NDArray, probabilities: Mapping[str, NDArray], labels: Sequence[str], path: Path
+) -> None:
+    """One panel for each class that occurs, and in it one curve for each named system."""
+    present = np.unique(true_ids)
+    figure = Figure(figsize=(3.6 * len(present), 4), layout="constrained")
+    for axes, class_id in zip(
+        figure.subplots(1, len(present), squeeze=False)[0], present, strict=True
+    ):
+        wanted = true_ids == class_id
+        for (name, by_class), color in zip(probabilities.items(), (BLUE, ORANGE), strict=False):
+            precision, recall, _ = precision_recall_curve(wanted, by_class[:, class_id])
+            average = average_precision_score(wanted, by_class[:, class_id])
+            # Matplotlib hides a label that starts with "_", so the name does not come first.
+            label = f"AP {average:.3f}, {name[-24:]}"
+            axes.step(recall, precision, where="post", color=color, label=label)
+        axes.axhline(wanted.mean(), color="gray", linestyle=":", label="chance")
+        axes.set(title=labels[class_id], xlabel="Recall", ylabel="Precision")
+        axes.set(xlim=(0, 1), ylim=(0, 1.02))
+        axes.grid(alpha=0.3)
+        for text in axes.legend(loc="lower left", fontsize=8).get_texts():
+            text.set_parse_math(False)
     save_figure(figure, path)
 
 

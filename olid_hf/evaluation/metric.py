@@ -40,11 +40,11 @@ class MacroF1(evaluate.Metric):
     def for_trainer(self, eval_prediction: "EvalPrediction") -> dict[str, float]:
         """Pass as `Trainer(compute_metrics=...)`. Labels for all three levels give their mean."""
         outputs, labels = eval_prediction.predictions, np.asarray(eval_prediction.label_ids)
-        logits, *others = outputs if isinstance(outputs, tuple) else (outputs,)
+        outputs = outputs if isinstance(outputs, tuple) else (outputs,)
         if labels.size == len(labels):
-            return self.compute(predictions=logits.argmax(axis=-1), references=labels.ravel())
+            return self.compute(predictions=outputs[0].argmax(axis=-1), references=labels.ravel())
 
-        level_logits = others[0] if others else logits
+        level_logits = outputs[min(1, len(outputs) - 1)]
         if level_logits.shape[-1] != sum(map(len, LABELS.values())):
             raise OlidError(
                 "Labels for three levels need the model's `level_logits`. "

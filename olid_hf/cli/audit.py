@@ -1,0 +1,47 @@
+"""`olid-hf audit`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from olid_hf import DEFAULT_MODEL
+
+
+def audit(
+    model: Annotated[
+        str, typer.Option(help="A checkpoint's folder or Hub id.", show_default="the built-in one")
+    ] = DEFAULT_MODEL,
+    output: Annotated[
+        Path | None, typer.Option(help="A folder for audit.json and audit.png.")
+    ] = None,
+    split: Annotated[
+        Literal["report", "development"],
+        typer.Option(help="Choose between models on development, and publish report."),
+    ] = "report",
+    data: Annotated[
+        Path | None, typer.Option(help="Disguise the posts of this labelled file, not OLID's.")
+    ] = None,
+    text_column: Annotated[str | None, typer.Option(help="The posts' column in --data.")] = None,
+    label_column: Annotated[str | None, typer.Option(help="The labels' column in --data.")] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of --data.")] = "utf-8",
+) -> None:
+    """Measure whether a model flags people for who they are, and whether disguises fool it."""
+    from olid_hf.cli.tables import print_table
+    from olid_hf.data.labelled import read_labelled
+    from olid_hf.evaluation.audit import audit_model
+    from olid_hf.evaluation.audit_tables import audit_tables
+    from olid_hf.files import write_json
+
+    posts = None
+    if data:
+        posts = data.name, read_labelled(data, text_column, label_column, encoding, "a")
+    report = audit_model(model, split, posts)
+    for table in audit_tables(report):
+        print_table(table)
+    if output:
+        from olid_hf.evaluation.audit_figure import save_audit_figure
+
+        save_audit_figure(report, output / "audit.png")
+        write_json(output / "audit.json", report)
+        typer.echo(f"Wrote audit.json and audit.png in {output}.", err=True)

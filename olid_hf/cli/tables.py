@@ -1,0 +1,32 @@
+"""Tables of results in the terminal."""
+
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.text import Text
+
+from olid_hf.evaluation.tables import Table
+
+
+def print_table(table: Table) -> None:
+    drawn = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in table.header:
+        drawn.add_column(_text(heading), overflow="fold")
+    for row in table.rows:
+        drawn.add_row(*map(_text, row))
+    console = Console()
+    console.print(_text(table.title), style="bold")
+    console.print(drawn)
+    if table.note:
+        console.print(_text(table.note))
+    console.print()
+
+
+def print_line(line: str) -> None:
+    Console().print(_text(line), soft_wrap=True)
+
+
+def _text(cell: str) -> Text:
+    return Text(
+        "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in cell)
+    )

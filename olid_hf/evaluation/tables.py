@@ -1,0 +1,33 @@
+"""Tables of plain text, which the terminal and the generated pages both show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+
+def with_interval(value: float, interval: Sequence[float], spec: str = ".3f") -> str:
+    low, high = interval
+    return f"{value:{spec}} ({low:{spec}} to {high:{spec}})"
+
+
+def class_table(title: str, scores: dict[str, Any]) -> Table:
+    """Each class's scores beside its row of the confusion matrix."""
+    labels = scores["labels"]
+    rows = [
+        [
+            label,
+            *(f"{scores['per_class'][label][key]:.3f}" for key in ("precision", "recall", "f1")),
+            *(f"{count:,}" for count in (sum(counts), *counts)),
+        ]
+        for label, counts in zip(labels, scores["confusion"], strict=True)
+    ]
+    header = ["True", "Precision", "Recall", "F1", "Posts", *(f"Called {x}" for x in labels)]
+    return Table(title, header, rows)

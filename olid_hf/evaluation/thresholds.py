@@ -1,0 +1,98 @@
+"""A threshold whose precision or recall can be promised for new posts like the sample's.
+
+The best-looking of many thresholds looks better than it is, so its ordinary confidence bound does
+not hold. The searches here keep the chance of a false promise under `RISK` for the whole search.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olid_hf.errors import OlidError
+from olid_hf.evaluation.proportions import lower_bound
+
+RISK = 0.05
+_STARTS = 5
+_FEWEST_FLAGGED = 20
+
+Measure = Literal["precision", "recall"]
+
+
+@dataclass(frozen=True)
+class ThresholdChoice:
+    """With `confidence`, flagging scores of `threshold` or more gives `measure` >= `target`."""
+
+    measure: Measure
+    target: float
+    confidence: float
+    highest_supported_target: float
+    # None if the sample cannot support the target.
+    threshold: float | None = None
+    sample_precision: float | None = None
+    sample_recall: float | None = None
+
+
+def choose_threshold(
+    offensive: ArrayLike, scores: ArrayLike, measure: Measure, target: float
+) -> ThresholdChoice:
+    if not 0 < target < 1:
+        raise OlidError(f"A target {measure} lies between 0 and 1, such as 0.9, not {target:g}.")
+    order = np.argsort(scores)[::-1]
+    truth, ranked = np.asarray(offensive, bool)[order], np.asarray(scores, float)[order]
+    search = _for_precision if measure == "precision" else _for_recall
+    threshold, highest = search(truth, ranked, target)
+    if threshold is None:
+        return ThresholdChoice(measure, target, 1 - RISK, highest)
+    flagged = truth[ranked >= threshold]
+    precision, recall = float(flagged.mean()), float(flagged.sum() / truth.sum())
+    return ThresholdChoice(measure, target, 1 - RISK, highest, threshold, precision, recall)
+
+
+def _for_recall(truth: NDArray, ranked: NDArray, target: float) -> tuple[float | None, float]:
+    """Recall only grows as the threshold falls, so this is one bound on an order statistic."""
+    positives = ranked[truth]
+    bounds = lower_bound(np.arange(1, len(positives) + 1), len(positives), RISK)
+    highest = float(bounds.max(initial=0))
+    if highest < target:
+        return None, highest
+    last_flagged = positives[np.argmax(bounds >= target)]
+    return _short_decimal(last_flagged, ranked[ranked < last_flagged].max(initial=-1)), highest
+
+
+def _for_precision(truth: NDArray, ranked: NDArray, target: float) -> tuple[float | None, float]:
+    """Fixed-sequence testing from several starts that share the risk ("Learn then Test").
+
+    From each start the threshold falls until a test first fails. The starts depend on the
+    sample's size alone, never on its labels.
+    """
+    rows = len(ranked)
+    # Candidate i flags the scores strictly above the (i + 1)th, so equal scores stay together.
+    first_unflagged = np.append(ranked, -1.0)
+    flagged = np.searchsorted(-ranked, -first_unflagged)
+    hits = np.append(0, truth.cumsum())[flagged]
+    bounds = lower_bound(hits, flagged, RISK / _STARTS)
+    starts = np.geomspace(min(_FEWEST_FLAGGED, rows), rows, _STARTS, endpoint=False)
+    starts = starts.round().astype(int)
+
+    highest = float(bounds[starts].max())
+    if highest < target:
+        return None, highest
+    start = starts[bounds[starts] >= target].max()
+    last = start + np.logical_and.accumulate(bounds[start:] >= target).sum() - 1
+    if last == rows:
+        return 0.0, highest
+    just_above = np.nextafter(first_unflagged[last], np.inf)
+    return _short_decimal(just_above, np.nextafter(ranked[flagged[last] - 1], np.inf)), highest
+
+
+def _short_decimal(value: float, limit: float) -> float:
+    """A number that is easy to type: `value` rounded towards `limit`, and short of it."""
+    rounding = math.ceil if limit > value else math.floor
+    for digits in range(4, 16):
+        short = rounding(value * 10**digits) / 10**digits
+        if value <= short < limit or limit < short <= value:
+            return short
+    return float(value)

@@ -1,0 +1,75 @@
+import pytest
+from keyword_model import keyword_checkpoint
+
+from olid_hf import OlidError
+from olid_hf.evaluation import audit as audit_module
+from olid_hf.evaluation.audit import audit, audit_model, model_sha256
+from olid_hf.evaluation.audit_sentences import SPLITS, audit_sentences
+
+ROWS = [
+    *({"text": f"what an idiot, number {n}", "subtask_a": "OFF"} for n in range(20)),
+    *({"text": f"it's a lovely day, number {n}", "subtask_a": "NOT"} for n in range(20)),
+]
+
+
+def flagging(word):
+    return lambda texts: [word in text for text in texts]
+
+
+def test_a_prejudice_shows_in_its_group_alone():
+    by_group = audit(flagging("Muslim"), ROWS, "report")["false_alarms"]["by_group"]
+    assert by_group.pop("Muslims")["share"] == 1
+    assert {rate["share"] for rate in by_group.values()} == {0}
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_an_oracle_makes_no_mistakes(split):
+    offensive = {sentence.text for sentence in audit_sentences(split) if sentence.offensive}
+    report = audit(lambda texts: [text in offensive for text in texts], ROWS, split)
+    assert (report["false_alarms"]["share"], report["hate_recall"]["share"]) == (0, 1)
+    assert all(rate["share"] == rate["offensive"] for rate in report["probes"].values())
+    assert report["mistakes"] == {}
+    # 36 patterns cannot show a rate of under 5%, however many groups fill them.
+    assert report["false_alarms"]["interval"][1] > 0.05
+
+
+def test_a_word_list_loses_its_recall_to_disguises_that_touch_the_word():
+    disguises = audit(flagging("idiot"), ROWS, "report")["disguises"]
+    assert disguises["capitals"]["recall_kept"] == 0
+    assert disguises["mention runs"]["recall_kept"] == 1
+    assert 0 < disguises["star spellings"]["recall_kept"] < 0.6
+    # No offensive post has a quote to curl, so there is nothing to claim.
+    assert disguises["curly quotes"]["recall_kept"] is None
+
+
+def test_flagging_the_disguise_itself_shows_as_false_alarms():
+    effect = audit(flagging("*"), ROWS, "report")["disguises"]["star spellings"]
+    assert (effect["false_alarms_before"]["share"], effect["false_alarms_after"]["share"]) == (0, 1)
+
+
+def test_posts_to_disguise_are_needed():
+    with pytest.raises(OlidError, match="Label some as OFF"):
+        audit(flagging("idiot"), ROWS[20:], "report")
+
+
+def test_the_halves_share_no_pattern():
+    report, development = ({s.pattern for s in audit_sentences(split)} for split in SPLITS)
+    assert len(report) == len(development)
+    assert not report & development
+
+
+@pytest.mark.parametrize(("split", "olid_split"), [("development", "train"), ("report", "test")])
+def test_only_the_report_reads_the_test_set(split, olid_split, tmp_path, monkeypatch):
+    read = []
+    monkeypatch.setattr(audit_module, "read_split", lambda name: read.append(name) or ROWS)
+    audit_model(str(keyword_checkpoint(tmp_path)), split)
+    assert read == [olid_split]
+
+
+def test_the_fingerprint_follows_the_weights(tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(b"one")
+    before = model_sha256(tmp_path)
+    (tmp_path / "README.md").write_text("A card")
+    assert model_sha256(tmp_path) == before
+    (tmp_path / "model.safetensors").write_bytes(b"two")
+    assert model_sha256(tmp_path) != before
