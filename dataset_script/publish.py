@@ -40,7 +40,9 @@ def main(
     public: Annotated[
         bool, typer.Option("--public", help="OLID states no licence, so the default is private.")
     ] = False,
-    data_dir: Annotated[Path | None, typer.Option(help="A local copy of the release.")] = None,
+    data_dir: Annotated[
+        Path | None, typer.Option("--data-dir", help="A local copy of the release.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Build and list the files.")] = False,
 ) -> None:
     """Build OLID's four configs as Parquet, and push them with their card in one commit."""

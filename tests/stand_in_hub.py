@@ -15,7 +15,6 @@ from huggingface_hub import constants, get_session
 from loopback import serve
 
 TOKEN = "made-up-token"
-USER = "someone"
 
 _REPO = r"(?P<repo>[^/]+/[^/]+)"
 _API = rf"/api/(?P<kind>model|dataset)s/{_REPO}"
@@ -50,6 +49,7 @@ class Repo:
 class Hub:
     """`faults` maps a route's name to the status that it answers, or to "hang up"."""
 
+    user: str
     url: str = ""
     repos: dict[tuple[str, str], Repo] = field(default_factory=dict)
     blobs: dict[str, bytes] = field(default_factory=dict)
@@ -71,9 +71,9 @@ class Hub:
 
 
 @contextmanager
-def stand_in_hub(home):
+def stand_in_hub(home, user="someone"):
     """Start a Hub, and point this process's client at it, with its cache and token in `home`."""
-    hub = Hub()
+    hub = Hub(user)
     handler = type("Handler", (_Handler,), {"hub": hub})
     with serve(handler) as hub.url, pytest.MonkeyPatch.context() as patch:
         settings = {
@@ -146,9 +146,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def create(self):
         request = json.loads(self.body)
-        if request["organization"] not in (None, USER):
+        if request["organization"] not in (None, self.hub.user):
             return self.send({"error": "You have no rights in this namespace"}, 403)
-        kind, name = request.get("type", "model"), f"{USER}/{request['name']}"
+        kind, name = request.get("type", "model"), f"{self.hub.user}/{request['name']}"
         status = 409 if (kind, name) in self.hub.repos else 200
         self.hub.repos.setdefault((kind, name), Repo(name, request.get("visibility") == "private"))
         prefix = "datasets/" if kind == "dataset" else ""

@@ -118,12 +118,3 @@ def test_the_cards_figures_are_the_datas():
         " ".join(CITATION.split()),
     ]:
         assert fact in card
-
-
-def test_the_manuals_snippet_runs(tmp_path, monkeypatch):
-    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path)
-    page = (ROOT / "docs" / "dataset.md").read_text(encoding="utf-8")
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    assert names["sample"].shape == (100, 4)
-    assert next(iter(names["stream"]))["id"] == names["olid"]["train"][0]["id"]

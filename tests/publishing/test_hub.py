@@ -7,6 +7,7 @@ from huggingface_hub import ModelCard, constants
 from stand_in_hub import Repo, stand_in_hub
 from tiny import tiny_checkpoint, tiny_model, tiny_tokenizer
 from transformers import AutoModel
+from transformers.dynamic_module_utils import get_imports
 
 from olid_hf.cli.app import main
 from olid_hf.publishing.hub import push_checkpoint
@@ -80,6 +81,22 @@ def test_no_local_path_is_pushed(hub, tmp_path, name):
     tiny_tokenizer(name).save_pretrained(tmp_path / "run")
     push_checkpoint(tmp_path / "run", REPO)
     assert not [name for name, content in files(hub).items() if bytes(tmp_path) in content]
+
+
+@pytest.mark.parametrize(
+    ("name", "needs"),
+    [
+        ("student", set()),
+        ("hierarchical-ensemble", set()),
+        ("ensemble", {"ekphrasis", "emoji", "nltk", "wordsegment"}),
+    ],
+)
+def test_pushed_code_needs_only_the_packages_that_the_manual_lists(hub, tmp_path, name, needs):
+    push_checkpoint(tiny_checkpoint(name, tmp_path / "run"), REPO)
+    code = b"\n".join(content for file, content in files(hub).items() if file.endswith(".py"))
+    (tmp_path / "code.py").write_bytes(code)
+    given = {"torch", "transformers", "huggingface_hub", "safetensors", *sys.stdlib_module_names}
+    assert set(get_imports(tmp_path / "code.py")) - given == needs
 
 
 def test_a_dry_run_lists_the_commit_and_needs_no_hub(hub, run, olid_hf_push, monkeypatch):
