@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from olid_hf.inference.classifier import Classifier
     from olid_hf.inference.prediction import Prediction
     from olid_hf.models.preprocessing import Preprocessor, preprocess
+    from olid_hf.moderation.output import label_file
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "OlidError",
     "Prediction",
     "Preprocessor",
+    "label_file",
     "preprocess",
 ]
 
@@ -37,6 +39,7 @@ _LAZY_NAMES = {
     "MacroF1": "olid_hf.evaluation.metric",
     "Prediction": "olid_hf.inference.prediction",
     "Preprocessor": "olid_hf.models.preprocessing",
+    "label_file": "olid_hf.moderation.output",
     "preprocess": "olid_hf.models.preprocessing",
 }
 

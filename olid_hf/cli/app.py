@@ -3,8 +3,12 @@
 import typer
 
 from olid_hf.cli.audit import audit
+from olid_hf.cli.distill import distill
 from olid_hf.cli.export import export
+from olid_hf.cli.predict import predict
 from olid_hf.cli.push import push
+from olid_hf.cli.reproduce import reproduce
+from olid_hf.cli.train import train
 from olid_hf.errors import OlidError
 
 app = typer.Typer(
@@ -13,7 +17,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(predict)
 app.command()(audit)
+app.command()(train)
+app.command()(distill)
+app.command()(reproduce)
 app.command()(export)
 app.command()(push)
 

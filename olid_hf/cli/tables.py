@@ -5,7 +5,7 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from olid_hf.evaluation.tables import Table
+from olid_hf.evaluation.tables import Table, printable
 
 
 def print_table(table: Table) -> None:
@@ -27,6 +27,4 @@ def print_line(line: str) -> None:
 
 
 def _text(cell: str) -> Text:
-    return Text(
-        "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in cell)
-    )
+    return Text(printable(cell))

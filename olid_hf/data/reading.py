@@ -48,6 +48,8 @@ class Rows:
     # JSON objects may bring keys that `columns` lacks, and values of any type.
     ragged: bool = False
     schema: "pyarrow.Schema | None" = None
+    # The rows come through a pipe, so the next may be long in coming.
+    live: bool = False
 
     def __iter__(self) -> Iterator[Row]:
         return self.source
@@ -110,18 +112,20 @@ def read_rows(
     if file_format == "parquet":
         return _parquet_rows(io.BytesIO(sys.stdin.buffer.read()) if piped else path, name)
     lines = _lines(sys.stdin.fileno() if piped else path, name, encoding)
+    live = piped or not path.is_file()
     if file_format in ("csv", "tsv"):
-        return Rows(name, *parse_delimited(lines, name, columns))
+        return Rows(name, *parse_delimited(lines, name, columns), live=live)
     if file_format == "jsonl":
         objects = _json_objects(lines, name)
         # A live stream must not wait for more rows.
-        first = list(islice(objects, 1 if piped else _JSON_ROWS_FOR_COLUMNS))
+        first = list(islice(objects, 1 if live else _JSON_ROWS_FOR_COLUMNS))
         if not first:
             raise OlidError(f"{name} is empty.")
         keys = dict.fromkeys(key for _, fields in first for key in fields)
-        return Rows(name, list(keys), chain(first, objects), ragged=True)
+        return Rows(name, list(keys), chain(first, objects), ragged=True, live=live)
     if file_format == "lines":
-        return Rows(name, ["text"], enumerate(({"text": s.rstrip("\r\n")} for s in lines), 1))
+        posts = ({"text": line.rstrip("\r\n")} for line in lines)
+        return Rows(name, ["text"], enumerate(posts, 1), live=live)
     raise OlidError(
         f"Cannot tell how to read {name}. Save it as .csv, .tsv, .jsonl, .parquet or .txt."
     )

@@ -1,29 +1,54 @@
 """Pictures of scores. They are drawn without pyplot, so no display or global state is involved."""
 
+import json
 import textwrap
 from collections.abc import Mapping, Sequence
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from olid_hf.files import staged
 
 BLUE, ORANGE = "#2a6fb0", "#d9730d"
 
+Panel = tuple[str, list[str], list[list[int]]]  # a title, the labels and a confusion matrix
+
 
 def save_confusion(
     confusion: ArrayLike, labels: Sequence[str], title: str, path: str | Path
 ) -> None:
+    figure = Figure(figsize=(3.4, 3.2), layout="constrained")
+    _draw_confusion(figure.subplots(), confusion, labels)
+    add_title(figure, title)
+    save_figure(figure, path)
+
+
+def save_confusion_grid(grid: Sequence[Sequence[Panel | None]], path: Path) -> None:
+    """The panels are also saved as the picture's description, to check it against its source."""
+    figure = Figure(figsize=(2.6 * len(grid[0]), 2.5 * len(grid)), layout="constrained")
+    all_axes = figure.subplots(len(grid), len(grid[0]), squeeze=False)
+    for axes, panel in zip(all_axes.flat, chain(*grid), strict=True):
+        if panel is None:
+            axes.set_visible(False)
+            continue
+        title, labels, confusion = panel
+        _draw_confusion(axes, confusion, labels)
+        axes.set_title(title, fontsize=10)
+    save_figure(figure, path, json.dumps(grid))
+
+
+def _draw_confusion(axes: Axes, confusion: ArrayLike, labels: Sequence[str]) -> None:
     """Rows are true labels. Shading is the share of the row, so that rare classes show."""
     counts = np.asarray(confusion)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    figure = Figure(figsize=(3.4, 3.2), layout="constrained")
-    axes = figure.subplots()
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for (row, column), share in np.ndenumerate(shares):
         text = f"{counts[row, column]:,}\n{share:.0%}"
@@ -31,8 +56,6 @@ def save_confusion(
     axes.set_xticks(range(len(labels)), labels)
     axes.set_yticks(range(len(labels)), labels)
     axes.set(xlabel="Predicted", ylabel="True")
-    add_title(figure, title)
-    save_figure(figure, path)
 
 
 def save_precision_recall(
@@ -66,9 +89,11 @@ def add_title(figure: Figure, title: str) -> None:
     figure.suptitle(lines, fontsize=10, parse_math=False)
 
 
-def save_figure(figure: Figure, path: str | Path) -> None:
+def save_figure(figure: Figure, path: str | Path, description: str = "") -> None:
     """Write a palette PNG: a third of the size, for pictures that get committed and uploaded."""
-    drawn = BytesIO()
+    drawn, notes = BytesIO(), PngInfo()
     figure.savefig(drawn, format="png", dpi=100)
+    notes.add_text("Description", description)
     with staged(Path(path)) as draft:
-        Image.open(drawn).convert("RGB").quantize(128).save(draft, format="png", optimize=True)
+        picture = Image.open(drawn).convert("RGB").quantize(128)
+        picture.save(draft, format="png", optimize=True, pnginfo=notes)

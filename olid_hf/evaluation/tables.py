@@ -13,6 +13,11 @@ class Table:
     note: str = ""
 
 
+def printable(text: str) -> str:
+    """One line, with control characters spelled out."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def with_interval(value: float, interval: Sequence[float], spec: str = ".3f") -> str:
     low, high = interval
     return f"{value:{spec}} ({low:{spec}} to {high:{spec}})"

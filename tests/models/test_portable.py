@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from stand_in_hub import stand_in_hub
 from tiny import ARCHITECTURES, TEXTS, tiny_checkpoint
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
@@ -15,7 +16,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipe
 import olid_hf
 from olid_hf.publishing.hub import push_checkpoint
 
-NAMES = [*ARCHITECTURES]
+NAMES = [*ARCHITECTURES, "default"]
 if not os.environ.get("NLTK_DATA"):
     NAMES.remove("bilstm-pos")
 ENSEMBLES = [name for name in NAMES if name.endswith("ensemble")]
@@ -100,3 +101,12 @@ def test_one_fold_of_a_pushed_ensemble_stands_alone(local, reports, name, place)
         AutoModelForSequenceClassification.from_pretrained(local[name]).member(1),
         AutoTokenizer.from_pretrained(local[name]),
     )
+
+
+def test_the_default_model_is_stored_in_half_precision_and_runs_in_full():
+    model = AutoModelForSequenceClassification.from_pretrained(olid_hf.DEFAULT_MODEL)
+    assert model.dtype == torch.float32
+    sizes, _ = push_checkpoint(Path(olid_hf.DEFAULT_MODEL), "someone/default", dry_run=True)
+    for name in ("model.safetensors", "model.onnx"):
+        assert sizes[name] <= 5_000_000
+        assert round(sizes[name] / model.num_parameters()) == 2

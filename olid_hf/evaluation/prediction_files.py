@@ -1,0 +1,117 @@
+"""Anyone's predictions file, joined on id to the labelled rows. No row is dropped in silence."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from olid_hf.data.labelled import _YES_OR_NO
+from olid_hf.data.reading import FORMAT_OF_SUFFIX, ID_COLUMNS, Rows, read_rows
+from olid_hf.errors import OlidError
+from olid_hf.evaluation.answers import Answers, Row, name_ids, rows_at_level
+from olid_hf.tasks import LABELS
+
+# In order of preference: beside a column named for predictions, "label" is usually the truth.
+_PREDICTION_COLUMNS = ("prediction", "predicted", "predicted_label", "pred")
+_LEVEL_OF_LABEL = {label: level for level, labels in LABELS.items() for label in labels}
+
+
+def file_answers(path: Path, rows: Sequence[Row], level: str, encoding: str = "utf-8") -> Answers:
+    """The file may also answer for rows that have no label at `level`; those are not scored."""
+    table = _open(path, encoding)
+    id_column = _column(table, "id", ID_COLUMNS)
+    label_column = _column(table, "label", (*_PREDICTION_COLUMNS, f"subtask_{level}", "label"))
+    lines = list(table)
+    ids = [str(fields.get(id_column)).strip() for _, fields in lines]
+    scored = rows_at_level(rows, level)
+    _check_ids(table.name, ids, [row["id"] for row in rows], [row["id"] for row in scored])
+
+    by_id = dict(zip(ids, lines, strict=True))
+    score_columns = {label: table.find_column(f"score_{label}") for label in LABELS[level]}
+    has_scores = any(score_columns.values()) or isinstance(lines[0][1].get("scores"), dict)
+    predicted, probabilities = [], []
+    for row in scored:
+        line, fields = by_id[row["id"]]
+        try:
+            predicted.append(_class_id(fields.get(label_column), level))
+            if has_scores:
+                probabilities.append(_probabilities(fields, score_columns))
+        except OlidError as error:
+            raise OlidError(f"{table.place(line)}, id {row['id']!r}: {error}") from None
+    return Answers(str(path), np.array(predicted), np.array(probabilities) if has_scores else None)
+
+
+def _open(path: Path, encoding: str) -> Rows:
+    if not path.is_file():
+        raise OlidError(f"There is no file {path}. Check the path.")
+    if FORMAT_OF_SUFFIX.get(path.suffix.lower()) not in ("csv", "tsv", "lines"):
+        return read_rows(path, encoding)
+    # OffensEval's submissions are `id,label` with no header: a label stands in the first line.
+    with suppress(OlidError, StopIteration):
+        _, first = next(iter(read_rows(path, encoding, "csv", columns=("id", "label"))))
+        if first["label"].strip().upper() in _LEVEL_OF_LABEL | _YES_OR_NO:
+            return read_rows(path, encoding, "csv", columns=("id", "label"))
+    return read_rows(path, encoding, "csv")
+
+
+def _column(table: Rows, role: str, names: Sequence[str]) -> str:
+    column = table.find_column(*names)
+    if column is None:
+        raise OlidError(
+            f"{table.name} has no {role} column; its columns are {name_ids(table.columns)}. "
+            f"Name one {' or '.join(names)}, or write `id,label` lines with no header."
+        )
+    return column
+
+
+def _check_ids(name: str, given: list[str], labelled: list[str], needed: list[str]) -> None:
+    known, answered = set(labelled), Counter(given)
+    repeated = {row_id for row_id, count in Counter(labelled).items() if count > 1}
+    problems = {
+        "repeated in the labelled data": [i for i in dict.fromkeys(needed) if i in repeated],
+        "repeated in the predictions": [i for i, count in answered.items() if count > 1],
+        "missing from the predictions": [i for i in dict.fromkeys(needed) if i not in answered],
+        "not in the labelled data": [i for i in answered if i not in known],
+    }
+    found = [f"\n  {len(ids):,} {what}: {name_ids(ids)}" for what, ids in problems.items() if ids]
+    if found:
+        raise OlidError(
+            f"The ids in {name} do not match the labelled rows one to one.{''.join(found)}\n"
+            "Give each labelled row one prediction, and check --subtask and --data."
+        )
+
+
+def _class_id(value: Any, level: str) -> int:
+    label = "" if value is None else str(value).strip().upper()
+    label = _YES_OR_NO.get(label, label) if level == "a" else label
+    if label in LABELS[level]:
+        return LABELS[level].index(label)
+    advice = f"Level {level} takes {' or '.join(LABELS[level])}"
+    if not label:
+        raise OlidError(f"no prediction. {advice}; `predict --subtask {level}` answers every row.")
+    if label in _LEVEL_OF_LABEL:
+        advice += f"; to score {label}, pass --subtask {_LEVEL_OF_LABEL[label]}"
+    raise OlidError(f"unknown label {value!r:.60}. {advice}.")
+
+
+def _probabilities(fields: dict[str, Any], columns: dict[str, str | None]) -> list[float]:
+    """From a `scores` object or `score_<label>` columns. One left out is what the others leave."""
+    scores = fields.get("scores")
+    if not isinstance(scores, dict):
+        scores = {label: fields.get(column) for label, column in columns.items() if column}
+    given = {label: _probability(scores[label], label) for label in columns if label in scores}
+    if len(given) < len(columns) - 1:
+        raise OlidError(f"scores are missing. Give one for each of {', '.join(columns)}, or none.")
+    return [given.get(label, 1 - sum(given.values())) for label in columns]
+
+
+def _probability(value: Any, label: str) -> float:
+    with suppress(ValueError):
+        # Below 1, a comma can only be a decimal mark.
+        number = float(str(value).replace(",", "."))
+        if 0 <= number <= 1:
+            return number
+    raise OlidError(f"the score for {label} is {value!r:.60}. Give a probability, from 0 to 1.")

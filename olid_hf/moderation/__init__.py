@@ -1,0 +1,1 @@
+"""Labelling a whole file or stream: where users' rows meet a `Classifier`."""

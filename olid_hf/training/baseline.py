@@ -1,0 +1,46 @@
+"""TF-IDF with logistic regression, on the same folds and decision rule as the networks."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline, make_union
+from tqdm.auto import trange
+
+from olid_hf.data.corpus import class_ids, texts_of
+from olid_hf.tasks import LABELS
+from olid_hf.training.recipes import Recipe
+from olid_hf.training.records import Job, Outcome, Record, write_records
+
+TFIDF = Recipe(
+    "tfidf",
+    "TF-IDF of words and character n-grams, with logistic regression",
+    "tfidf",
+    config={"word_ngrams": (1, 2), "character_ngrams": (2, 5), "C": 1.0},
+)
+
+
+def run_tfidf(job: Job, output: Path) -> dict[str, Record]:
+    corpus, config, started = job.corpus, job.recipe.config, time.monotonic()
+    (level,) = corpus.levels
+    held_out, tests = np.full((len(corpus.rows), len(LABELS[level])), np.nan), []
+    for fold in trange(job.fits, desc="TF-IDF folds"):
+        rows, scored = corpus.split(fold)
+        features = make_union(
+            TfidfVectorizer(ngram_range=config["word_ngrams"], min_df=2, sublinear_tf=True),
+            TfidfVectorizer(
+                analyzer="char_wb",
+                ngram_range=config["character_ngrams"],
+                min_df=2,
+                sublinear_tf=True,
+            ),
+        )
+        model = make_pipeline(features, LogisticRegression(C=config["C"], max_iter=1000))
+        model.fit(texts_of(rows), class_ids(rows, [level]).ravel())
+        probabilities = model.predict_proba(texts_of(scored + corpus.test_rows))
+        held_out[corpus.folds == fold] = probabilities[: len(scored)]
+        tests.append(probabilities[len(scored) :])
+    outcome = Outcome(held_out, np.mean(tests, axis=0))
+    return write_records(job, outcome, output, time.monotonic() - started, settings=config)

@@ -1,0 +1,136 @@
+"""A whole run: the folds, their ensemble and its records."""
+
+import shutil
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel
+
+from olid_hf.errors import OlidError
+from olid_hf.files import read_json, write_json
+from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
+from olid_hf.models.offsets import add_class_offsets
+from olid_hf.training.fitting import asked_columns, prepare_fit
+from olid_hf.training.pretraining import pretrain
+from olid_hf.training.progress import processes
+from olid_hf.training.records import Job, Outcome, Record, class_offsets, hardware, write_records
+from olid_hf.training.run_folder import RunFolder
+from olid_hf.training.search import best_recipe, search
+from olid_hf.training.starts import (
+    CheckpointStart,
+    HierarchicalStart,
+    Start,
+    StockStart,
+    WordVectorStart,
+)
+from olid_hf.training.trainer import OlidTrainer
+
+
+class Run:
+    def __init__(self, job: Job, output: Path, **identity: Any) -> None:
+        if job.recipe.architecture == "stock" and len(job.corpus.levels) > 1:
+            raise OlidError(
+                "A stock classifier has one head. Choose --subtask a, b or c, or the recipe "
+                "`hierarchical`."
+            )
+        self.job = job
+        self.folder = RunFolder(output, job.identity | identity)
+
+    def finish(self) -> dict[str, Record]:
+        """Do whatever is not done yet. Only the main process gets the records."""
+        job, output = self.job, self.folder.path
+        fits = self._fits()
+        if not processes().is_main_process:
+            return {}
+        if records := finished_records(output, job.corpus.levels):
+            return records
+        outcome, model = self._outcome(fits), self._combine(fits)
+        add_class_offsets(model, class_offsets(job.corpus, outcome))
+        self._save(model)
+        AutoTokenizer.from_pretrained(fits[-1]).save_pretrained(output)
+        provenance = read_json(fits[-1] / "provenance.json")
+        if job.recipe.search:
+            provenance["search"] = self.search_results
+        return write_records(job, outcome, output, self.folder.seconds, **provenance)
+
+    def fold(self, index: int) -> Path:
+        name = f"fold-{index}"
+        if not self.folder.has(name):
+            # Outside the step, so that bad vectors or encoders fail before anything is written.
+            _ = self.start, self.search_results
+        return self.folder.step(name, partial(self._save_fit, index))
+
+    @cached_property
+    def start(self) -> Start:
+        recipe, corpus = self.job.recipe, self.job.corpus
+        if recipe.start_from:
+            return CheckpointStart(recipe, corpus, recipe.start_from)
+        if not recipe.encoder:
+            return WordVectorStart(recipe, corpus)
+        if recipe.architecture == "stock":
+            return StockStart(recipe, corpus, recipe.encoder)
+        encoder = pretrain(self.job, self.folder) if recipe.unlabelled else recipe.encoder
+        return HierarchicalStart(recipe, corpus, encoder)
+
+    @cached_property
+    def search_results(self) -> list[dict[str, float]]:
+        return search(self.job, self.start, self.folder) if self.job.recipe.search else []
+
+    def _fits(self) -> list[Path]:
+        return [self.fold(index) for index in range(self.job.fits)]
+
+    def _train(self, index: int, scratch: Path) -> OlidTrainer:
+        job = self.job
+        recipe = best_recipe(job.recipe, self.search_results)
+        rows, _ = job.corpus.split(index)
+        title = f"Fold {index + 1} of {job.fits}"
+        trainer = prepare_fit(recipe, self.start, rows, index, job.seed, scratch, title)
+        trainer.train()
+        return trainer
+
+    def _save_fit(self, index: int, draft: Path) -> None:
+        start, corpus = self.start, self.job.corpus
+        trainer = self._train(index, draft / "scratch")
+        arrays = {
+            name: asked_columns(trainer.probabilities(start.inputs(rows)), trainer, corpus.levels)
+            for name, rows in (("held_out", corpus.split(index)[1]), ("test", corpus.test_rows))
+        }
+        if processes().is_main_process:
+            shutil.rmtree(draft / "scratch", ignore_errors=True)
+            trainer.model.save_pretrained(draft)
+            start.tokenizer.save_pretrained(draft)
+            np.savez(draft / "probabilities.npz", allow_pickle=False, **arrays)
+            write_json(draft / "provenance.json", start.provenance | {"hardware": hardware()})
+
+    def _outcome(self, fits: list[Path]) -> Outcome:
+        return gather_folds(self.job, fits)
+
+    def _combine(self, fits: list[Path]) -> PreTrainedModel:
+        members = [AutoModelForSequenceClassification.from_pretrained(fit) for fit in fits]
+        for member in members:
+            member.config.name_or_path = ""
+        if len(members) == 1:
+            return members[0]
+        return OlidEnsembleForSequenceClassification.from_members(members)
+
+    def _save(self, model: Any) -> None:
+        model.save_pretrained(self.folder.path)
+
+
+def gather_folds(job: Job, folds: list[Path]) -> Outcome:
+    """Each row's probabilities from the fold that held it out, and the folds' vote on the test."""
+    saved = [np.load(fold / "probabilities.npz") for fold in folds]
+    held_out = np.full((len(job.corpus.rows), saved[0]["held_out"].shape[1]), np.nan, np.float32)
+    for index, arrays in enumerate(saved):
+        held_out[job.corpus.folds == index] = arrays["held_out"]
+    return Outcome(held_out, np.mean([arrays["test"] for arrays in saved], axis=0))
+
+
+def finished_records(output: Path, levels: tuple[str, ...]) -> dict[str, Record]:
+    """The records, if all are there. They are written last, so the run is then complete."""
+    paths = {level: output / f"record-{level}.json" for level in levels}
+    if not all(path.exists() for path in paths.values()):
+        return {}
+    return {level: read_json(path) for level, path in paths.items()}

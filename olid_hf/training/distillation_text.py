@@ -1,0 +1,98 @@
+"""The text that a student learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+from random import Random
+
+import numpy as np
+
+from olid_hf.data.corpus import Corpus, texts_of
+from olid_hf.data.disguises import augment
+from olid_hf.data.reading import read_texts
+from olid_hf.errors import OlidError
+from olid_hf.models.spelling import word_counts
+
+NO_FOLD = -1
+VARIATIONS_OF_LABELLED = 8
+VARIED_SHARE_OF_UNLABELLED = 0.6
+# Tweets alone leave most of English unseen, and a student would judge it by rude substrings.
+DICTIONARY_WORDS = 50_000
+DISGUISED_SHARE = 0.7
+JOINED_SHARE = 0.08
+CALM = 0.15  # a post is calm below this probability of being offensive
+
+
+@dataclass(frozen=True)
+class Passages:
+    texts: list[str]
+    folds: np.ndarray  # the fold of the labelled post that each comes from, or NO_FOLD
+
+
+def read_unlabelled(paths: Sequence[str], corpus: Corpus) -> list[str]:
+    """The files' distinct posts, less any that is also labelled and so could be scored."""
+    labelled = set(texts_of(corpus.rows + corpus.test_rows))
+    texts = dict.fromkeys(text for path in paths for text in read_texts(path) if text.strip())
+    unlabelled = [text for text in texts if text not in labelled]
+    if paths and not unlabelled:
+        raise OlidError(f"There is no unlabelled post in {', '.join(paths)}. Give other files.")
+    return unlabelled
+
+
+def passages_to_label(corpus: Corpus, unlabelled: list[str], seed: int) -> Passages:
+    """Real posts, and variations whose meaning may differ, so that a teacher must judge them."""
+    rng = Random(seed)
+    counts = word_counts()
+    dictionary = nlargest(DICTIONARY_WORDS, counts, key=counts.__getitem__)
+    labelled = list(zip(texts_of(corpus.rows), corpus.folds.tolist(), strict=True))
+    others = [(text, NO_FOLD) for text in unlabelled]
+    sources = labelled * VARIATIONS_OF_LABELLED
+    sources += rng.sample(others, int(VARIED_SHARE_OF_UNLABELLED * len(others)))
+    # Borrowed words come from unlabelled posts alone, so that no fold leaks into another.
+    varied = [
+        (_vary(text, rng.choice(unlabelled or [text]), dictionary, rng), fold)
+        for text, fold in sources
+    ]
+    texts, folds = zip(*labelled, *others, *varied, strict=True)
+    return Passages(list(texts), np.array(folds))
+
+
+def with_copies(texts: list[str], targets: np.ndarray, seed: int) -> tuple[list[str], np.ndarray]:
+    """Add copies that keep their targets: disguised ones, and ones set among calm posts."""
+    rng = Random(seed)
+    offensive = targets[:, 1]
+    calm = np.flatnonzero(offensive < CALM).tolist()
+    copies, origins = [], []
+    for index, text in enumerate(texts):
+        if rng.random() < DISGUISED_SHARE:
+            copies.append(augment(text, rng))
+            origins.append(index)
+        if calm and rng.random() < JOINED_SHARE:
+            parts = [index, *rng.choices(calm, k=rng.randint(1, 4))]
+            rng.shuffle(parts)
+            copies.append(" ".join(texts[part] for part in parts))
+            origins.append(max(parts, key=offensive.__getitem__))
+    return texts + copies, np.vstack([targets, targets[origins]])
+
+
+def _vary(text: str, other: str, dictionary: list[str], rng: Random) -> str:
+    words = [word for word in text.split() if word != "@USER"] or [text]
+    kind = rng.randrange(5)
+    if kind == 0:
+        words = _crop(words, rng)
+    elif kind == 1:
+        words = [word for word in words if rng.random() > 0.25] or words
+    elif kind == 2:
+        words = _crop(words, rng) + _crop(other.split(), rng)
+    else:
+        words = _crop(words, rng) if kind == 3 else words
+        for _ in range(1 + len(words) // 8):
+            place = rng.randrange(len(words))
+            words[place : place + rng.randint(0, 1)] = [rng.choice(dictionary)]
+    return rng.choice(["", "@USER "]) + " ".join(words)
+
+
+def _crop(words: list[str], rng: Random) -> list[str]:
+    length = rng.randint(min(2, len(words)), min(14, len(words)))
+    start = rng.randint(0, len(words) - length)
+    return words[start : start + length]

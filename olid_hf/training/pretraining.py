@@ -1,0 +1,53 @@
+"""Further masked-word pretraining of an encoder on unlabelled posts."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from transformers import (
+    AutoModelForMaskedLM,
+    DataCollatorForLanguageModeling,
+    Trainer,
+    set_seed,
+)
+
+from olid_hf.data.encoders import load_encoder
+from olid_hf.training.distillation_text import read_unlabelled
+from olid_hf.training.examples import encode
+from olid_hf.training.progress import processes, show_progress_as
+from olid_hf.training.records import Job
+from olid_hf.training.run_folder import RunFolder
+from olid_hf.training.starts import tweet_tokenizer
+from olid_hf.training.trainer import training_arguments
+
+BATCH_SIZE = 256
+LEARNING_RATE = 5e-5
+
+
+def pretrain(job: Job, folder: RunFolder) -> str:
+    """The folder of the adapted encoder. It sees no labelled post, so all folds can share it."""
+    assert job.recipe.encoder
+    recipe = replace(
+        job.recipe,
+        batch_size=BATCH_SIZE,
+        learning_rate=LEARNING_RATE,
+        epochs=job.recipe.pretraining_epochs,
+    )
+
+    def train(draft: Path) -> None:
+        arguments = training_arguments(
+            recipe, draft, job.seed, train_sampling_strategy="group_by_length"
+        )
+        tokenizer = tweet_tokenizer(own_tokenizer, recipe.max_tokens)
+        collator = DataCollatorForLanguageModeling(tokenizer)
+        trainer = Trainer(model, arguments, collator, train_dataset=encode(tokenizer, texts))
+        show_progress_as(trainer, "Pretraining")
+        trainer.train()
+        if processes().is_main_process:
+            model.save_pretrained(draft)
+            own_tokenizer.save_pretrained(draft)
+
+    if not folder.has("pretraining"):
+        set_seed(job.seed)
+        model, own_tokenizer = load_encoder(job.recipe.encoder, AutoModelForMaskedLM)
+        texts = read_unlabelled(recipe.unlabelled, job.corpus)
+    return str(folder.step("pretraining", train))

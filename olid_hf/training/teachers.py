@@ -1,0 +1,94 @@
+"""Finished runs as teachers, and the cache of their outputs."""
+
+import hashlib
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from transformers import AutoModelForSequenceClassification
+
+from olid_hf.data.corpus import FOLDS, Corpus
+from olid_hf.data.encoders import load_encoder
+from olid_hf.errors import OlidError
+from olid_hf.files import read_json, staged
+from olid_hf.tasks import LEVELS
+from olid_hf.training.cross_validation import finished_records, gather_folds
+from olid_hf.training.examples import encode
+from olid_hf.training.progress import processes, say
+from olid_hf.training.recipes import RECIPES
+from olid_hf.training.records import Job, Outcome, Record, write_records
+from olid_hf.training.trainer import OlidTrainer
+
+
+class Teacher:
+    def __init__(self, folder: Path) -> None:
+        records = finished_records(folder, LEVELS)
+        if not records or records["a"]["fits"] != FOLDS:
+            raise OlidError(
+                f"{folder} is not a finished run with all three levels and {FOLDS} folds. "
+                f"Make one with: olid-hf train hierarchical --subtask all --output {folder}"
+            )
+        self.folder = folder
+        self.record = records["a"]
+        self.folds = [folder / "folds" / f"fold-{index}" for index in range(FOLDS)]
+
+    @property
+    def fingerprint(self) -> str:
+        """Follows the weights without reading them, since held-out probabilities do."""
+        held_out = [np.load(fold / "probabilities.npz")["held_out"] for fold in self.folds]
+        return hashlib.sha256(np.vstack(held_out).tobytes()).hexdigest()[:16]
+
+    def check_shares_folds(self, corpus: Corpus, seed: int) -> None:
+        if (self.record["data"], self.record["seed"]) != (corpus.description, seed):
+            raise OlidError(
+                f"{self.folder} was trained on other data or with another seed, so it may have "
+                "seen the posts that the student is scored on. Train all teachers on OLID with "
+                "one --seed."
+            )
+
+    def label(self, fold: int, texts: list[str], cache: Path) -> np.ndarray:
+        """One fold's probabilities for `texts`, computed once."""
+        digest = hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
+        path = cache / f"{self.fingerprint}-{digest}-{fold}.npy"
+        if not path.exists():
+            say(f"Labelling {len(texts):,} posts with fold {fold + 1} of {self.folder}.")
+            model, tokenizer = load_encoder(
+                str(self.folds[fold]), AutoModelForSequenceClassification
+            )
+            trainer = OlidTrainer(model, tokenizer, RECIPES["hierarchical"], cache, "Labelling")
+            probabilities = trainer.probabilities(encode(tokenizer, texts))
+            if processes().is_main_process:
+                with staged(path) as draft:
+                    np.save(draft, probabilities.astype(np.float16))
+            processes().wait_for_everyone()
+        return np.load(path).astype(np.float32)
+
+
+def record_vote(teachers: list[Teacher], job: Job, folder: Path) -> dict[str, Record]:
+    """Score the teachers' mean probability, which is what the student is shown."""
+    outcomes = [gather_folds(job, teacher.folds) for teacher in teachers]
+    if any(len(outcome.test) != len(job.corpus.test_rows) for outcome in outcomes):
+        job = replace(job, corpus=replace(job.corpus, test_rows=[]))
+    vote = Outcome(
+        np.mean([outcome.held_out for outcome in outcomes], axis=0),
+        np.mean([outcome.test[: len(job.corpus.test_rows)] for outcome in outcomes], axis=0),
+    )
+    recipe = replace(
+        RECIPES["hierarchical"],
+        name="teacher",
+        description="The mean probability of the default model's teachers",
+    )
+    return write_records(
+        replace(job, recipe=recipe),
+        vote,
+        folder,
+        sum(teacher.record["seconds"] for teacher in teachers),
+        hardware=teachers[0].record["hardware"],
+        settings={"members": [read_json(teacher.folder / "run.json") for teacher in teachers]},
+        encoders=encoders_of(teachers),
+    )
+
+
+def encoders_of(teachers: list[Teacher]) -> list[str]:
+    return [name for teacher in teachers for name in teacher.record["encoders"]]

@@ -1,0 +1,160 @@
+"""The one training path: `Trainer`, with our loss and paper 1's schedule."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR
+from transformers import (
+    EarlyStoppingCallback,
+    EvalPrediction,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+    Trainer,
+    TrainingArguments,
+)
+from transformers.trainer_pt_utils import LengthGroupedSampler
+
+from olid_hf.evaluation.metric import MacroF1
+from olid_hf.tasks import label_columns
+from olid_hf.training.examples import Examples, collate
+from olid_hf.training.progress import show_progress_as
+from olid_hf.training.recipes import Recipe
+
+
+def stepped_rate(initial: float, epoch: int) -> float:
+    """Paper 1's schedule: times 0.9 every 20 epochs, and never under 1e-4."""
+    return max(initial * 0.9 ** (epoch // 20), min(initial, 1e-4))
+
+
+def training_arguments(recipe: Recipe, scratch: Path, seed: int, **more: Any) -> TrainingArguments:
+    gpu = torch.cuda.is_available()
+    return TrainingArguments(
+        output_dir=str(scratch),
+        seed=seed,
+        use_cpu=not torch.accelerator.is_available(),
+        bf16=gpu and recipe.encoder is not None and torch.cuda.is_bf16_supported(),
+        num_train_epochs=recipe.epochs,
+        per_device_train_batch_size=recipe.batch_size,
+        per_device_eval_batch_size=1024 if gpu else 64,
+        learning_rate=recipe.learning_rate,
+        weight_decay=recipe.weight_decay,
+        lr_scheduler_type="linear" if recipe.schedule == "linear" else "constant",
+        warmup_steps=0.06 if recipe.schedule == "linear" else 0,
+        logging_strategy="epoch",
+        logging_nan_inf_filter=False,
+        dataloader_pin_memory=False,
+        ddp_find_unused_parameters=False,
+        report_to=[],
+        **{"save_strategy": "no"} | more,
+    )
+
+
+class OlidTrainer(Trainer):
+    """Trains on `Examples`. Given `stopping` ones, it keeps the epoch with their lowest loss."""
+
+    loss_is_scaled_for_ga = False
+
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase,
+        recipe: Recipe,
+        scratch: Path,
+        title: str,
+        seed: int = 0,
+        training: Examples | None = None,
+        stopping: Examples | None = None,
+    ) -> None:
+        self.recipe = recipe
+        self.level_columns = list(label_columns(model.config.level_labels).values())
+        keep_best = {
+            "eval_strategy": "epoch",
+            "save_strategy": "best",
+            "save_only_model": True,
+            "save_total_limit": 1,
+            "load_best_model_at_end": True,
+            "metric_for_best_model": "loss",
+        }
+        arguments = training_arguments(
+            recipe,
+            scratch,
+            seed,
+            remove_unused_columns=False,
+            label_names=["targets"],
+            **(keep_best if stopping else {}),
+        )
+        super().__init__(
+            model,
+            arguments,
+            data_collator=partial(collate, pad_id=tokenizer.pad_token_id),
+            train_dataset=training,
+            eval_dataset=stopping,
+            compute_metrics=self._first_level_macro_f1,
+            callbacks=[EarlyStoppingCallback(recipe.patience)] if stopping else None,
+        )
+        self.model_accepts_loss_kwargs = False
+        show_progress_as(self, title)
+
+    def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
+        loss = self._cross_entropy(model, inputs)[0]
+        if self.recipe.l2:
+            squares = [
+                weight.square().sum() for weight in model.parameters() if weight.requires_grad
+            ]
+            loss = loss + self.recipe.l2 * torch.stack(squares).sum()
+        return loss
+
+    def prediction_step(
+        self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        inputs = self._prepare_inputs(inputs)
+        with torch.no_grad():
+            loss, log_probabilities = self._cross_entropy(model, inputs)
+        return loss, log_probabilities.exp(), inputs["targets"]
+
+    def probabilities(self, inputs: list[dict[str, list[int]]]) -> np.ndarray:
+        """Each level's probabilities side by side, with one row for each input in any process."""
+        blank = np.zeros((len(inputs), self.level_columns[-1].stop), dtype=np.float32)
+        if not inputs:
+            return blank
+        order = np.argsort(Examples(inputs, blank).lengths, kind="stable")
+        by_length = self.predict(Examples([inputs[index] for index in order], blank)).predictions
+        return by_length[np.argsort(order)]
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        if self.recipe.schedule == "stepped":
+            initial, steps = self.recipe.learning_rate, num_training_steps // self.recipe.epochs
+            self.lr_scheduler = LambdaLR(
+                optimizer or self.optimizer,
+                lambda step: stepped_rate(initial, step // steps) / initial,
+            )
+        return super().create_scheduler(num_training_steps, optimizer)
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> torch.utils.data.Sampler:
+        return LengthGroupedSampler(
+            self.args.train_batch_size,
+            lengths=self.train_dataset.lengths,
+            generator=torch.Generator().manual_seed(self.args.seed),
+        )
+
+    def _cross_entropy(self, model: nn.Module, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        output = model(**{name: value for name, value in inputs.items() if name != "targets"})
+        logits = output.get("level_logits", output["logits"]).float()
+        log_probabilities = torch.cat(
+            [logits[:, c].log_softmax(-1) for c in self.level_columns], -1
+        )
+        return -(inputs["targets"] * log_probabilities).sum(-1).mean(), log_probabilities
+
+    def _first_level_macro_f1(self, evaluated: EvalPrediction) -> dict[str, float]:
+        columns = self.level_columns[0]
+        probabilities, targets = evaluated.predictions[:, columns], evaluated.label_ids[:, columns]
+        labelled = targets.any(1)
+        if not labelled.any():
+            return {}
+        return MacroF1().for_trainer(
+            EvalPrediction(probabilities[labelled], targets[labelled].argmax(1))
+        )
