@@ -12,7 +12,7 @@ from functools import cache
 import emoji
 from anyascii import anyascii
 from confusable_homoglyphs.confusables import confusables_data
-from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2
+from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2, set_min_log_level
 from tokenizers import Regex
 from tokenizers.normalizers import Normalizer, Precompiled, Prepend, Replace, Sequence, Strip
 
@@ -25,12 +25,16 @@ _ENTITIES = {
     r"&(?i:nbsp|hellip|[mn]dash|#x?\h{1,6});": " ",
 }
 _LINK = r"(?:[hH][tT][tT][pP][sS]?://|[wW](?<!\w.)[wW][wW]\.(?=\w))\S++"
-_MENTIONS = r"@(?<!\w@)\w++(?:\s*+@\w++)*+"
+_MENTIONS = r"@(?<!\w@)\w++(?:[\s,]*+@\w++)*+"
 _NUMBER = r"[0-9$](?<![\w$*@].)[0-9$]*+(?i:st|nd|rd|th|s)?(?![\w*@])"
 _FLAGS = "[🇦-🇿]++"
 _CAPITAL_IN_HASHTAG = r"(?:(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))(?<=# \w{1,60})"
 # A run of three or more shrinks to one letter, or to two if English often doubles that letter.
-_SURPLUS = r"([a-zA-Z!?.])(?=\1\1)(?:(?<=[eoslgEOSLG!?.])\1*(?=\1\1)|\1*(?=\1))| (?= |\z)"
+# Three that stand alone are an abbreviation, and stay.
+_SURPLUS = (
+    r"([a-zA-Z!?.])(?=\1\1)(?!(?<=\b\w)\1\1\b)"
+    r"(?:(?<=[eoslgEOSLG!?.])\1*(?=\1\1)|\1*(?=\1))| (?= |\z)"
+)
 
 _DIGIT_SPELLINGS = dict(zip("013457$@", "oieastsa", strict=True))
 _BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # letters and symbols by category, but drawn as nothing
@@ -83,7 +87,10 @@ def _character_map(lowercase: bool) -> bytes:
         # A word that follows one of these gets the same pieces as one that follows a space.
         apart = {'"': ' " ', "(": " ( ", "[": " [ ", "/": " / ", ",": ", "}
         rules = {old: apart.get(new, new) for old, new in rules.items()} | _DIGIT_SPELLINGS
-    compiler = SentencePieceNormalizer(norm_map=[rule for rule in rules.items() if len({*rule}) > 1])
+    set_min_log_level(1)  # or the compiler reports its progress on standard error
+    compiler = SentencePieceNormalizer(
+        norm_map=[rule for rule in rules.items() if len({*rule}) > 1]
+    )
     model = sentencepiece_model_pb2.ModelProto.FromString(compiler.serialized_model_proto())
     return model.normalizer_spec.precompiled_charsmap
 
@@ -95,7 +102,7 @@ def _plain(character: str) -> str | None:
         return " "
     if category in ("Cc", "Cf", "Mn", "Me") or character in _BLANKS + _SKIN_TONES:
         return ""
-    if character == "´":  # typed as an apostrophe, though it decomposes into a space and an accent
+    if character in "´`":  # accents by category, but typed as apostrophes
         return "'"
     base = _without_accents(character)
     if base.isascii():

@@ -25,7 +25,8 @@ _ALPHABET = " abcdefghijklmnopqrstuvwxyz0!\"#&'()*,-./:?@_"
 
 # No piece crosses from one of these to the next: a word, a run of one mark, a flag, a character.
 _CONTRACTION = r"(?:(?<=[a-z])'[a-z]{1,2}\b)?"
-_WORD = re.compile(rf" ?(?:[a-z0-9*@]{{1,40}}{_CONTRACTION}|[!?.]{{1,2}}|[🇦-🇿]{{2}}|\S)")
+_LETTER = r"(?:[a-z0-9*@]|(?<=[a-z])!(?=[a-z]))"
+_WORD = re.compile(rf" ?(?:{_LETTER}{{1,40}}{_CONTRACTION}|[!?.]{{1,2}}|[🇦-🇿]{{2}}|\S)")
 
 # How often a word is counted without its space, so that common ones can be found inside hashtags.
 _INNER_SHARE = 0.2
@@ -90,7 +91,9 @@ def _candidates(words: Counter[str], size: int) -> Counter[str]:
     proposer = Tokenizer(models.BPE())
     # The trainer takes no counts. Repeating by the square root keeps the order and is quick.
     repeated = (word for word, count in words.items() for _ in range(math.isqrt(count)))
-    proposer.train_from_iterator(repeated, trainers.BpeTrainer(vocab_size=size, show_progress=False))
+    proposer.train_from_iterator(
+        repeated, trainers.BpeTrainer(vocab_size=size, show_progress=False)
+    )
     return Counter(dict.fromkeys([*proposer.get_vocab(), *dict(words.most_common(size // 2))], 1))
 
 
