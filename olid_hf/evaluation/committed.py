@@ -4,6 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from olid_hf.data.corpus import FOLDS
 from olid_hf.files import read_json
 from olid_hf.tasks import LEVELS
 
@@ -15,6 +16,10 @@ PEER = "alt-profanity-check"
 
 def is_olid(record: Record) -> bool:
     return bool(record["data"]["name"] == "OLID")
+
+
+def has_every_fold(record: Record) -> bool:
+    return bool(record["fits"] == FOLDS)
 
 
 def read_records(root: Path) -> Records:

@@ -13,7 +13,14 @@ from sklearn.metrics import confusion_matrix
 from olid_hf.data.olid import read_split
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.answers import class_ids, rows_at_level
-from olid_hf.evaluation.committed import PEER, Record, Records, read_peer, read_records
+from olid_hf.evaluation.committed import (
+    PEER,
+    Record,
+    Records,
+    has_every_fold,
+    read_peer,
+    read_records,
+)
 from olid_hf.evaluation.scores import paired_difference
 from olid_hf.files import read_json, write_json
 from olid_hf.tasks import LABELS, LEVELS
@@ -23,6 +30,12 @@ Comparison = dict[str, Any]
 FORMAT_VERSION = 1
 # Each topic's pairs: a system, then the one that it is measured against.
 PAIRS = {
+    "ablation": [
+        ("bilstm-attention", "bilstm"),
+        ("stacked-attention", "bilstm-attention"),
+        ("residual-attention", "stacked-attention"),
+        ("double-attention", "residual-attention"),
+    ],
     "preprocessing": [("double-attention", "double-attention-plain-text")],
     "oversampling": [("double-attention-oversampled", "double-attention")],
     "peephole": [("double-attention-peephole", "double-attention")],
@@ -32,11 +45,15 @@ PAIRS = {
         ("lexicon-position", "double-attention"),
     ],
     "networks": [
-        ("double-attention", "bilstm"),
         ("double-attention", "tfidf"),
         ("bert", "double-attention"),
     ],
-    "default": [("default", "teacher"), ("default", "bert"), ("default", "tfidf"), ("default", PEER)],
+    "default": [
+        ("default", "teacher"),
+        ("default", "bert"),
+        ("default", "tfidf"),
+        ("default", PEER),
+    ],
 }
 _OLID_SPLITS = {"cv": "train", "test": "test"}
 
@@ -50,10 +67,12 @@ def write_comparisons(root: Path) -> None:
     }
     records = read_records(root) | read_peer(root)
     comparisons = [
-        pair | {part: _difference(records, pair, part, truth[part, pair["level"]]) for part in splits}
+        pair
+        | {part: _difference(records, pair, part, truth[part, pair["level"]]) for part in splits}
         for pair in _pairs(records)
     ]
-    write_json(_path(root), {"format_version": FORMAT_VERSION, "comparisons": comparisons})
+    comparable = [one for one in comparisons if any(one[part] for part in splits)]
+    write_json(_path(root), {"format_version": FORMAT_VERSION, "comparisons": comparable})
 
 
 def read_comparisons(root: Path) -> list[Comparison]:
@@ -89,8 +108,8 @@ def _difference(records: Records, pair: Comparison, part: str, true: NDArray) ->
     level, predicted = pair["level"], []
     for name in (pair["first"], pair["second"]):
         scores = records[name][level].get(part)
-        # A single fit's predictions cover one fold, and do not say which rows those are.
-        if not scores or (part == "cv" and records[name][level]["fits"] == 1):
+        # Predictions for only some folds do not say which rows those are.
+        if not scores or (part == "cv" and not has_every_fold(records[name][level])):
             return None
         ids = np.array(list(scores["predictions"]), dtype=int)
         if len(ids) != len(true) or confusion_matrix(true, ids).tolist() != scores["confusion"]:

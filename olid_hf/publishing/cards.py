@@ -10,7 +10,7 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.audit import model_sha256
 from olid_hf.evaluation.audit_tables import audit_tables
-from olid_hf.evaluation.committed import Record, is_olid
+from olid_hf.evaluation.committed import Record, has_every_fold, is_olid
 from olid_hf.evaluation.tables import class_table, printable
 from olid_hf.files import read_json, staged
 from olid_hf.publishing import cells
@@ -109,7 +109,10 @@ class Card:
             )
             for level, record in self.records.items()
             for part, split in (("cv", "cross-validation"), ("test", "test"))
-            for metric_type, name, key in (("f1", "Macro-F1", "macro_f1"), ("accuracy", "Accuracy", "accuracy"))
+            for metric_type, name, key in (
+                ("f1", "Macro-F1", "macro_f1"),
+                ("accuracy", "Accuracy", "accuracy"),
+            )
             if record[part] and not record["quick"]
         ]
         encoder = first["settings"].get("encoder") or ""
@@ -126,7 +129,11 @@ class Card:
 
     def _labels(self) -> str:
         rows = [
-            [level.upper(), QUESTIONS[level], ", ".join(f"{x} ({_MEANINGS[x]})" for x in LABELS[level])]
+            [
+                level.upper(),
+                QUESTIONS[level],
+                ", ".join(f"{x} ({_MEANINGS[x]})" for x in LABELS[level]),
+            ]
             for level in self.records
         ]
         return table(["Level", "Question", "Labels"], rows)
@@ -157,11 +164,21 @@ class Card:
     def _results(self) -> str:
         if self._first["quick"]:
             return "This was a quick run, to try the plumbing. Its scores mean nothing."
-        header = ["Level", "Held-out macro-F1", "Held-out accuracy", "Test macro-F1", "Test accuracy"]
+        header = [
+            "Level",
+            "Held-out macro-F1",
+            "Held-out accuracy",
+            "Test macro-F1",
+            "Test accuracy",
+        ]
         rows = [
             [
                 level.upper(),
-                *(cell(r[part]) for part in ("cv", "test") for cell in (cells.macro_f1, cells.accuracy)),
+                *(
+                    cell(r[part])
+                    for part in ("cv", "test")
+                    for cell in (cells.macro_f1, cells.accuracy)
+                ),
             ]
             for level, r in self.records.items()
         ]
@@ -171,11 +188,15 @@ class Card:
         )
         if set(self.records) != {"a"}:
             method += " Each level is scored with the levels above it given."
+        if "teachers" in self._first:
+            method += (
+                " This model is a last fit on all the folds, and the test figures are its own."
+            )
         return blocks(table(header, rows), method, *map(self._classes, self.records))
 
     def _folds(self) -> str:
         wording = {
-            level.upper(): "one fold of five" if record["fits"] == 1 else "five folds"
+            level.upper(): cells.folds(record) + ("" if has_every_fold(record) else " of five")
             for level, record in self.records.items()
         }
         if len(set(wording.values())) == 1:
@@ -203,13 +224,19 @@ class Card:
     def _training(self) -> str:
         runs: dict[tuple[str, ...], list[str]] = {}
         for level, record in self.records.items():
-            run = (str(record["seed"]), cells.duration(record), record["hardware"], record["command"])
+            run = (
+                str(record["seed"]),
+                cells.duration(record),
+                record["hardware"],
+                record["command"],
+            )
             runs.setdefault(run, []).append(level.upper())
         commands = "\n".join(dict.fromkeys(printable(run[-1]) for run in runs))
         rows = [[", ".join(levels), *run[:-1]] for run, levels in runs.items()]
         versions = ", ".join(f"{name} {number}" for name, number in self._first["versions"].items())
         return blocks(
             f"```sh\n{commands}\n```",
+            _REPRODUCE_AFRESH if commands.startswith("olid-hf reproduce") else "",
             table(["Level", "Seed", "Time", "Hardware"], rows),
             f"Versions: {escape(versions)}.",
         )
@@ -217,6 +244,10 @@ class Card:
     def _credits(self) -> list[str]:
         first = self._first
         settings, vectors = first["settings"], first["vectors"] or {}
+        # A vote of several runs owes whatever its members do.
+        members = settings.get("members", [settings])
+        unlabelled = dict.fromkeys(name for one in members for name in one.get("unlabelled", []))
+        words = vectors.get("words") or settings.get("vectors")
         data = f"{first['data']['rows']:,} labelled posts from {escape(first['data']['name'])}."
         if is_olid(first):
             data = (
@@ -231,14 +262,17 @@ class Card:
         sources = {
             "Adapted from": [start] if start else [],
             "Pretrained encoders:": [escape(name) for name in first["encoders"]],
-            "Word vectors from": [escape(vectors["words"])] if vectors.get("words") else [],
-            "Emoji vectors from": ["emoji2vec (Eisner et al., 2016)"] if vectors.get("emoji") else [],
-            "Unlabelled text from": [escape(name) for name in settings.get("unlabelled", [])],
+            "Distilled from teachers built on": [escape(x) for x in first.get("teachers", [])],
+            "Word vectors from": [escape(words)] if words else [],
+            "Emoji vectors from": ["emoji2vec (Eisner et al., 2016)"]
+            if vectors.get("emoji")
+            else [],
+            "Unlabelled text from": [escape(name) for name in unlabelled],
         }
         counterfactuals = (
-            f"{settings['counterfactuals']:,} counterfactual sentences, so that naming a group "
-            "does not decide the label. They are model-written and model-labelled."
-            if settings.get("counterfactuals")
+            "Model-written, model-labelled sentences that name groups under both labels, so that "
+            "naming a group does not decide the label."
+            if any(one.get("counterfactuals") for one in members)
             else ""
         )
         named = [f"{what} {listing(names)}." for what, names in sources.items() if names]
@@ -248,6 +282,10 @@ class Card:
 _INTENDED_USE = (
     "Research, and sorting posts for a person to review. Do not let it sanction anyone by itself. "
     "Before you rely on it, score it on your own labelled posts with `olid-hf evaluate`."
+)
+_REPRODUCE_AFRESH = (
+    "That skips a run whose record exists. To train afresh, add `--output` and a new folder; the "
+    "run appears in its `runs/reproduce/`."
 )
 
 

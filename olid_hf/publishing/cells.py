@@ -1,6 +1,6 @@
 """A record's figures as the pages and the cards print them."""
 
-from olid_hf.evaluation.committed import Record
+from olid_hf.evaluation.committed import Record, has_every_fold
 from olid_hf.evaluation.tables import with_interval
 
 
@@ -8,8 +8,13 @@ def figure(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
 
 
+def folds(record: Record) -> str:
+    return ("one fold", "two folds", "three folds", "four folds", "five folds")[record["fits"] - 1]
+
+
 def held_out(record: Record) -> str:
-    return figure(record["cv"]["macro_f1"]) + (", one fold" if record["fits"] == 1 else "")
+    score = figure(record["cv"]["macro_f1"])
+    return score if has_every_fold(record) else f"{score}, {folds(record)}"
 
 
 def macro_f1(scores: Record | None) -> str:

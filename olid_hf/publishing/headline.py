@@ -3,11 +3,30 @@
 from olid_hf.evaluation.committed import PEER, Records
 from olid_hf.evaluation.published import PAPER_1, PAPER_2, WINNERS_2019
 from olid_hf.publishing.cells import figure
-from olid_hf.publishing.markdown import table
+from olid_hf.publishing.markdown import blocks, listing, table
 from olid_hf.tasks import LEVELS
 
 
-def headline_table(records: Records, peer: Records) -> str:
+def headline(records: Records, peer: Records) -> str:
+    return blocks(_table(records, peer), _uncertainty(records))
+
+
+def _uncertainty(records: Records) -> str:
+    reaches = [
+        f"±{(high - low) / 2:.2f} on {level.upper()}"
+        for level, record in records.get("default", {}).items()
+        if record["test"]
+        for low, high in [record["test"]["interval"]]
+    ]
+    if not reaches:
+        return ""
+    return (
+        f"The test sets are small: the default model's 95% intervals are about {listing(reaches)}. "
+        "[Results](docs/results.md) has every interval, and the held-out scores."
+    )
+
+
+def _table(records: Records, peer: Records) -> str:
     systems = records | peer
 
     def ours(name: str) -> dict[str, float]:
@@ -24,7 +43,9 @@ def headline_table(records: Records, peer: Records) -> str:
         "Paper 1, here": ours("double-attention"),
         "Paper 1, as published": {one.level: one.test for one in PAPER_1 if one.test},
         "Paper 2, here": {
-            one.level: ours(one.recipe)[one.level] for one in PAPER_2 if one.level in ours(one.recipe)
+            one.level: ours(one.recipe)[one.level]
+            for one in PAPER_2
+            if one.level in ours(one.recipe)
         },
         "Paper 2, as published": {one.level: one.test for one in PAPER_2 if one.test},
         "TF-IDF and logistic regression": ours("tfidf"),

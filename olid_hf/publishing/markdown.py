@@ -13,7 +13,8 @@ class Markup(str):
 def escape(text: str) -> str:
     if isinstance(text, Markup):
         return text
-    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", printable(text))
+    # An underscore within a word means nothing to Markdown.
+    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
 
 
 def blocks(*parts: str) -> str:

@@ -7,12 +7,12 @@ from olid_hf.evaluation.committed import Records, read_audits, read_peer, read_r
 from olid_hf.evaluation.comparisons import read_comparisons
 from olid_hf.evaluation.figures import Panel, save_confusion_grid
 from olid_hf.publishing.cards import BUILT_IN_USE, RECIPE_USE, Card, pictures_in, write_page
-from olid_hf.publishing.headline import headline_table
+from olid_hf.publishing.headline import headline
 from olid_hf.publishing.results_page import CONFUSION_PICTURE, PICTURED, results_page
 
 # TF-IDF and the teachers' vote are scored, but make no checkpoint.
 _USE = {"default": BUILT_IN_USE, "tfidf": "", "teacher": ""}
-_HEADLINE = re.compile(r"(?<=<!-- results -->).*?(?=<!-- /results -->)", re.DOTALL)
+_HEADLINE = re.compile(r"(?<=<!-- results -->).*?(?=<!-- /?results -->)", re.DOTALL)
 
 
 def write_results(root: Path) -> None:
@@ -38,7 +38,7 @@ def generated_pages(root: Path) -> dict[Path, str]:
 
     readme = root / "README.md"
     if readme.exists() and _HEADLINE.search(text := readme.read_text(encoding="utf-8")):
-        pages[readme] = _HEADLINE.sub(lambda _: f"\n{headline_table(records, peer)}\n", text)
+        pages[readme] = _HEADLINE.sub(lambda _: f"\n{headline(records, peer)}\n", text, count=1)
     return pages
 
 

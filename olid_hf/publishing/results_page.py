@@ -30,19 +30,26 @@ _INTRODUCTION = """# Results
 from its name, has the command that trained it and its precision and recall by class.
 
 - Every score is macro-F1 unless it says accuracy. Each level is scored with the levels above given.
-- **Held-out** pools five stratified folds of OLID's training set, each scored by the fit that did not
-  see it. "One fold" marks a system that was fitted once.
-- **Test** is OLID's test set, on which the fits vote. Nothing was chosen by it.
-- Brackets hold 95% bootstrap intervals over posts. They leave out the variation between seeds."""
+- **Held-out** pools five stratified folds of OLID's training set, each scored by the fit that did
+  not see it. A figure from fewer folds says so.
+- **Test** is OLID's test set, on which the fits vote; the default model is one further fit, on all
+  the folds. Nothing was chosen by the test set.
+- Brackets hold 95% bootstrap intervals over posts. They leave out the variation between seeds.
+- Differences are paired: both systems are scored on each resample of the posts. A verdict goes by
+  the held-out interval where there is one, and is not corrected for the number of comparisons."""
 
-# The subject of each pair's verdict.
+# What the first system of a pair adds to the second, by the pair's topic and that system.
 _CHANGES = {
-    "double-attention-plain-text": "Paper 1's preprocessing",
-    "double-attention-oversampled": "Oversampling, which paper 1 found to do little,",
-    "double-attention-peephole": "The peephole cell of paper 1's equations",
-    "stacked-bilstm-searched": "Paper 2's grid search",
-    "lexicon-attention": "An attention over a dictionary of offensive words",
-    "lexicon-position": "An embedding of the distance to the nearest dictionary word",
+    ("ablation", "bilstm-attention"): "Attention",
+    ("ablation", "stacked-attention"): "A second layer",
+    ("ablation", "residual-attention"): "The residual connection",
+    ("ablation", "double-attention"): "The attention over emoji",
+    ("preprocessing", "double-attention"): "Paper 1's preprocessing",
+    ("oversampling", "double-attention-oversampled"): "Oversampling",
+    ("peephole", "double-attention-peephole"): "The peephole cell of paper 1's equations",
+    ("search", "stacked-bilstm-searched"): "Paper 2's grid search",
+    ("lexicon", "lexicon-attention"): "An attention over a dictionary of offensive words",
+    ("lexicon", "lexicon-position"): "An embedding of the distance to the nearest dictionary word",
 }
 
 
@@ -59,6 +66,9 @@ def results_page(
         section("### Against their targets", _targets(records)),
         section("### Audits", _audits(audits)),
         section("## Paper 1: residual BiLSTM with double attention", _paper(PAPER_1, records)),
+        section(
+            "### What each part adds", _effects(about("ablation")), _differences(about("ablation"))
+        ),
         section("## Paper 2: one network for each level", _paper(PAPER_2, records)),
         section("## Where ours differs from the papers", _departures(records)),
         section(
@@ -100,11 +110,19 @@ def _by_level(names: Sequence[str], records: Records) -> str:
 def _encoders(records: Records) -> str:
     scores = _by_level(["default", *reversed(_teachers(records)), "bert"], records)
     winners = " / ".join(map(cells.figure, published.WINNERS_2019.values()))
+    built_on = [
+        f"`{name}` is {'the vote of' if name == 'teacher' else 'built on'} "
+        f"{listing(map(escape, encoders))}."
+        for name in reversed(_teachers(records))
+        if (encoders := next(iter(records[name].values()))["encoders"])
+    ]
     return scores and blocks(
         scores,
-        "The `hierarchical` rows are encoders with a head for each level, and `teacher` is the vote "
-        f"that the default model learned from. The best test scores of 2019 were {winners}, by a "
-        "different team on each level.",
+        "A `hierarchical` row is an encoder with a head for each level, and the default model "
+        f"learned from `teacher`. {' '.join(built_on)}"
+        if built_on
+        else "",
+        f"The best test scores of 2019 were {winners}, by a different team on each level.",
     )
 
 
@@ -125,7 +143,9 @@ def _targets(records: Records) -> str:
             if outcomes:
                 split = "held-out" if part == "cv" else part
                 rows.append([_link(name), split, *(outcomes.get(level, "") for level in LEVELS)])
-    note = "The teacher here is the best by its mean held-out score, among those with the most fits."
+    note = (
+        "The teacher here is the best by its mean held-out score, among those with the most fits."
+    )
     return blocks(
         table(["System", "Scored on", *(f"Target on {x.upper()}" for x in LEVELS)], rows),
         note if best_teacher in records else "",
@@ -162,8 +182,8 @@ def _audits(audits: dict[str, Record]) -> str:
         ),
     ]
     note = (
-        "From [`olid-hf audit`](evaluation.md#audit), whose sentences are model-written and held out "
-        "of training. The cards have the intervals, each group, and the other disguises."
+        "From [`olid-hf audit`](evaluation.md#audit), whose sentences are model-written and held "
+        "out of training. The cards have the intervals, each group, and the other disguises."
     )
     return blocks(table(["Measure", "Target", *map(_link, audits)], rows), note) if audits else ""
 
@@ -213,36 +233,40 @@ def _departures(records: Records) -> str:
     sources = sorted({record["vectors"]["words"] for _, record in found})
     # A Hub encoder's id has an owner; GloVe's names and files do not.
     encoders = [escape(source) for source in sources if "/" in source]
-    vectors = f"**Word vectors.** The papers use GloVe. Ours come from {listing(map(escape, sources))}."
+    vectors = (
+        f"**Word vectors.** The papers use GloVe. Ours come from {listing(map(escape, sources))}."
+    )
     if encoders:
         vectors += (
-            " GloVe was not available where these runs were made, so each word's vector is the mean "
-            "of that encoder's input embeddings for its subwords, reduced by PCA. Any difference "
-            "above may be due to the table rather than the network, and its effect is not measured. "
-            "Such a table also has a vector for every word, which leaves less for preprocessing to "
-            "repair."
+            " An encoder stands in where GloVe cannot be downloaded: each word's vector is the "
+            "mean of its input embeddings for the word's subwords, reduced by PCA. Any difference "
+            "above may be due to the table rather than the network, and we have not measured "
+            "which. Such a table also has a vector for every word, which leaves less for "
+            "preprocessing to repair."
         )
     departures = [
         vectors,
         "**Class offsets.** We shift each class's logit to suit macro-F1, by one number tuned on "
-        "the folds other than the one being scored. Neither paper describes such a step. It favours "
-        "the rare classes of B and C, so a gain there is no sign of a better network. "
+        "the folds other than the one being scored. Neither paper describes such a step. It "
+        "favours rare classes, so a gain on B or C is no sign of a better network. "
         + verdicts.accuracy_traded(found),
         "**Unstated settings.** Paper 1 gives no batch size, dropout or epoch count, paper 2 no "
-        "pool size or filter count, and neither its dictionary or its folds. [Models](models.md) "
-        "has our choices.",
-        f"**Small test sets.** {verdicts.noise(found)}",
+        "pool size or filter count, and neither publishes its folds. [Models](models.md) has "
+        "our choices.",
+        f"**Small test sets.** {noise}" if (noise := verdicts.noise(found)) else "",
     ]
     return bullets(departure.strip() for departure in departures)
 
 
 def _effects(comparisons: list[Comparison]) -> str:
     sentences = []
-    for name, change in _CHANGES.items():
-        own = [one for one in comparisons if name in (one["first"], one["second"])]
+    for (topic, name), change in _CHANGES.items():
+        own = [one for one in comparisons if (one["topic"], one["first"]) == (topic, name)]
         sentence = verdicts.effect(change, own)
-        if own and own[0]["topic"] == "preprocessing":
+        if own and topic == "preprocessing":
             sentence += f" {verdicts.preprocessing_claim(own)}"
+        if own and topic == "oversampling":
+            sentence += " Paper 1 found that it did little."
         sentences.append(sentence.strip())
     return bullets(sentences)
 
@@ -262,12 +286,8 @@ def _differences(comparisons: list[Comparison]) -> str:
         ]
         for one in comparisons
     ]
-    scores = table(["System", "Against", "Level", "Held-out", "Test", "Verdict"], rows)
-    return scores and blocks(
-        scores,
-        "Differences are paired: both systems are scored on each resample of the posts. A verdict "
-        "goes by the held-out interval where there is one.",
-    )
+    header = ["System", "Against", "Level", "Held-out difference", "Test difference", "Verdict"]
+    return table(header, rows)
 
 
 def _search(runs: dict[str, Record]) -> str:

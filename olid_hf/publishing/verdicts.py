@@ -32,20 +32,30 @@ def reproduction(cells: Sequence[Cell], published: int) -> str:
     near = [name for name, gap in gaps.items() if -TOLERANCE <= gap < 0]
     far = [name for name, gap in gaps.items() if gap < -TOLERANCE]
     reached = len(gaps) - len(near) - len(far)
-    sentences = [f"Our cross-validation is at or above the paper's in {reached} of {len(gaps)} cells."]
+    sentences = [
+        f"Our cross-validation is at or above the paper's in {reached} of {len(gaps)} cells."
+    ]
     if near:
         sentences.append(f"Under it by {TOLERANCE} or less: {listing(near)}.")
     if far:
         sentences.append(f"Under it by more than {TOLERANCE}: {listing(far)}.")
     if len(gaps) < published:
-        sentences.append(f"Of the paper's {published} cells, {published - len(gaps)} have no record.")
+        sentences.append(
+            f"Of the paper's {published} cells, {published - len(gaps)} have no record."
+        )
     return " ".join(sentences)
 
 
 def noise(cells: Sequence[Cell]) -> str:
-    intervals = [(paper.test, r["test"]["interval"]) for paper, r in cells if paper.test and r["test"]]
+    intervals = [
+        (paper.test, r["test"]["interval"]) for paper, r in cells if paper.test and r["test"]
+    ]
+    if not intervals:
+        return ""
     inside = sum(low <= theirs <= high for theirs, (low, high) in intervals)
-    return f"The published test figure lies within our interval in {inside} of {len(intervals)} cases."
+    return (
+        f"The paper's test figure lies within our interval in {inside} of {len(intervals)} cases."
+    )
 
 
 def accuracy_traded(cells: Sequence[Cell]) -> str:

@@ -1,0 +1,101 @@
+import re
+from pathlib import Path
+
+import pytest
+from huggingface_hub import ModelCard
+from markdown_it import MarkdownIt
+from simulated_records import simulated_record
+from tiny import tiny_checkpoint
+
+from olid_hf.errors import OlidError
+from olid_hf.evaluation.audit import audit, model_sha256
+from olid_hf.files import write_json
+from olid_hf.publishing.cards import PLACEHOLDER, write_run_card
+
+ROOT = Path(__file__).parents[2]
+
+
+def card_of(folder, *records):
+    for record in records:
+        write_json(folder / f"record-{record['subtask']}.json", record)
+    write_run_card(folder)
+    return ModelCard.load(folder / "README.md")
+
+
+def snippets(text):
+    return re.findall(r"```python\n(.*?)```", text, re.S)
+
+
+def test_the_metadata_holds_each_levels_scores(tmp_path):
+    records = {level: simulated_record("hierarchical", level) for level in "abc"}
+    card = card_of(tmp_path, *records.values())
+    found = {
+        (one.dataset_config, one.dataset_split, one.metric_type): one.metric_value
+        for one in card.data.eval_results
+    }
+    assert found == {
+        (f"subtask_{level}", split, metric): pytest.approx(record[part][key], abs=5e-5)
+        for level, record in records.items()
+        for part, split in (("cv", "cross-validation"), ("test", "test"))
+        for metric, key in (("f1", "macro_f1"), ("accuracy", "accuracy"))
+    }
+    assert card.data.base_model == records["a"]["settings"]["encoder"]
+    assert (card.data.language, card.data.pipeline_tag) == ("en", "text-classification")
+    for words in ("## Intended use", "English only", "any profanity", "Zampieri", "Model-written"):
+        assert words in card.text
+
+
+def test_a_quick_run_publishes_no_figure(tmp_path):
+    record = simulated_record("bilstm", "a", quick=True)
+    card = card_of(tmp_path, record)
+    assert not card.data.eval_results
+    assert f"{record['cv']['macro_f1']:.3f}" not in card.text
+
+
+@pytest.mark.parametrize(
+    ("fits", "words"), [(1, "one fold of five"), (3, "three folds of five"), (5, "five folds")]
+)
+def test_the_card_says_how_many_folds_were_scored(tmp_path, fits, words):
+    assert f"over {words}." in card_of(tmp_path, simulated_record("bert", "a", fits=fits)).text
+
+
+def test_a_students_card_credits_its_teachers(tmp_path):
+    card = card_of(tmp_path, simulated_record("default", "a", teachers=["x/one", "y/two"]))
+    assert "teachers built on x/one and y/two." in card.text
+
+
+def test_a_users_file_is_credited_and_its_name_stays_text(tmp_path):
+    name = "<img src=x> [a](b) _c_ *d* e_f `g`\n---\n# h.csv"
+    card = card_of(tmp_path, simulated_record("bilstm", "a", data=name))
+    shown = name.replace("\n", "\\n")
+    assert {one.dataset_name for one in card.data.eval_results} == {shown}
+    assert "Zampieri" not in card.text
+    assert "Test macro-F1" not in card.text
+    inline = [child for token in MarkdownIt().parse(card.text) for child in token.children or []]
+    assert f"600 labelled posts from {shown}." in [child.content for child in inline]
+
+
+def test_an_audit_is_shown_only_while_it_is_of_these_weights(tmp_path):
+    (tmp_path / "model.safetensors").write_text("first")
+    rows = [{"text": "you idiot", "subtask_a": "OFF"}]
+    report = audit(lambda texts: ["idiot" in text for text in texts], rows, "development")
+    write_json(tmp_path / "audit.json", report | {"sha256": model_sha256(tmp_path), "posts": "x"})
+    assert "| look-alike letters |" in card_of(tmp_path, simulated_record("bilstm", "a")).text
+    (tmp_path / "model.safetensors").write_text("second")
+    assert "## Audit" not in card_of(tmp_path).text
+
+
+def test_a_folder_without_records_is_refused(tmp_path):
+    with pytest.raises(OlidError, match="finished run"):
+        write_run_card(tmp_path)
+
+
+def test_every_cards_snippets_run(tmp_path, capsys):
+    folder = tiny_checkpoint("ensemble", tmp_path)
+    texts = [card_of(folder, simulated_record("double-attention", "a")).text]
+    committed = [*ROOT.glob("model_cards/*/README.md"), *ROOT.glob("olid_hf/*/README.md")]
+    texts += [path.read_text("utf-8") for path in committed]
+    assert snippets(texts[0])
+    for code in {code for text in texts for code in snippets(text)}:
+        exec(code.replace(PLACEHOLDER, repr(str(folder))), {})
+        assert re.search("NOT|OFF", capsys.readouterr().out), code

@@ -1,0 +1,63 @@
+"""Records of pretend runs on pretend rows, written by the code that writes real ones."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import numpy as np
+
+from olid_hf.data.corpus import class_ids, make_corpus
+from olid_hf.evaluation import comparisons
+from olid_hf.files import write_json
+from olid_hf.tasks import LABELS
+from olid_hf.training import records
+from olid_hf.training.recipes import RECIPES, STUDENT
+from olid_hf.training.reproduction import EXPERIMENTS
+
+_PATHS = [("NOT", None, None), ("OFF", "UNT", None), *(("OFF", "TIN", x) for x in LABELS["c"])]
+_RECIPES = RECIPES | {recipe.name: recipe for recipe, _ in EXPERIMENTS} | {"default": STUDENT}
+
+
+def _rows(count):
+    paths = [_PATHS[0], *_PATHS] * (count // 6)
+    return [
+        {"id": str(index), "text": "a post", "subtask_a": a, "subtask_b": b, "subtask_c": c}
+        for index, (a, b, c) in enumerate(paths)
+    ]
+
+
+SPLITS = {"train": _rows(600), "test": _rows(120)}
+
+
+def simulated_record(name, level, skill=2.0, fits=5, data="OLID", quick=False, **provenance):
+    """`skill` is the true class's lead in logits. Equal skills give equal predictions."""
+    recipe = _RECIPES.get(name) or replace(RECIPES["hierarchical"], name=name)
+    test = SPLITS["test"] if data == "OLID" else []
+    corpus = make_corpus(data, SPLITS["train"], test, (level,), seed=0)
+    random = np.random.default_rng(0)
+
+    def probabilities(rows):
+        truth = np.eye(len(LABELS[level]))[class_ids(rows, [level]).ravel()]
+        odds = np.exp(skill * truth + random.normal(size=truth.shape))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    outcome = records.Outcome(probabilities(corpus.rows), probabilities(corpus.test_rows))
+    outcome.held_out[corpus.folds >= fits] = np.nan
+    command = f"olid-hf train {name} --subtask {level} --output run"
+    job = records.Job(recipe, corpus, fits=fits, quick=quick, command=command)
+    if recipe.preprocessing:
+        provenance.setdefault("vectors", {"words": recipe.vectors, "emoji": None})
+    with TemporaryDirectory() as folder, patch.object(records, "save_confusion"):
+        return records.write_records(job, outcome, Path(folder), 60, **provenance)[level]
+
+
+def add_record(root, name, level, **settings):
+    record = simulated_record(name, level, **settings)
+    write_json(root / "model_cards" / name / f"{level}.json", record)
+    return record
+
+
+def write_comparisons(root):
+    with patch.object(comparisons, "read_split", SPLITS.get):
+        comparisons.write_comparisons(root)
