@@ -4,6 +4,7 @@ import typer
 
 from olid_hf.cli.audit import audit
 from olid_hf.cli.distill import distill
+from olid_hf.cli.evaluate import evaluate
 from olid_hf.cli.export import export
 from olid_hf.cli.predict import predict
 from olid_hf.cli.push import push
@@ -18,6 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(predict)
+app.command()(evaluate)
 app.command()(audit)
 app.command()(train)
 app.command()(distill)

@@ -13,14 +13,17 @@ def audit(
         str, typer.Option(help="A checkpoint's folder or Hub id.", show_default="the built-in one")
     ] = DEFAULT_MODEL,
     output: Annotated[
-        Path | None, typer.Option(help="A folder for audit.json and audit.png.")
+        Path | None, typer.Option(help="A folder for audit.json and audit.png.", file_okay=False)
     ] = None,
     split: Annotated[
         Literal["report", "development"],
         typer.Option(help="Choose between models on development, and publish report."),
     ] = "report",
     data: Annotated[
-        Path | None, typer.Option(help="Disguise the posts of this labelled file, not OLID's.")
+        Path | None,
+        typer.Option(
+            "--data", "--input", help="Disguise the posts of this labelled file, not OLID's."
+        ),
     ] = None,
     text_column: Annotated[str | None, typer.Option(help="The posts' column in --data.")] = None,
     label_column: Annotated[str | None, typer.Option(help="The labels' column in --data.")] = None,

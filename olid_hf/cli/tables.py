@@ -1,5 +1,7 @@
 """Tables of results in the terminal."""
 
+import sys
+
 import rich.table
 from rich import box
 from rich.console import Console
@@ -16,15 +18,13 @@ def print_table(table: Table) -> None:
         drawn.add_row(*map(_text, row))
     console = Console()
     console.print(_text(table.title), style="bold")
-    console.print(drawn)
+    if table.rows:
+        console.print(drawn)
     if table.note:
         console.print(_text(table.note))
     console.print()
 
 
-def print_line(line: str) -> None:
-    Console().print(_text(line), soft_wrap=True)
-
-
 def _text(cell: str) -> Text:
-    return Text(printable(cell))
+    encoding = sys.stdout.encoding or "utf-8"
+    return Text(printable(cell).encode(encoding, "backslashreplace").decode(encoding))

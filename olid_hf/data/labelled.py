@@ -11,8 +11,8 @@ from olid_hf.tasks import LABELS, LEVELS, PARENT_LABEL
 logger = logging.getLogger(__name__)
 
 LABEL_COLUMNS = ("label", "labels", "class", "offensive", "is_offensive", "toxic", "is_toxic")
-_LEVEL_OF_LABEL = {label: level for level in LEVELS for label in LABELS[level]}
-_YES_OR_NO = {
+LEVEL_OF_LABEL = {label: level for level in LEVELS for label in LABELS[level]}
+YES_OR_NO = {
     **dict.fromkeys(("0", "0.0", "FALSE", "NO"), "NOT"),
     **dict.fromkeys(("1", "1.0", "TRUE", "YES"), "OFF"),
 }
@@ -75,7 +75,7 @@ def _label_columns(rows: Rows, chosen: str | None) -> dict[str, str | None]:
     if chosen is None and by_level:
         # `predict` adds these columns, and a model must not be scored on its own answers.
         own_labels = rows.find_column(*LABEL_COLUMNS)
-        if own_labels and rows.find_column("scores", *(f"score_{x}" for x in _LEVEL_OF_LABEL)):
+        if own_labels and rows.find_column("scores", *(f"score_{x}" for x in LEVEL_OF_LABEL)):
             return {own_labels: None}
         return by_level
     return {rows.column("label", chosen, LABEL_COLUMNS): None}
@@ -91,8 +91,8 @@ def _labels(
         if label in _UNLABELLED:
             continue
         binary = (level or subtask) not in ("b", "c")
-        label = _YES_OR_NO.get(label, label) if binary else label
-        known = LABELS[level] if level else tuple(_LEVEL_OF_LABEL)
+        label = YES_OR_NO.get(label, label) if binary else label
+        known = LABELS[level] if level else tuple(LEVEL_OF_LABEL)
         if label not in known:
             also = "; for level a, also 0/1, false/true or no/yes" if binary else ""
             raise OlidError(
@@ -108,6 +108,6 @@ def _labels(
 
 
 def _path_to(label: str) -> dict[str, str]:
-    level = _LEVEL_OF_LABEL[label]
+    level = LEVEL_OF_LABEL[label]
     above = _path_to(PARENT_LABEL[level]) if level in PARENT_LABEL else {}
     return above | {level: label}

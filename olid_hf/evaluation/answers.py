@@ -27,6 +27,7 @@ class Answers:
     name: str
     predicted: NDArray  # [rows] class ids
     probabilities: NDArray | None  # [rows, classes]
+    column: str | None = None  # where a predictions file has its labels
 
     def offensive_scores(self) -> NDArray:
         if self.probabilities is None:

@@ -8,51 +8,69 @@ from typing import Any
 
 import numpy as np
 
-from olid_hf.data.labelled import _YES_OR_NO
+from olid_hf.data.labelled import LEVEL_OF_LABEL, YES_OR_NO
 from olid_hf.data.reading import FORMAT_OF_SUFFIX, ID_COLUMNS, Rows, read_rows
+from olid_hf.data.writing import escape_formula
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.answers import Answers, Row, name_ids, rows_at_level
 from olid_hf.tasks import LABELS
 
 # In order of preference: beside a column named for predictions, "label" is usually the truth.
 _PREDICTION_COLUMNS = ("prediction", "predicted", "predicted_label", "pred")
-_LEVEL_OF_LABEL = {label: level for level, labels in LABELS.items() for label in labels}
+# `predict` puts this before its columns when the input has columns of the same names.
+_PREFIX = "predicted_"
 
 
 def file_answers(path: Path, rows: Sequence[Row], level: str, encoding: str = "utf-8") -> Answers:
     """The file may also answer for rows that have no label at `level`; those are not scored."""
-    table = _open(path, encoding)
-    id_column = _column(table, "id", ID_COLUMNS)
-    label_column = _column(table, "label", (*_PREDICTION_COLUMNS, f"subtask_{level}", "label"))
-    lines = list(table)
-    ids = [str(fields.get(id_column)).strip() for _, fields in lines]
+    known = {row["id"] for row in rows}
+    try:
+        table = _open(path, encoding, known)
+        lines = list(table)
+    except OlidError as error:
+        raise OlidError(str(error).replace("--encoding", "--predictions-encoding")) from None
+    prefix, own = "", f"subtask_{level}"
+    while table.find_column(_PREFIX + prefix + own):
+        prefix += _PREFIX
+    names = [prefix + own] if prefix else [*_PREDICTION_COLUMNS, own, "label"]
+    id_column, label_column = _column(table, "id", ID_COLUMNS), _column(table, "label", names)
+    ids = [_id(fields.get(id_column), known) for _, fields in lines]
     scored = rows_at_level(rows, level)
     _check_ids(table.name, ids, [row["id"] for row in rows], [row["id"] for row in scored])
 
     by_id = dict(zip(ids, lines, strict=True))
-    score_columns = {label: table.find_column(f"score_{label}") for label in LABELS[level]}
-    has_scores = any(score_columns.values()) or isinstance(lines[0][1].get("scores"), dict)
+    score_columns = {label: table.find_column(f"{prefix}score_{label}") for label in LABELS[level]}
+    nested = f"{prefix}scores"
+    has_scores = any(score_columns.values()) or any(
+        isinstance(fields.get(nested), dict) for _, fields in lines
+    )
     predicted, probabilities = [], []
     for row in scored:
         line, fields = by_id[row["id"]]
         try:
             predicted.append(_class_id(fields.get(label_column), level))
             if has_scores:
-                probabilities.append(_probabilities(fields, score_columns))
+                probabilities.append(_probabilities(fields, nested, score_columns))
         except OlidError as error:
             raise OlidError(f"{table.place(line)}, id {row['id']!r}: {error}") from None
-    return Answers(str(path), np.array(predicted), np.array(probabilities) if has_scores else None)
+    return Answers(
+        str(path),
+        np.array(predicted),
+        np.array(probabilities) if has_scores else None,
+        label_column,
+    )
 
 
-def _open(path: Path, encoding: str) -> Rows:
+def _open(path: Path, encoding: str, known: set[str]) -> Rows:
     if not path.is_file():
         raise OlidError(f"There is no file {path}. Check the path.")
     if FORMAT_OF_SUFFIX.get(path.suffix.lower()) not in ("csv", "tsv", "lines"):
         return read_rows(path, encoding)
-    # OffensEval's submissions are `id,label` with no header: a label stands in the first line.
+    # OffensEval's submissions are `id,label` with no header.
     with suppress(OlidError, StopIteration):
         _, first = next(iter(read_rows(path, encoding, "csv", columns=("id", "label"))))
-        if first["label"].strip().upper() in _LEVEL_OF_LABEL | _YES_OR_NO:
+        is_label = first["label"].strip().upper() in LEVEL_OF_LABEL | YES_OR_NO
+        if is_label or first["id"].strip() in known:
             return read_rows(path, encoding, "csv", columns=("id", "label"))
     return read_rows(path, encoding, "csv")
 
@@ -65,6 +83,12 @@ def _column(table: Rows, role: str, names: Sequence[str]) -> str:
             f"Name one {' or '.join(names)}, or write `id,label` lines with no header."
         )
     return column
+
+
+def _id(value: Any, known: set[str]) -> str:
+    row_id = "" if value is None else str(value).strip()
+    # In CSV, `predict` puts an apostrophe before an id that a spreadsheet would run.
+    return row_id[1:] if row_id not in known and escape_formula(row_id[1:]) == row_id else row_id
 
 
 def _check_ids(name: str, given: list[str], labelled: list[str], needed: list[str]) -> None:
@@ -86,26 +110,28 @@ def _check_ids(name: str, given: list[str], labelled: list[str], needed: list[st
 
 def _class_id(value: Any, level: str) -> int:
     label = "" if value is None else str(value).strip().upper()
-    label = _YES_OR_NO.get(label, label) if level == "a" else label
+    label = YES_OR_NO.get(label, label) if level == "a" else label
     if label in LABELS[level]:
         return LABELS[level].index(label)
     advice = f"Level {level} takes {' or '.join(LABELS[level])}"
     if not label:
         raise OlidError(f"no prediction. {advice}; `predict --subtask {level}` answers every row.")
-    if label in _LEVEL_OF_LABEL:
-        advice += f"; to score {label}, pass --subtask {_LEVEL_OF_LABEL[label]}"
+    if label in LEVEL_OF_LABEL:
+        advice += f"; to score {label}, pass --subtask {LEVEL_OF_LABEL[label]}"
     raise OlidError(f"unknown label {value!r:.60}. {advice}.")
 
 
-def _probabilities(fields: dict[str, Any], columns: dict[str, str | None]) -> list[float]:
+def _probabilities(
+    fields: dict[str, Any], nested: str, columns: dict[str, str | None]
+) -> list[float]:
     """From a `scores` object or `score_<label>` columns. One left out is what the others leave."""
-    scores = fields.get("scores")
+    scores = fields.get(nested)
     if not isinstance(scores, dict):
         scores = {label: fields.get(column) for label, column in columns.items() if column}
     given = {label: _probability(scores[label], label) for label in columns if label in scores}
     if len(given) < len(columns) - 1:
         raise OlidError(f"scores are missing. Give one for each of {', '.join(columns)}, or none.")
-    return [given.get(label, 1 - sum(given.values())) for label in columns]
+    return [given.get(label, max(0, 1 - sum(given.values()))) for label in columns]
 
 
 def _probability(value: Any, label: str) -> float:

@@ -17,6 +17,8 @@ from olid_hf.tasks import LABELS
 FORMAT_VERSION = 1
 _CONFUSION_FILES = ("confusion.png", "confusion-second.png")
 _CURVE_FILE = "precision-recall.png"
+_PICTURES = (*_CONFUSION_FILES, _CURVE_FILE)
+_REPORT_FILE = "evaluation.json"
 
 
 def build_report(
@@ -25,8 +27,11 @@ def build_report(
     systems: Sequence[Answers],
     targets: dict[Measure, float],
     mistakes: int,
+    threshold: float | None = None,
 ) -> dict[str, Any]:
     """Score one system, or two and their difference."""
+    if threshold is not None:
+        systems = [system.at_threshold(threshold) for system in systems]
     scored = rows_at_level(rows, level)
     true, labels = class_ids(scored, level), LABELS[level]
     comparison = None
@@ -41,11 +46,13 @@ def build_report(
     return {
         "format_version": FORMAT_VERSION,
         "subtask": level,
+        "threshold": threshold,
         "rows": len(scored),
         "rows_without_label": len(rows) - len(scored),
         "systems": [
             {
                 "name": system.name,
+                "column": system.column,
                 **score(true, system.predicted, labels).to_dict(),
                 "mistakes": _mistakes(scored, level, system, mistakes),
                 "thresholds": [
@@ -61,10 +68,11 @@ def build_report(
 
 def save_report(
     report: dict[str, Any], rows: Sequence[Row], systems: Sequence[Answers], folder: Path
-) -> None:
+) -> list[str]:
+    """Returns the names of the files written."""
     level = report["subtask"]
     # An earlier report's pictures would pass for this one's.
-    for name in (*_CONFUSION_FILES, _CURVE_FILE):
+    for name in _PICTURES:
         (folder / name).unlink(missing_ok=True)
     for system, name in zip(report["systems"], _CONFUSION_FILES, strict=False):
         title = f"{system['name'][-50:]}, level {level.upper()}"
@@ -73,7 +81,8 @@ def save_report(
     if curves:
         true = class_ids(rows_at_level(rows, level), level)
         save_precision_recall(true, curves, LABELS[level], folder / _CURVE_FILE)
-    write_json(folder / "evaluation.json", report)
+    write_json(folder / _REPORT_FILE, report)
+    return [name for name in (_REPORT_FILE, *_PICTURES) if (folder / name).exists()]
 
 
 def _mistakes(rows: list[Row], level: str, system: Answers, count: int) -> list[dict[str, Any]]:
@@ -84,11 +93,16 @@ def _mistakes(rows: list[Row], level: str, system: Answers, count: int) -> list[
         confidence = {i: float(system.probabilities[i, system.predicted[i]]) for i in wrong}
     return [
         {
-            "id": rows[index]["id"],
+            "id": _encodable(rows[index]["id"]),
             "true": rows[index][f"subtask_{level}"],
             "predicted": LABELS[level][system.predicted[index]],
             "confidence": confidence.get(index),
-            "text": rows[index]["text"],
+            "text": _encodable(rows[index]["text"]),
         }
         for index in sorted(wrong, key=lambda index: -confidence.get(index, 0))[:count]
     ]
+
+
+def _encodable(text: str) -> str:
+    """JSON input can hold half an emoji, which has no UTF-8."""
+    return text.encode(errors="backslashreplace").decode()

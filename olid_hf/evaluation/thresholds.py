@@ -35,11 +35,15 @@ class ThresholdChoice:
     sample_recall: float | None = None
 
 
+def check_target(measure: Measure, target: float) -> None:
+    if not 0 < target < 1:
+        raise OlidError(f"A target {measure} lies between 0 and 1, such as 0.9, not {target:g}.")
+
+
 def choose_threshold(
     offensive: ArrayLike, scores: ArrayLike, measure: Measure, target: float
 ) -> ThresholdChoice:
-    if not 0 < target < 1:
-        raise OlidError(f"A target {measure} lies between 0 and 1, such as 0.9, not {target:g}.")
+    check_target(measure, target)
     order = np.argsort(scores)[::-1]
     truth, ranked = np.asarray(offensive, bool)[order], np.asarray(scores, float)[order]
     search = _for_precision if measure == "precision" else _for_recall

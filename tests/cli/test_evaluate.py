@@ -1,0 +1,169 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from keyword_model import keyword_checkpoint
+from PIL import Image
+from sklearn.metrics import f1_score
+from typer.testing import CliRunner
+
+from olid_hf.cli.app import app
+from olid_hf.data.olid import read_split
+from olid_hf.errors import OlidError
+
+# The keyword model flags all but "nice", and is surest of "idiot".
+POSTS = [
+    *[("you idiot", "OFF")] * 60,
+    *[("damn it", "OFF"), ("damn good", "NOT")] * 15,
+    *[("nice day", "NOT")] * 100,
+    *[("nice try, genius", "OFF")] * 4,
+    ("not an idiot", "NOT"),
+]
+CONFUSION = [[100, 16], [4, 75]]
+MODEL, DATA = "--model keywords", "--data labels.csv"
+
+
+def write_csv(name, *rows):
+    with open(name, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+
+
+@pytest.fixture(autouse=True)
+def _workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "300")
+    keyword_checkpoint(tmp_path / "keywords")
+    write_csv("labels.csv", ("id", "text", "label"), *((i, *post) for i, post in enumerate(POSTS)))
+
+
+def run(command):
+    result = CliRunner().invoke(app, command.split(), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def report_of(options):
+    """The saved report, without the pictures, which are slow to draw."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("save_confusion", "save_precision_recall"):
+            patch.setattr(f"olid_hf.evaluation.report.{name}", lambda *_: None)
+        printed = run(f"evaluate {options} --output out").output
+    return json.loads(Path("out/evaluation.json").read_text("utf-8")) | {"printed": printed}
+
+
+def test_a_model_gets_scores_pictures_and_its_most_confident_mistakes():
+    printed = run(f"evaluate {MODEL} {DATA} --mistakes 6 --output out").stdout
+    (system,) = json.loads(Path("out/evaluation.json").read_text())["systems"]
+    predicted = ["NOT" if "nice" in text else "OFF" for text, _ in POSTS]
+    expected = f1_score([label for _, label in POSTS], predicted, average="macro")
+    assert system["macro_f1"] == pytest.approx(expected)
+    assert system["interval"][0] < expected < system["interval"][1]
+    assert system["confusion"] == CONFUSION
+    assert f"{expected:.3f} (" in printed
+    *surest, next_surest = (mistake["text"] for mistake in system["mistakes"])
+    assert (set(surest), next_surest) == ({"nice try, genius", "not an idiot"}, "damn good")
+    for name in ("confusion.png", "precision-recall.png"):
+        assert Image.open(f"out/{name}").width > 300
+
+    write_csv("all.csv", *((i, "OFF") for i in range(len(POSTS))))
+    run(f"evaluate --predictions all.csv {DATA} --output out")
+    assert not Path("out/precision-recall.png").exists()
+
+
+@pytest.mark.parametrize("label_column", ["label", "subtask_a"])
+@pytest.mark.parametrize(
+    "written", ["p.csv", "p.tsv", "p.jsonl", "p.parquet", "p.txt --format offenseval"]
+)
+def test_what_predict_writes_scores_as_its_model_does(written, label_column):
+    rows = ((f"-x{i}", *post) for i, post in enumerate(POSTS))
+    write_csv("labels.csv", ("id", "text", label_column), *rows)
+    run(f"predict {MODEL} --input labels.csv --output {written}")
+    model, file = report_of(f"{MODEL} --predictions {written.split()[0]} {DATA}")["systems"]
+    assert file["confusion"] == model["confusion"] == CONFUSION
+    if "offenseval" not in written:
+        assert [m["id"] for m in file["mistakes"]] == [m["id"] for m in model["mistakes"]]
+
+
+def test_two_systems_are_compared_row_by_row_in_any_order():
+    write_csv("truth.csv", *reversed([(i, label) for i, (_, label) in enumerate(POSTS)]))
+    report = report_of(f"{MODEL} --predictions truth.csv {DATA}")
+    comparison = report["comparison"]
+    assert comparison["difference"] == pytest.approx(report["systems"][0]["macro_f1"] - 1)
+    assert (comparison["only_first_right"], comparison["only_second_right"]) == (0, 20)
+    assert "truth.csv is better." in report["printed"]
+    assert "no clear difference" in run(f"evaluate {MODEL} {MODEL} {DATA}").stdout
+
+
+@pytest.mark.parametrize(("measure", "target"), [("precision", 0.85), ("recall", 0.6)])
+def test_predict_gives_what_a_chosen_threshold_promises(measure, target):
+    report = report_of(f"{MODEL} {DATA} --target-{measure} {target}")
+    (choice,) = report["systems"][0]["thresholds"]
+    option = f"--threshold {choice['threshold']}"
+    assert f"predict {option} " in report["printed"]
+    run(f"predict {MODEL} --input labels.csv --output p.csv {option}")
+    for options in ("--predictions p.csv", f"{MODEL} {option}"):
+        (system,) = report_of(f"{options} {DATA}")["systems"]
+        assert system["confusion"] == [[115, 1], [19, 60]]
+        assert system["per_class"]["OFF"][measure] == choice[f"sample_{measure}"] >= target
+
+
+def test_a_target_past_the_sample_is_refused_and_the_one_offered_is_met():
+    printed = run(f"evaluate {MODEL} {DATA} --target-precision 0.99").stdout
+    assert "cannot support" in printed
+    assert "--threshold" not in printed
+    offered = printed.split("The highest they support is ")[1].split(". ")[0]
+    assert "--threshold" in run(f"evaluate {MODEL} {DATA} --target-precision {offered}").stdout
+
+
+def test_a_lower_level_takes_those_above_as_given():
+    posts = [("clowns", "GRP"), ("nice", "IND"), ("idiot", "OTH"), ("hello", "NOT")]
+    write_csv("labels.csv", ("text", "label"), *posts)
+    report = report_of(f"{MODEL} {DATA} --subtask c")
+    assert report["systems"][0]["confusion"] == [[1, 0, 0], [0, 1, 0], [1, 0, 0]]
+    assert "not scored: 1. With only 1 IND and 1 GRP and 1 OTH" in report["printed"]
+
+
+@pytest.mark.parametrize(("level", "label", "paper"), [("a", "NOT", 0.4189), ("c", "GRP", 0.1787)])
+def test_a_constant_submission_gets_the_papers_score_on_olid(olid_dir, level, label, paper):
+    write_csv("s.csv", *((r["id"], label) for r in read_split("test") if r[f"subtask_{level}"]))
+    (system,) = report_of(f"--predictions s.csv --subtask {level}")["systems"]
+    assert system["macro_f1"] == pytest.approx(paper, abs=1e-4)
+
+
+def test_posts_cannot_act_in_the_terminal_or_break_the_report():
+    post = {"id": "[b]1", "text": "idiot [red]x[/red] \x1b[2J \ud83d", "label": "NOT"}
+    Path("posts.jsonl").write_text(json.dumps(post))
+    printed = report_of(f"{MODEL} --data posts.jsonl")["printed"]
+    assert r"idiot [red]x[/red] \x1b[2J \ud83d" in printed
+    assert "[b]1" in printed
+
+
+def test_repeated_ids_and_a_models_own_training_file_are_pointed_out():
+    write_csv("labels.csv", ("id", "text", "label"), (7, "idiot", "OFF"), (7, "nice", "NOT"))
+    assert "trained on" not in run(f"evaluate {MODEL} {DATA}").stderr
+    Path("keywords/record-a.json").write_text('{"data": {"name": "labels.csv"}}')
+    warnings = run(f"evaluate {MODEL} {DATA}").stderr
+    assert "each row counts: '7'" in warnings
+    assert "keywords was trained on labels.csv" in warnings
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (f"{MODEL} {MODEL} --predictions p.csv", "at most two"),
+        (f"{MODEL} --text-column body", "Give it with --data"),
+        (f"{MODEL} {DATA} --split train", "Give one"),
+        (f"{MODEL} {DATA} --target-recall 90", "such as 0.9, not 90"),
+        (f"{MODEL} {DATA} --threshold 2", "from 0 to 1"),
+        (f"{MODEL} {DATA} --subtask b --target-recall 0.9", "does not apply to level b"),
+        (f"{MODEL} {DATA} --subtask b", "no post with a label for level b"),
+        (f"--predictions p.csv {DATA} --target-recall 0.9", "has only labels"),
+        (f"--predictions absent.csv {DATA}", "no file absent.csv"),
+    ],
+)
+def test_a_bad_request_is_explained_and_writes_nothing(options, message):
+    write_csv("p.csv", *((i, "OFF") for i in range(len(POSTS))))
+    with pytest.raises(OlidError, match=message):
+        run(f"evaluate {options} --output out")
+    assert not Path("out").exists()
