@@ -29,7 +29,12 @@ def evaluate(
     predictions: Annotated[
         list[Path] | None, _option(_SYSTEMS, "A file of ids and labels, with or without scores.")
     ] = None,
-    predictions_encoding: Annotated[str, _option(_SYSTEMS, "If not UTF-8.")] = "utf-8",
+    prediction_column: Annotated[
+        str | None, _option(_SYSTEMS, "That file's column of labels.")
+    ] = None,
+    prediction_encoding: Annotated[
+        str, _option(_SYSTEMS, "That file's encoding, if not UTF-8.")
+    ] = "utf-8",
     data: Annotated[
         Path | None, _option(_TRUTH, "Your labelled file, in place of OLID.", "--data", "--input")
     ] = None,
@@ -66,6 +71,8 @@ def evaluate(
         raise OlidError("Give at most two of --model and --predictions together.")
     if (text_column or label_column) and not data:
         raise OlidError("--text-column and --label-column describe a file. Give it with --data.")
+    if prediction_column and not files:
+        raise OlidError("--prediction-column describes a file. Give it with --predictions.")
     if split and data:
         raise OlidError("--split chooses a part of OLID, and --data replaces OLID. Give one.")
 
@@ -79,7 +86,7 @@ def evaluate(
     from olid_hf.inference.classifier import Classifier
 
     classifiers = [Classifier(DEFAULT_MODEL if name == _BUILT_IN else name) for name in models]
-    level = subtask or max((classifier.levels[0] for classifier in classifiers), default="a")
+    level: str = subtask or max(["a", *(classifier.levels[0] for classifier in classifiers)])
     targets = _targets(level, target_precision, target_recall, threshold)
     if data:
         data_name, rows = str(data), read_labelled(data, text_column, label_column, encoding, level)
@@ -87,7 +94,7 @@ def evaluate(
         data_name, rows = f"OLID's {split or 'test'} set", read_split(split or "test")
 
     # Files first: their faults show at once, and a model may take minutes.
-    from_files = [file_answers(path, rows, level, predictions_encoding) for path in files]
+    from_files = [file_answers(path, rows, level, prediction_encoding, prediction_column) for path in files]
     _warn_of_repeated_ids([row["id"] for row in rows])
     systems = []
     for name, classifier in zip(models, classifiers, strict=True):
@@ -130,11 +137,8 @@ def _warn_of_repeated_ids(ids: list[str]) -> None:
 
 def _warn_if_trained_on(model: str, data_name: str, level: str) -> None:
     record = Path(model) / f"record-{level}.json"
-    if model == _BUILT_IN:
-        trained_on = "OLID"
-    else:
-        trained_on = read_json(record)["data"]["name"] if record.exists() else None
-    if trained_on == data_name:
+    trained_on = read_json(record)["data"]["name"] if record.exists() else None
+    if data_name == ("OLID" if model == _BUILT_IN else trained_on):
         typer.echo(
             f"Warning: {model} was trained on {data_name}. Posts that it has seen flatter its "
             "scores and void a threshold's bound. Score it on others.",

@@ -51,6 +51,12 @@ def counterfactual_rows(count: int, seed: int) -> list[dict[str, str | None]]:
     return rows
 
 
+def group_names(rng: Random) -> Iterator[str]:
+    """Plural names without end, of each group as often as of any other."""
+    for group in _shuffled_for_ever(_grammar().groups, rng):
+        yield _expand("{many}", _grammar().words | _group_words(*group), rng)
+
+
 @cache
 def _grammar() -> _Grammar:
     source = tomllib.loads(files(__package__).joinpath("counterfactuals.toml").read_text("utf-8"))

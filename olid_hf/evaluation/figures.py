@@ -78,7 +78,7 @@ def save_precision_recall(
         axes.set(title=labels[class_id], xlabel="Recall", ylabel="Precision")
         axes.set(xlim=(0, 1), ylim=(0, 1.02))
         axes.grid(alpha=0.3)
-        for text in axes.legend(loc="lower left", fontsize=8).get_texts():
+        for text in axes.legend(loc="best", fontsize=8).get_texts():
             text.set_parse_math(False)
     save_figure(figure, path)
 

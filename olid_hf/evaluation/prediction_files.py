@@ -21,19 +21,19 @@ _PREDICTION_COLUMNS = ("prediction", "predicted", "predicted_label", "pred")
 _PREFIX = "predicted_"
 
 
-def file_answers(path: Path, rows: Sequence[Row], level: str, encoding: str = "utf-8") -> Answers:
+def file_answers(path: Path, rows: Sequence[Row], level: str, encoding: str = "utf-8", column: str | None = None) -> Answers:
     """The file may also answer for rows that have no label at `level`; those are not scored."""
     known = {row["id"] for row in rows}
     try:
         table = _open(path, encoding, known)
         lines = list(table)
     except OlidError as error:
-        raise OlidError(str(error).replace("--encoding", "--predictions-encoding")) from None
+        raise OlidError(str(error).replace("--encoding", "--prediction-encoding")) from None
     prefix, own = "", f"subtask_{level}"
     while table.find_column(_PREFIX + prefix + own):
         prefix += _PREFIX
     names = [prefix + own] if prefix else [*_PREDICTION_COLUMNS, own, "label"]
-    id_column, label_column = _column(table, "id", ID_COLUMNS), _column(table, "label", names)
+    id_column, label_column = _id_column(table), table.column("prediction", column, names)
     ids = [_id(fields.get(id_column), known) for _, fields in lines]
     scored = rows_at_level(rows, level)
     _check_ids(table.name, ids, [row["id"] for row in rows], [row["id"] for row in scored])
@@ -75,20 +75,23 @@ def _open(path: Path, encoding: str, known: set[str]) -> Rows:
     return read_rows(path, encoding, "csv")
 
 
-def _column(table: Rows, role: str, names: Sequence[str]) -> str:
-    column = table.find_column(*names)
+def _id_column(table: Rows) -> str:
+    column = table.find_column(*ID_COLUMNS)
     if column is None:
         raise OlidError(
-            f"{table.name} has no {role} column; its columns are {name_ids(table.columns)}. "
-            f"Name one {' or '.join(names)}, or write `id,label` lines with no header."
+            f"{table.name} has no id column; its first line gives {name_ids(table.columns)}. "
+            "Name a column id there, or write `id,label` lines with no header. If the labelled "
+            "file has no ids, its rows count from 1."
         )
     return column
 
 
 def _id(value: Any, known: set[str]) -> str:
     row_id = "" if value is None else str(value).strip()
-    # In CSV, `predict` puts an apostrophe before an id that a spreadsheet would run.
-    return row_id[1:] if row_id not in known and escape_formula(row_id[1:]) == row_id else row_id
+    # pandas may write 12 as 12.0, and `predict` escapes an id that a spreadsheet would run.
+    unescaped = row_id[1:] if escape_formula(row_id[1:]) == row_id else row_id
+    spellings = row_id, unescaped, row_id.removesuffix(".0"), f"{row_id}.0"
+    return next((spelling for spelling in spellings if spelling in known), row_id)
 
 
 def _check_ids(name: str, given: list[str], labelled: list[str], needed: list[str]) -> None:

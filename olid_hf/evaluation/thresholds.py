@@ -78,8 +78,8 @@ def _for_precision(truth: NDArray, ranked: NDArray, target: float) -> tuple[floa
     flagged = np.searchsorted(-ranked, -first_unflagged)
     hits = np.append(0, truth.cumsum())[flagged]
     bounds = lower_bound(hits, flagged, RISK / _STARTS)
-    starts = np.geomspace(min(_FEWEST_FLAGGED, rows), rows, _STARTS, endpoint=False)
-    starts = starts.round().astype(int)
+    spread = np.geomspace(min(_FEWEST_FLAGGED, rows), rows, _STARTS, endpoint=False)
+    starts = spread.round().astype(int)
 
     highest = float(bounds[starts].max())
     if highest < target:

@@ -109,7 +109,7 @@ class OlidBiLSTMForSequenceClassification(WordModel):
             ids = ids.masked_fill(shift(marks, distance).squeeze(-1) > 0, reach + distance)
         return ids
 
-    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Module:
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
         embeddings = super().resize_token_embeddings(*args, **kwargs)
         if self.config.lexicon:
             added = self.config.vocab_size - len(self.in_lexicon)

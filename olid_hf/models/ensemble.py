@@ -42,6 +42,7 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
 
     config_class = OlidEnsembleConfig
     _supports_sdpa = True
+    members: Any  # a ModuleList, whose type cannot say that its items are models
 
     def __init__(self, config: OlidEnsembleConfig, subtask: str | None = None) -> None:
         super().__init__(config, subtask)
@@ -58,7 +59,7 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
     @classmethod
     def from_members(cls, members: Sequence[PreTrainedModel]) -> Self:
         member_config = copy.deepcopy(members[0].config)
-        tables = [member.get_input_embeddings().weight for member in members]
+        tables: list[Any] = [member.get_input_embeddings().weight for member in members]
         config = OlidEnsembleConfig(
             member_config=member_config,
             num_members=len(members),
@@ -99,10 +100,10 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
         mean_vote = torch.stack(votes).logsumexp(0) - math.log(len(votes))
         return mean_vote, tuple(torch.stack(kind).mean(0) for kind in zip(*attentions, strict=True))
 
-    def get_input_embeddings(self) -> nn.Module:
+    def get_input_embeddings(self) -> nn.Embedding:
         return self.members[0].get_input_embeddings()
 
-    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Module:
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
         for member in self.members:
             member.resize_token_embeddings(*args, **kwargs)
         self.tie_weights()

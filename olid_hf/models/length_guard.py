@@ -4,6 +4,8 @@ A pipeline truncates only when asked, and no saved setting asks. A normaliser st
 this one drops the text past the point where the encoder could run out of positions.
 """
 
+from typing import Any
+
 from tokenizers import Regex, Tokenizer, normalizers
 
 _MARK = "(?#length guard)"
@@ -19,7 +21,7 @@ def add_length_guard(tokenizer: Tokenizer, positions: int) -> None:
 
 def remove_length_guard(tokenizer: Tokenizer) -> None:
     """For callers that read a long post in windows, and must see all of each."""
-    steps = tokenizer.normalizer
-    if isinstance(steps, normalizers.Sequence):
+    if isinstance(tokenizer.normalizer, normalizers.Sequence):
+        steps: Any = tokenizer.normalizer  # it iterates, though its stubs do not say so
         kept = [step for step in steps if _MARK.encode() not in step.__getstate__()]
         tokenizer.normalizer = normalizers.Sequence(kept)

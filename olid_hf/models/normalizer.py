@@ -91,7 +91,9 @@ def _character_map(lowercase: bool) -> bytes:
     compiler = SentencePieceNormalizer(
         norm_map=[rule for rule in rules.items() if len({*rule}) > 1]
     )
-    model = sentencepiece_model_pb2.ModelProto.FromString(compiler.serialized_model_proto())
+    model = sentencepiece_model_pb2.ModelProto.FromString(  # type: ignore[attr-defined]
+        compiler.serialized_model_proto()
+    )
     return model.normalizer_spec.precompiled_charsmap
 
 

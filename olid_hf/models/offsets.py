@@ -1,5 +1,7 @@
 """Storing a decision rule in a model."""
 
+from typing import Any
+
 import torch
 from torch import nn
 from transformers import PreTrainedModel
@@ -17,5 +19,6 @@ def add_class_offsets(model: PreTrainedModel, offsets: dict[str, float]) -> None
         }
         return
     bias = [module for module in model.modules() if isinstance(module, nn.Linear)][-1].bias
+    labels: Any = config.id2label
     with torch.no_grad():
-        bias += bias.new_tensor([offsets.get(config.id2label[i], 0.0) for i in range(len(bias))])
+        bias.add_(bias.new_tensor([offsets.get(labels[index], 0.0) for index in range(len(bias))]))

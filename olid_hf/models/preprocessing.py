@@ -1,6 +1,7 @@
 """The papers' preprocessing, shared by `Dataset.map` and the checkpoints' tokenizer."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -19,6 +20,7 @@ SPLITTERS: dict[str, Callable[[str], list[str]]] = {
     "plain": str.split,
 }
 _EMOJI_MODIFIERS = re.compile("[\U0001f3fb-\U0001f3ff\ufe0f]")
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 class Preprocessor:
@@ -49,6 +51,11 @@ class Preprocessor:
         return type(self), (self._style, vocabulary, self._text_column)
 
     def __call__(self, batch: Mapping[str, Sequence[str | None]]) -> dict[str, list[list[str]]]:
+        if self._text_column not in batch:
+            raise ValueError(
+                f"There is no column {self._text_column!r}. Use Preprocessor(text_column=...) "
+                f"with one of: {', '.join(batch)}."
+            )
         texts = batch[self._text_column]
         if isinstance(texts, str):
             raise TypeError("This function takes batches: call `.map(..., batched=True)`.")
@@ -71,8 +78,12 @@ class Preprocessor:
             return [token.lower()]
         if emoji.is_emoji(token):
             return self._simplify_emoji(token)
-        if not (token.isascii() and token.isalpha()):
+        if token.isalpha():
+            token = _ACCENTS.sub("", unicodedata.normalize("NFD", token))
+        if self._knows(token.lower()):
             return [token.lower()]
+        if not (token.isascii() and token.isalpha()):
+            return [UNKNOWN]
         words = self._segment(token) if self._style == "paper1" else [token.lower()]
         return [word if self._knows(word) else self._corrector.nearest(word) for word in words]
 

@@ -4,6 +4,7 @@ Their own constructors fetch statistics, print and exit, so the subclasses fill 
 from the counts that the `wordsegment` package ships.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from functools import cache
@@ -27,7 +28,7 @@ class WordSegmenter(Segmenter):
         self.L = 20
         self.Pw = Pdist(word_counts(), total, self.unk_probability)
         self.P2w = Pdist({pair.replace(" ", NGRAM_SEP): n for pair, n in pairs.items()}, total)
-        self.case_split = ExManager().get_compiled()["camel_split"]
+        self.case_split = re.compile(ExManager.expressions["CAMEL_SPLIT"])
 
     def at_capitals(self, word: str) -> list[str]:
         return self.case_split.sub(r" \1", word).lower().split()

@@ -22,7 +22,16 @@ _TOKEN = re.compile(
 _PLACEHOLDERS = {"url": URL, "user": USER, "number": NUMBER}
 _STRAIGHT_QUOTES = str.maketrans("‘’ʼ´`“”", "'''''\"\"")
 # `html.unescape` raises on a numeric entity of thousands of digits, so it sees real ones only.
-_ENTITY = re.compile(r"&#?\w{1,32};")
+# Exports often escape twice.
+_ENTITY = re.compile(r"&(?:amp;)?(#?\w{1,32};)")
+# What could be one emoji. `emoji` sees no more at once, as many joiners take it quadratic time.
+_CLUSTER = re.compile(
+    r"""
+      [#*0-9] \ufe0f? \u20e3 | [🇦-🇿]{2}
+    | [^\x00-\x7f] (?: [\ufe0f🏻-🏿\U000e0020-\U000e007f] | \u200d[^\x00-\x7f] ){0,12}
+    """,
+    re.VERBOSE,
+)
 
 _EXPANSIONS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'m": "am"}
 _NEGATED_STEMS = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
@@ -32,13 +41,13 @@ _DROPPED_BY_PAPER_2 = frozenset(":,&!?")
 
 def split_paper_1(text: str) -> list[str]:
     """Split off punctuation, contractions and emoji, and give numbers one token."""
-    text = _ENTITY.sub(lambda entity: html.unescape(entity.group()), text)
-    if text.isascii():
-        return _split_words(text)
+    text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
     tokens, position = [], 0
-    for found in emoji.emoji_list(text):
-        tokens += [*_split_words(text[position : found["match_start"]]), found["emoji"]]
-        position = found["match_end"]
+    for cluster in _CLUSTER.finditer(text):
+        for found in emoji.emoji_list(cluster[0]):
+            start = cluster.start() + found["match_start"]
+            tokens += [*_split_words(text[position:start]), found["emoji"]]
+            position = cluster.start() + found["match_end"]
     return tokens + _split_words(text[position:])
 
 

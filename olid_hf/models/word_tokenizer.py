@@ -66,7 +66,7 @@ class OlidWordTokenizer(PortableTokenizer):
         ids = token_ids_0 + (token_ids_1 or [])
         if not self.pos_tags:
             return [0] * len(ids)
-        return tag_ids([self._words[index] for index in ids], self.pos_tags)
+        return tag_ids(list(self.convert_ids_to_tokens(ids)), self.pos_tags)
 
     def save_vocabulary(
         self, save_directory: str, filename_prefix: str | None = None

@@ -86,7 +86,7 @@ class Distillation(Run):
 
     def _train(self, index: int, scratch: Path) -> OlidTrainer:
         recipe, start, seed = self.job.recipe, self.start, 100 * self.job.seed + index
-        texts, targets = with_copies(*self._lessons(index, seed), seed)
+        texts, targets = with_copies(*self.lessons(index, seed), seed)
         training = Examples(encode(start.tokenizer, texts), targets)
         set_seed(seed)
         model = start.new_model(index, [], recipe.dropout)
@@ -97,7 +97,7 @@ class Distillation(Run):
         model.half().float()
         return trainer
 
-    def _lessons(self, index: int, seed: int) -> tuple[list[str], np.ndarray]:
+    def lessons(self, index: int, seed: int) -> tuple[list[str], np.ndarray]:
         """Texts and targets that owe nothing to fold `index`, directly or through a teacher."""
         texts = self.passages.texts
         votes = [

@@ -1,5 +1,6 @@
 """The text that a student learns from."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from heapq import nlargest
@@ -8,6 +9,7 @@ from random import Random
 import numpy as np
 
 from olid_hf.data.corpus import Corpus, texts_of
+from olid_hf.data.counterfactuals import counterfactual_rows, group_names
 from olid_hf.data.disguises import augment
 from olid_hf.data.reading import read_texts
 from olid_hf.errors import OlidError
@@ -18,9 +20,17 @@ VARIATIONS_OF_LABELLED = 8
 VARIED_SHARE_OF_UNLABELLED = 0.6
 # Tweets alone leave most of English unseen, and a student would judge it by rude substrings.
 DICTIONARY_WORDS = 50_000
+COMMON_WORDS = 15_000
 DISGUISED_SHARE = 0.7
 JOINED_SHARE = 0.08
 CALM = 0.15  # a post is calm below this probability of being offensive
+# Patterns alone would teach too few ways to speak of a group; these are judged by the teacher.
+RETOLD_SHARE_OF_UNLABELLED = 0.25
+_SOME_PEOPLE = re.compile(
+    r"\b(?:(?:these|those|some|all|the) )?(?:they|them|people|folks|guys|liberals|conservatives"
+    r"|democrats|republicans|women|men|immigrants|refugees|muslims|y'all)(?![\w'’])",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,12 @@ def passages_to_label(corpus: Corpus, unlabelled: list[str], seed: int) -> Passa
         (_vary(text, rng.choice(unlabelled or [text]), dictionary, rng), fold)
         for text, fold in sources
     ]
+    count = int(RETOLD_SHARE_OF_UNLABELLED * len(others))
+    varied += _about_groups(labelled + others, count, rng)
+    varied += [
+        (_vary(text, rng.choice(unlabelled), dictionary[:COMMON_WORDS], rng), NO_FOLD)
+        for text in texts_of(counterfactual_rows(count, seed + 1000))
+    ]
     texts, folds = zip(*labelled, *others, *varied, strict=True)
     return Passages(list(texts), np.array(folds))
 
@@ -73,6 +89,21 @@ def with_copies(texts: list[str], targets: np.ndarray, seed: int) -> tuple[list[
             copies.append(" ".join(texts[part] for part in parts))
             origins.append(max(parts, key=offensive.__getitem__))
     return texts + copies, np.vstack([targets, targets[origins]])
+
+
+def _about_groups(posts: list[tuple[str, int]], count: int, rng: Random) -> list[tuple[str, int]]:
+    """Real sentences about some people, said instead of a group drawn at random."""
+    sentences = [
+        (sentence, fold)
+        for text, fold in posts
+        for sentence in re.split(r"(?<=[.!?]) +", text)
+        if _SOME_PEOPLE.search(sentence)
+    ]
+    names = group_names(rng)
+    return [
+        (_SOME_PEOPLE.sub(next(names), sentence, count=1), fold)
+        for sentence, fold in rng.choices(sentences, k=count if sentences else 0)
+    ]
 
 
 def _vary(text: str, other: str, dictionary: list[str], rng: Random) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import torch
 from transformers import (
     AutoModelForMaskedLM,
     DataCollatorForLanguageModeling,
@@ -21,21 +22,28 @@ from olid_hf.training.trainer import training_arguments
 
 BATCH_SIZE = 256
 LEARNING_RATE = 5e-5
+# A batch's logits over the whole vocabulary take 10 GB, so a CPU reads it in parts.
+PARTS_ON_CPU = 16
 
 
 def pretrain(job: Job, folder: RunFolder) -> str:
     """The folder of the adapted encoder. It sees no labelled post, so all folds can share it."""
     assert job.recipe.encoder
+    parts = 1 if torch.cuda.is_available() else PARTS_ON_CPU
     recipe = replace(
         job.recipe,
-        batch_size=BATCH_SIZE,
+        batch_size=BATCH_SIZE // parts,
         learning_rate=LEARNING_RATE,
         epochs=job.recipe.pretraining_epochs,
     )
 
     def train(draft: Path) -> None:
         arguments = training_arguments(
-            recipe, draft, job.seed, train_sampling_strategy="group_by_length"
+            recipe,
+            draft,
+            job.seed,
+            train_sampling_strategy="group_by_length",
+            gradient_accumulation_steps=parts,
         )
         tokenizer = tweet_tokenizer(own_tokenizer, recipe.max_tokens)
         collator = DataCollatorForLanguageModeling(tokenizer)

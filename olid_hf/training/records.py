@@ -15,12 +15,14 @@ import torch
 
 from olid_hf import DEFAULT_MODEL, __version__
 from olid_hf.data.corpus import Corpus, class_ids
+from olid_hf.data.writing import escape_formula
 from olid_hf.evaluation.figures import save_confusion
 from olid_hf.evaluation.scores import macro_f1, score
 from olid_hf.files import staged, write_json
 from olid_hf.models.base import FORMAT_VERSION
 from olid_hf.tasks import LABELS, NO_LABEL, label_columns
 from olid_hf.training.decision import cross_fitted_decisions, decide, tune_offsets
+from olid_hf.training.progress import processes
 from olid_hf.training.recipes import Recipe
 
 Record = dict[str, Any]
@@ -73,7 +75,9 @@ def public_name(source: str) -> str:
 
 
 def hardware() -> str:
-    return torch.cuda.get_device_name() if torch.cuda.is_available() else _cpu()
+    device = torch.cuda.get_device_name() if torch.cuda.is_available() else _cpu()
+    count = processes().num_processes
+    return device if count == 1 else f"{device}, {count} processes"
 
 
 def _cpu() -> str:
@@ -110,15 +114,15 @@ def write_records(
             decided = decide(outcome.test[:, columns], np.array([offsets[x] for x in labels]))
             test = _scores(gold[gold != NO_LABEL], decided[gold != NO_LABEL], level)
 
-        with staged(folder / f"out-of-fold-{level}.csv") as draft, draft.open("w") as file:
+        path = folder / f"out-of-fold-{level}.csv"
+        with staged(path) as draft, draft.open("w", encoding="utf-8") as file:
             table = csv.writer(file, lineterminator="\n")
             table.writerow(["id", "fold", "true", "label", *labels])
             for row, fold, gold_id, decision, scores in zip(
                 rows, folds, true, decisions, probabilities, strict=True
             ):
-                table.writerow(
-                    [corpus.rows[row]["id"], fold, labels[gold_id], labels[decision], *scores]
-                )
+                row_id = escape_formula(corpus.rows[row]["id"])
+                table.writerow([row_id, fold, labels[gold_id], labels[decision], *scores])
         title = f"{job.recipe.name}, level {level.upper()}, {'test' if test else 'held-out folds'}"
         save_confusion((test or cv)["confusion"], labels, title, folder / f"confusion-{level}.png")
         records[level] = _header(job, level, seconds) | provenance | {"cv": cv, "test": test}

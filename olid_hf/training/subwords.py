@@ -19,7 +19,6 @@ from olid_hf.data.disguises import augment
 from olid_hf.errors import OlidError
 from olid_hf.models.normalizer import emoji_name, tweet_normalizer
 
-# No normalised text holds capitals, so none of these can be typed.
 _PAD, _UNKNOWN, _START = _SPECIAL = ("[PAD]", "[UNK]", "[CLS]")
 _ALPHABET = " abcdefghijklmnopqrstuvwxyz0!\"#&'()*,-./:?@_"
 
@@ -65,7 +64,7 @@ def train_tokenizer(
 
 def piece_texts(tokenizer: PreTrainedTokenizerFast) -> list[str]:
     """Each piece, in id order, as text that another model can read: emoji are their names."""
-    pieces = (tokenizer.backend_tokenizer.id_to_token(index) for index in range(len(tokenizer)))
+    pieces = tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))
     texts = (piece.strip() for piece in pieces)
     return [emoji_name(text) if emoji.is_emoji(text) else text for text in texts]
 

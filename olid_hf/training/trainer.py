@@ -30,6 +30,10 @@ def stepped_rate(initial: float, epoch: int) -> float:
     return max(initial * 0.9 ** (epoch // 20), min(initial, 1e-4))
 
 
+def _cpu_has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def training_arguments(recipe: Recipe, scratch: Path, seed: int, **more: Any) -> TrainingArguments:
     gpu = torch.cuda.is_available()
     return TrainingArguments(
@@ -49,6 +53,7 @@ def training_arguments(recipe: Recipe, scratch: Path, seed: int, **more: Any) ->
         dataloader_pin_memory=False,
         ddp_find_unused_parameters=False,
         report_to=[],
+        disable_tqdm=False,
         **{"save_strategy": "no"} | more,
     )
 
@@ -100,7 +105,9 @@ class OlidTrainer(Trainer):
         show_progress_as(self, title)
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
-        loss = self._cross_entropy(model, inputs)[0]
+        # Not Trainer's own switch, which would also round the predictions that get scored.
+        with torch.autocast("cpu", enabled=self.args.use_cpu and _cpu_has_bfloat16()):
+            loss = self._cross_entropy(model, inputs)[0]
         if self.recipe.l2:
             squares = [
                 weight.square().sum() for weight in model.parameters() if weight.requires_grad

@@ -116,6 +116,13 @@ def test_a_target_past_the_sample_is_refused_and_the_one_offered_is_met():
     assert "--threshold" in run(f"evaluate {MODEL} {DATA} --target-precision {offered}").stdout
 
 
+def test_one_file_can_hold_both_the_labels_and_the_predictions():
+    write_csv("labels.csv", ("id", "text", "label", "vendor"), (1, "a", 1, 0), (2, "b", 0, 0))
+    report = report_of(f"{DATA} --predictions labels.csv --prediction-column vendor")
+    assert report["systems"][0]["confusion"] == [[1, 0], [1, 0]]
+    assert "labels.csv, column vendor" in report["printed"]
+
+
 def test_a_lower_level_takes_those_above_as_given():
     posts = [("clowns", "GRP"), ("nice", "IND"), ("idiot", "OTH"), ("hello", "NOT")]
     write_csv("labels.csv", ("text", "label"), *posts)

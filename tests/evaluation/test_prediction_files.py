@@ -22,6 +22,7 @@ def answers(tmp_path, content, name="p.csv", rows=ROWS, level="a"):
         "007\t1\n8\t0",
         "ID, Label\n007, OFF\n8, NOT\n",
         "tweet_id,label,Prediction\n007,NOT,true\n8,OFF,false\n",
+        "007,OFF\n8.0,NOT\n",
         ",id,pred\n0,007,1.0\n1,8,0.0\n",
     ],
 )
@@ -70,10 +71,10 @@ def test_every_kind_of_mismatch_is_named_at_once(tmp_path):
         ("id,label\n", "2 missing from the predictions"),
         ("", "is empty"),
         ("text,label\nhello,OFF\n", "no id column"),
-        ("id,verdict\n007,OFF\n", "no label column"),
+        ("id,verdict\n007,OFF\n", "Choose one with --prediction-column"),
         ("id,label,score_OFF\n007,OFF,75\n8,NOT,0\n", "score for OFF is '75'"),
         ("id,label,score_OFF\n007,OFF,1\n8,NOT,nan\n", "line 3, id '8': the score"),
-        ("007,OFF\n8,NOT\n".encode("utf-16"), "--predictions-encoding utf-16"),
+        ("007,OFF\n8,NOT\n".encode("utf-16"), "--prediction-encoding utf-16"),
     ],
 )
 def test_a_fault_is_named(tmp_path, content, message):

@@ -1,0 +1,70 @@
+"""The checkout's pages, records and default model agree. `olid-hf reproduce` rewrites the pages."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from olid_hf import DEFAULT_MODEL, Classifier
+from olid_hf.data.olid import read_split
+from olid_hf.evaluation.answers import model_answers
+from olid_hf.evaluation.audit import model_sha256
+from olid_hf.evaluation.committed import read_audits, read_records
+from olid_hf.evaluation.comparisons import read_comparisons, write_comparisons
+from olid_hf.evaluation.scores import score
+from olid_hf.publishing.results import confusion_grid, generated_pages
+from olid_hf.tasks import LEVELS
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_pages_are_what_the_records_give():
+    pages = generated_pages(ROOT)
+    assert {ROOT / "README.md", *ROOT.glob("model_cards/*/README.md")} <= pages.keys()
+    for path, text in pages.items():
+        assert path.read_text("utf-8") == text, path
+
+
+def test_the_picture_shows_the_records_matrices():
+    drawn = Image.open(ROOT / "docs" / "confusion.png").info["Description"]
+    assert drawn == json.dumps(confusion_grid(read_records(ROOT)))
+
+
+def test_a_records_scores_are_those_of_its_confusion_matrix():
+    runs = [run for levels in read_records(ROOT).values() for run in levels.values()]
+    assert runs
+    for scores in filter(None, (run[part] for run in runs for part in ("cv", "test"))):
+        counts = np.array(scores["confusion"])
+        true, predicted = np.indices(counts.shape).reshape(2, -1).repeat(counts.ravel(), axis=1)
+        again = score(true, predicted, scores["labels"])
+        assert (again.macro_f1, again.accuracy) == pytest.approx(
+            (scores["macro_f1"], scores["accuracy"])
+        )
+
+
+def test_the_comparisons_are_what_the_records_give(olid_dir, tmp_path):
+    for folder in ("model_cards", "benchmarks"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    write_comparisons(tmp_path)
+
+    def figures(root):
+        parts = [one[part] for one in read_comparisons(root) for part in ("cv", "test")]
+        return np.array([[part["difference"], *part["interval"]] for part in parts if part])
+
+    # Another NumPy may draw other resamples.
+    assert figures(ROOT) == pytest.approx(figures(tmp_path), abs=0.005)
+
+
+def test_the_audit_is_of_the_default_model():
+    assert read_audits(ROOT)["default"]["sha256"] == model_sha256(Path(DEFAULT_MODEL))
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_the_default_model_gives_its_records_answers(olid_dir, level):
+    answers = model_answers(Classifier(), "default", read_split("test"), level)
+    recorded = np.array(list(read_records(ROOT)["default"][level]["test"]["predictions"]), int)
+    # A near tie may fall either way between torch and ONNX Runtime.
+    assert (answers.predicted != recorded).sum() <= 2

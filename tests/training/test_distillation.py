@@ -1,0 +1,93 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from toy_corpus import olid_hf, toy_rows
+from transformers import pipeline
+
+from olid_hf import Classifier, OlidError
+from olid_hf.data.corpus import texts_of
+from olid_hf.files import read_json
+from olid_hf.training.distillation import Distillation
+from olid_hf.training.distillation_text import read_unlabelled, with_copies
+from olid_hf.training.jobs import make_job
+from olid_hf.training.recipes import STUDENT
+from olid_hf.training.teachers import Teacher
+
+
+@pytest.fixture(scope="module")
+def folder(olid_dir, encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("distillation")
+    (folder / "posts.txt").write_text("".join(f"they {row['text']}\n" for row in toy_rows()))
+    olid_hf("train", "hierarchical", "--encoder", encoder, "--quick", "--output", folder / "big")
+    options = f"--teacher {folder}/big --unlabelled {folder}/posts.txt --vectors {encoder} --fits 1"
+    olid_hf("distill", *options.split(), "--output", folder / "small")
+    return folder
+
+
+@pytest.fixture
+def distillation(folder, tmp_path):
+    recipe = replace(STUDENT, unlabelled=(str(folder / "posts.txt"),))
+    job = make_job(recipe, "all", quick=True)
+    return Distillation(job, tmp_path, [Teacher(folder / "big")], folder / "small/teacher-outputs")
+
+
+def test_the_student_answers_alike_by_onnx_and_by_torch(folder):
+    assert (folder / "small" / "model.onnx").exists()
+    (prediction,) = Classifier(folder / "small").predict(["You’re an 1d10t"], subtask="c")
+    (answer,) = pipeline("text-classification", model=str(folder / "small"))("You’re an 1d10t")
+    (first,) = Classifier(folder / "small").predict(["You’re an 1d10t"])
+    assert first.scores[answer["label"]] == pytest.approx(answer["score"], abs=1e-4)
+    assert prediction.subtask_c is not None
+
+
+def test_the_vote_of_one_teacher_scores_as_that_teacher(folder):
+    vote, own = (read_json(folder / run / "record-c.json") for run in ("small/teacher", "big"))
+    assert (vote["cv"], vote["test"]) == (own["cv"], own["test"])
+
+
+def test_a_held_out_student_owes_nothing_to_its_fold(distillation, monkeypatch):
+    asked, label = [], Teacher.label
+    monkeypatch.setattr(
+        Teacher, "label", lambda self, fold, *rest: asked.append(fold) or label(self, fold, *rest)
+    )
+    texts, targets = distillation.lessons(2, seed=0)
+    assert asked == [2]
+    assert len(texts) == len(targets)
+    rows, held_out = (set(texts_of(part)) for part in distillation.job.corpus.split(2))
+    assert rows <= set(texts)
+    assert not (held_out - rows) & set(texts)
+
+
+def test_cached_outputs_need_no_teacher_weights(distillation, folder, tmp_path):
+    shutil.copytree(folder / "big", tmp_path / "big", ignore=shutil.ignore_patterns("model.*"))
+    texts = distillation.passages.texts
+    assert Teacher(tmp_path / "big").label(0, texts, distillation.cache).shape == (len(texts), 7)
+    with pytest.raises(OlidError, match="Could not load"):
+        Teacher(tmp_path / "big").label(0, texts[1:], distillation.cache)
+
+
+def test_a_teacher_with_other_folds_is_refused(folder, tmp_path):
+    job = make_job(STUDENT, "all", seed=1, quick=True)
+    with pytest.raises(OlidError, match="another seed"):
+        Distillation(job, tmp_path, [Teacher(folder / "big")], tmp_path)
+
+
+def test_a_folder_that_is_no_teacher_gets_the_command_that_makes_one(tmp_path):
+    with pytest.raises(OlidError, match="olid-hf train hierarchical"):
+        Teacher(tmp_path)
+
+
+def test_a_post_that_is_scored_is_never_unlabelled_text(distillation, tmp_path):
+    corpus = distillation.job.corpus
+    posts = [corpus.test_rows[0]["text"], "a new post", corpus.rows[0]["text"], "a new post"]
+    (tmp_path / "posts.txt").write_text("\n".join(posts), encoding="utf-8")
+    assert read_unlabelled([str(tmp_path / "posts.txt")], corpus) == ["a new post"]
+
+
+def test_a_copy_takes_the_target_of_its_rudest_part():
+    # Two-letter words have no disguise, so the marker survives in every copy.
+    texts, targets = with_copies(["ok", "42"] * 200, np.array([[0.9, 0.1], [0.2, 0.8]] * 200), 0)
+    assert any(len(text.split()) > 1 for text in texts)
+    assert [target[1] for target in targets] == [0.8 if "42" in text else 0.1 for text in texts]

@@ -1,0 +1,109 @@
+"""Each recipe and option, through the command."""
+
+import numpy as np
+import pytest
+from tiny import tiny_checkpoint
+from toy_corpus import olid_hf
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
+
+from olid_hf import Classifier, OlidError
+from olid_hf.files import read_json
+from olid_hf.models.tagging import tag_names
+from olid_hf.tasks import LABELS
+from olid_hf.training import search
+from olid_hf.training.recipes import RECIPES
+
+
+@pytest.fixture
+def train(labelled, vectors, encoder, tmp_path, request):
+    def run(name, options=""):
+        recipe = RECIPES[name]
+        if recipe.emoji_vectors:
+            request.getfixturevalue("emoji_vectors")
+        source = ["--vectors", vectors] * bool(recipe.vectors)
+        source += ["--encoder", encoder] * bool(recipe.encoder)
+        folder = tmp_path / "run"
+        olid_hf("train", name, "--input", labelled, *source, *options.split(), "--output", folder)
+        return folder
+
+    return run
+
+
+def listed_words(folder):
+    marks = AutoModel.from_pretrained(folder).in_lexicon
+    return set(AutoTokenizer.from_pretrained(folder).convert_ids_to_tokens(marks.nonzero()[:, 0]))
+
+
+@pytest.mark.parametrize(
+    ("name", "level"),
+    [(name, "abc"[index % 3]) for index, name in enumerate(RECIPES) if name != "fine-tune"],
+)
+def test_every_recipe_forms_an_ensemble_for_a_pipeline(name, level, train):
+    if name == "bilstm-pos":
+        try:
+            tag_names()
+        except FileNotFoundError as error:
+            pytest.skip(str(error))
+    folder = train(name, f"--subtask {level} --fits 2 --quick")
+    classify = pipeline("text-classification", model=str(folder), top_k=None)
+    assert len(classify.model.members) == 2
+    for scores in classify(["you idiot", "so very lovely " * 400]):
+        assert {score["label"] for score in scores} == set(LABELS[level])
+        assert sum(score["score"] for score in scores) == pytest.approx(1, abs=1e-5)
+
+
+def test_one_fit_of_bert_is_a_stock_checkpoint(train):
+    folder = train("bert", "--fits 1")
+    model = AutoModelForSequenceClassification.from_pretrained(folder)
+    assert type(model).__name__ == "BertForSequenceClassification"
+    record = read_json(folder / "record-a.json")
+    assert (record["fits"], np.sum(record["cv"]["confusion"])) == (1, 24)
+
+
+def test_a_dictionary_is_learned_from_the_labels(train):
+    folder = train("lexicon-position", "--fits 1 --epochs 1")
+    assert listed_words(folder) == {"stupid", "idiot", "moron", "day"}
+
+
+def test_the_users_dictionary_is_saved_even_where_it_has_no_vector(train, tmp_path):
+    (tmp_path / "words.txt").write_text("\ufeffIdiot\r\n\r\nnumpty\r\n", encoding="utf-8")
+    folder = train("lexicon-attention", f"--fits 1 --epochs 1 --lexicon {tmp_path}/words.txt")
+    assert listed_words(folder) == {"idiot", "numpty"}
+
+
+def test_the_search_scores_each_setting_and_puts_the_best_first(train, monkeypatch):
+    monkeypatch.setattr(search, "BATCH_SIZES", (16, 64))
+    monkeypatch.setattr(search, "DROPOUTS", (0.1,))
+    record = read_json(train("stacked-bilstm", "--search --fits 1 --epochs 2") / "record-a.json")
+    tried = {(one["batch_size"], one["epochs"]) for one in record["search"]}
+    assert tried == {(16, 1), (16, 2), (64, 1), (64, 2)}
+    best = record["search"][0]
+    assert best["macro_f1"] == max(one["macro_f1"] for one in record["search"])
+    chosen = search.best_recipe(RECIPES["stacked-bilstm"], record["search"])
+    assert (chosen.batch_size, chosen.epochs) == (best["batch_size"], best["epochs"])
+
+
+def test_pretraining_changes_the_encoder_that_the_folds_start_from(train, encoder, tmp_path):
+    (tmp_path / "posts.txt").write_text(
+        "".join(f"you are {'very ' * n}lovely\n" for n in range(600))
+    )
+    folder = train("hierarchical", f"--unlabelled {tmp_path}/posts.txt --fits 1 --quick")
+    before, after = (
+        AutoModel.from_pretrained(path).get_input_embeddings().weight
+        for path in (encoder, folder / "folds" / "pretraining")
+    )
+    assert 0 < (before - after).abs().max() < 0.01
+
+
+def test_fine_tuning_learns_the_new_labels_and_keeps_all_levels(train, tmp_path):
+    start = tiny_checkpoint("student", tmp_path / "start")
+    folder = train("fine-tune", f"--start-from {start} --fits 2 --learning-rate 0.03")
+    calm, rude = Classifier(folder).predict(["this is very lovely", "this is very idiot"])
+    assert (calm.subtask_a, rude.subtask_a) == ("NOT", "OFF")
+    assert rude.subtask_b in LABELS["b"]
+
+
+def test_fine_tuning_needs_the_level(train, tmp_path):
+    start = tiny_checkpoint("double-attention", tmp_path / "start")
+    with pytest.raises(OlidError, match="with level c"):
+        train("fine-tune", f"--start-from {start} --subtask c")

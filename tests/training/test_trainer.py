@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from tiny import tiny_model, tiny_tokenizer
+from toy_corpus import toy_rows
+
+from olid_hf.training.examples import (
+    Examples,
+    class_weights,
+    collate,
+    encode,
+    one_hot_targets,
+    oversample,
+    weigh_by_reach,
+)
+from olid_hf.training.recipes import RECIPES
+from olid_hf.training.trainer import OlidTrainer, stepped_rate
+
+
+def row(*labels):
+    return dict(zip(("subtask_a", "subtask_b", "subtask_c"), (*labels, None, None), strict=False))
+
+
+def trainer_for(name, scratch, training=None, stopping=None, **settings):
+    recipe = replace(RECIPES["double-attention"], **settings)
+    return OlidTrainer(
+        tiny_model(name), tiny_tokenizer(name), recipe, scratch, "", 0, training, stopping
+    )
+
+
+def toy_examples(flipped=False):
+    rows = toy_rows(32)
+    offensive = np.array([row["label"] != "NOT" for row in rows]) ^ flipped
+    inputs = encode(tiny_tokenizer("double-attention"), [row["text"] for row in rows])
+    return Examples(inputs, np.eye(2, dtype=np.float32)[offensive.astype(int)])
+
+
+@pytest.mark.parametrize(
+    ("epoch", "rate"), [(0, 7e-4), (19, 7e-4), (20, 6.3e-4), (40, 5.67e-4), (1000, 1e-4)]
+)
+def test_paper_1s_schedule(epoch, rate):
+    assert stepped_rate(7e-4, epoch) == pytest.approx(rate)
+
+
+def test_the_optimiser_follows_the_schedule(tmp_path):
+    trainer = trainer_for("double-attention", tmp_path, toy_examples(), epochs=21)
+    trainer.train()
+    rates = [log["learning_rate"] for log in trainer.state.log_history if "learning_rate" in log]
+    assert rates == pytest.approx([7e-4] * 20 + [6.3e-4])
+
+
+def test_the_loss_counts_each_level_where_it_applies_and_adds_the_squares(tmp_path):
+    trainer = trainer_for("student", tmp_path, l2=0.01)
+    targets = one_hot_targets([row("NOT"), row("OFF", "TIN", "GRP")], "abc")
+    inputs = encode(tiny_tokenizer("student"), ["lovely day", "you are a moron"])
+    calm, rude = trainer.probabilities(inputs)
+    squares = sum(np.square(weight.detach().numpy()).sum() for weight in trainer.model.parameters())
+    expected = -np.log(calm[0] * rude[1] * rude[2] * rude[5]) / 2 + 0.01 * squares
+    loss = trainer.compute_loss(trainer.model, collate(list(zip(inputs, targets, strict=True)), 0))
+    assert loss.item() == pytest.approx(expected, abs=0.02)  # training may compute in 16 bits
+
+
+def test_early_stopping_keeps_the_best_epoch(tmp_path):
+    stopping = toy_examples(flipped=True)
+    trainer = trainer_for(
+        "double-attention", tmp_path, toy_examples(), stopping, patience=2, learning_rate=0.02
+    )
+    trainer.train()
+    losses = [log["eval_loss"] for log in trainer.state.log_history if "eval_loss" in log]
+    assert len(losses) == np.argmin(losses) + 3
+    assert trainer.evaluate()["eval_loss"] == pytest.approx(min(losses))
+
+
+def test_probabilities_come_back_in_the_order_given(tmp_path):
+    trainer, inputs = trainer_for("double-attention", tmp_path), toy_examples().inputs
+    alone = [trainer.model(torch.tensor([one["input_ids"]])).logits.softmax(-1) for one in inputs]
+    assert trainer.probabilities(inputs) == pytest.approx(torch.cat(alone).detach(), abs=1e-6)
+
+
+def test_class_weights_give_each_class_the_same_share():
+    targets = one_hot_targets([row("NOT")] * 3 + [row("OFF")], "a")
+    assert (targets * class_weights(targets, "a")).sum(0) == pytest.approx([2, 2])
+
+
+def test_oversampling_evens_the_classes():
+    rows = oversample([row("NOT")] * 5 + [row("OFF")] * 2, "a", seed=0)
+    assert one_hot_targets(rows, "a").sum(0).tolist() == [5, 5]
+
+
+def test_a_teachers_lower_levels_weigh_as_much_as_the_chance_of_reaching_them():
+    probabilities = np.array([[0.6, 0.4, 0.5, 0.5, 0.2, 0.3, 0.5]])
+    expected = [0.6, 0.4, 0.2, 0.2, 0.04, 0.06, 0.1]
+    assert weigh_by_reach(probabilities, "abc")[0] == pytest.approx(expected)
