@@ -22,14 +22,14 @@ from olid_hf.training.trainer import training_arguments
 
 BATCH_SIZE = 256
 LEARNING_RATE = 5e-5
-# A batch's logits over the whole vocabulary take 10 GB, so a CPU reads it in parts.
-PARTS_ON_CPU = 16
+# A batch's logits over the whole vocabulary take 10 GB or more, so it is read in parts.
+PARTS_ON_GPU, PARTS_ON_CPU = 2, 16
 
 
 def pretrain(job: Job, folder: RunFolder) -> str:
     """The folder of the adapted encoder. It sees no labelled post, so all folds can share it."""
     assert job.recipe.encoder
-    parts = 1 if torch.cuda.is_available() else PARTS_ON_CPU
+    parts = PARTS_ON_GPU if torch.cuda.is_available() else PARTS_ON_CPU
     recipe = replace(
         job.recipe,
         batch_size=BATCH_SIZE // parts,
