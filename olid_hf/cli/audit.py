@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from olid_hf import DEFAULT_MODEL
+from olid_hf.errors import OlidError
 
 
 def audit(
@@ -30,6 +31,9 @@ def audit(
     encoding: Annotated[str, typer.Option(help="The encoding of --data.")] = "utf-8",
 ) -> None:
     """Measure whether a model flags people for who they are, and whether disguises fool it."""
+    if (text_column or label_column) and not data:
+        raise OlidError("--text-column and --label-column describe a file. Give it with --data.")
+
     from olid_hf.cli.tables import print_table
     from olid_hf.data.labelled import read_labelled
     from olid_hf.evaluation.audit import audit_model

@@ -9,6 +9,7 @@ import typer
 from olid_hf import DEFAULT_MODEL
 from olid_hf.errors import OlidError
 from olid_hf.files import read_json
+from olid_hf.tasks import LABELS
 
 if TYPE_CHECKING:
     from olid_hf.evaluation.thresholds import Measure
@@ -31,6 +32,9 @@ def evaluate(
     ] = None,
     prediction_column: Annotated[
         str | None, _option(_SYSTEMS, "That file's column of labels.")
+    ] = None,
+    score_column: Annotated[
+        str | None, _option(_SYSTEMS, "That file's column with the probability of OFF.")
     ] = None,
     prediction_encoding: Annotated[
         str, _option(_SYSTEMS, "That file's encoding, if not UTF-8.")
@@ -71,8 +75,10 @@ def evaluate(
         raise OlidError("Give at most two of --model and --predictions together.")
     if (text_column or label_column) and not data:
         raise OlidError("--text-column and --label-column describe a file. Give it with --data.")
-    if prediction_column and not files:
-        raise OlidError("--prediction-column describes a file. Give it with --predictions.")
+    if (prediction_column or score_column) and not files:
+        raise OlidError(
+            "--prediction-column and --score-column describe a file. Give it with --predictions."
+        )
     if split and data:
         raise OlidError("--split chooses a part of OLID, and --data replaces OLID. Give one.")
 
@@ -88,13 +94,22 @@ def evaluate(
     classifiers = [Classifier(DEFAULT_MODEL if name == _BUILT_IN else name) for name in models]
     level: str = subtask or max(["a", *(classifier.levels[0] for classifier in classifiers)])
     targets = _targets(level, target_precision, target_recall, threshold)
+    if score_column and level != "a":
+        raise OlidError(
+            f"--score-column is the probability of OFF. For level {level}, name the file's "
+            f"columns {', '.join(f'score_{label}' for label in LABELS[level])}."
+        )
     if data:
-        data_name, rows = str(data), read_labelled(data, text_column, label_column, encoding, level)
+        data_name = str(data)
+        rows = read_labelled(data, text_column, label_column, encoding, level, bool(models))
     else:
         data_name, rows = f"OLID's {split or 'test'} set", read_split(split or "test")
 
     # Files first: their faults show at once, and a model may take minutes.
-    from_files = [file_answers(path, rows, level, prediction_encoding, prediction_column) for path in files]
+    from_files = [
+        file_answers(path, rows, level, prediction_encoding, prediction_column, score_column)
+        for path in files
+    ]
     _warn_of_repeated_ids([row["id"] for row in rows])
     systems = []
     for name, classifier in zip(models, classifiers, strict=True):
@@ -138,7 +153,7 @@ def _warn_of_repeated_ids(ids: list[str]) -> None:
 def _warn_if_trained_on(model: str, data_name: str, level: str) -> None:
     record = Path(model) / f"record-{level}.json"
     trained_on = read_json(record)["data"]["name"] if record.exists() else None
-    if data_name == ("OLID" if model == _BUILT_IN else trained_on):
+    if data_name == ("OLID" if model in (_BUILT_IN, DEFAULT_MODEL) else trained_on):
         typer.echo(
             f"Warning: {model} was trained on {data_name}. Posts that it has seen flatter its "
             "scores and void a threshold's bound. Score it on others.",

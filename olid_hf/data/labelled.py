@@ -1,10 +1,13 @@
 """A user's labelled file, as the same rows that OLID gives."""
 
 import logging
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from olid_hf.data.reading import ID_COLUMNS, Rows, read_rows
+from olid_hf.data.faults import refuse_faults
+from olid_hf.data.reading import FORMAT_OF_SUFFIX, ID_COLUMNS, TEXT_COLUMNS, Rows, read_rows
 from olid_hf.errors import OlidError
 from olid_hf.tasks import LABELS, LEVELS, PARENT_LABEL
 
@@ -25,25 +28,29 @@ def read_labelled(
     label_column: str | None = None,
     encoding: str = "utf-8",
     subtask: str | None = None,
+    needs_text: bool = True,
 ) -> list[dict[str, Any]]:
     """Every row as `id`, `text` and `subtask_a`, `_b`, `_c` (a label or None), in file order.
 
     A row with no label or no text is kept, with None at every level, and reported. `subtask` is
-    the level that the caller needs: some row must have it.
+    the level that the caller needs: some row must have it. Without `needs_text`, a file of ids
+    and labels alone will do.
     """
-    rows = read_rows(path, encoding)
-    text_column = rows.text_column(text_column)
+    rows = read_rows(path, encoding) if needs_text else open_labels(Path(path), encoding)
+    if needs_text or text_column or rows.find_column(*TEXT_COLUMNS):
+        text_column = rows.text_column(text_column)
     id_column = rows.find_column(*ID_COLUMNS)
     label_columns = _label_columns(rows, label_column)
 
-    examples, unusable = [], []
+    examples, unusable, faults = [], [], []
     for number, (line, fields) in enumerate(rows, 1):
-        text = rows.text((line, fields), text_column)
+        text = rows.text((line, fields), text_column) if text_column else ""
         try:
             labels = _labels(fields, label_columns, subtask)
         except OlidError as error:
-            raise OlidError(f"{rows.place(line)}: {error}") from None
-        if not labels or not text.strip():
+            faults.append((rows.place(line), str(error)))
+            continue
+        if not labels or (text_column and not text.strip()):
             unusable.append(line)
             labels = {}
         row_id = fields.get(id_column) if id_column else number
@@ -52,6 +59,7 @@ def read_labelled(
             | {f"subtask_{level}": labels.get(level) for level in LEVELS}
         )
 
+    refuse_faults(faults)
     needed = subtask if subtask in LEVELS else "a"
     if not any(example[f"subtask_{needed}"] for example in examples):
         raise OlidError(
@@ -65,6 +73,20 @@ def read_labelled(
             rows.place(unusable[0]),
         )
     return examples
+
+
+def open_labels(path: Path, encoding: str, known_ids: Collection[str] = ()) -> Rows:
+    """A table with a header, or OffensEval's `id,label` lines, which have none."""
+    delimited = FORMAT_OF_SUFFIX.get(path.suffix.lower()) in ("csv", "tsv", "lines")
+    # Looking at the first line would use up a pipe.
+    if not (delimited and path.is_file()):
+        return read_rows(path, encoding, "csv" if delimited else None)
+    with suppress(OlidError, StopIteration):
+        _, first = next(iter(read_rows(path, encoding, "csv", columns=("id", "label"))))
+        is_label = first["label"].strip().upper() in LEVEL_OF_LABEL | YES_OR_NO
+        if is_label or first["id"].strip() in known_ids:
+            return read_rows(path, encoding, "csv", columns=("id", "label"))
+    return read_rows(path, encoding, "csv")
 
 
 def _label_columns(rows: Rows, chosen: str | None) -> dict[str, str | None]:

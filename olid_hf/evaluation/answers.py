@@ -27,13 +27,13 @@ class Answers:
     name: str
     predicted: NDArray  # [rows] class ids
     probabilities: NDArray | None  # [rows, classes]
-    column: str | None = None  # where a predictions file has its labels
+    column: str | None = None  # where a predictions file has its answers
 
     def offensive_scores(self) -> NDArray:
         if self.probabilities is None:
             raise OlidError(
                 f"A threshold needs scores, and {self.name} has only labels. "
-                "Add a score_OFF column, or evaluate the model itself with --model."
+                "Name its probability of OFF with --score-column, or give the model with --model."
             )
         return self.probabilities[:, LABELS["a"].index("OFF")]
 

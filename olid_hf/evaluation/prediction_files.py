@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from olid_hf.data.labelled import LEVEL_OF_LABEL, YES_OR_NO
-from olid_hf.data.reading import FORMAT_OF_SUFFIX, ID_COLUMNS, Rows, read_rows
+from olid_hf.data.faults import refuse_faults
+from olid_hf.data.labelled import LEVEL_OF_LABEL, YES_OR_NO, open_labels
+from olid_hf.data.reading import ID_COLUMNS, Rows
 from olid_hf.data.writing import escape_formula
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.answers import Answers, Row, name_ids, rows_at_level
@@ -21,58 +23,109 @@ _PREDICTION_COLUMNS = ("prediction", "predicted", "predicted_label", "pred")
 _PREFIX = "predicted_"
 
 
-def file_answers(path: Path, rows: Sequence[Row], level: str, encoding: str = "utf-8", column: str | None = None) -> Answers:
-    """The file may also answer for rows that have no label at `level`; those are not scored."""
+def file_answers(
+    path: Path,
+    rows: Sequence[Row],
+    level: str,
+    encoding: str = "utf-8",
+    column: str | None = None,
+    score_column: str | None = None,
+) -> Answers:
+    """The file may also answer for rows that have no label at `level`; those are not scored.
+
+    `score_column` holds the probability of OFF. Unless `column` is given too, it also decides.
+    """
     known = {row["id"] for row in rows}
     try:
-        table = _open(path, encoding, known)
+        table = open_labels(path, encoding, known)
         lines = list(table)
     except OlidError as error:
         raise OlidError(str(error).replace("--encoding", "--prediction-encoding")) from None
+    id_column = _id_column(table)
+    ids = [_id(fields.get(id_column), known) for _, fields in lines]
+    layout = _layout(table, [fields for _, fields in lines], level, column, score_column)
+    needed = [row["id"] for row in rows_at_level(rows, level)]
+
+    # Labels before ids: a file for another level has other ids too, but that is not its fault.
+    answers, faults, scored = {}, [], set(needed)
+    for row_id, (line, fields) in zip(ids, lines, strict=True):
+        try:
+            if row_id in scored:
+                answers[row_id] = layout.read(fields)
+        except OlidError as error:
+            faults.append((f"{table.place(line)}, id {row_id!r:.60}", str(error)))
+    refuse_faults(faults)
+    _check_ids(table.name, ids, [row["id"] for row in rows], needed)
+
+    predicted, probabilities = zip(*(answers[row_id] for row_id in needed), strict=True)
+    return Answers(
+        str(path),
+        np.array(predicted),
+        np.array(probabilities) if layout.has_scores else None,
+        layout.label_column or ", ".join(layout.score_columns.values()) or layout.nested,
+    )
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Where a file keeps its answers: in labels, in scores, or in both."""
+
+    level: str
+    label_column: str | None
+    score_columns: dict[str, str]  # by label
+    nested: str | None  # the column whose values are objects from label to score
+
+    @property
+    def has_scores(self) -> bool:
+        return bool(self.score_columns or self.nested)
+
+    def read(self, fields: dict[str, Any]) -> tuple[int, list[float]]:
+        if not self.label_column:
+            probabilities = self._probabilities(fields)
+            return int(np.argmax(probabilities)), probabilities
+        class_id = _class_id(fields.get(self.label_column), self.level)
+        return class_id, self._probabilities(fields) if self.has_scores else []
+
+    def _probabilities(self, fields: dict[str, Any]) -> list[float]:
+        """A score that is left out is what the others leave."""
+        labels = LABELS[self.level]
+        scores = fields.get(self.nested) if self.nested else None
+        if not isinstance(scores, dict):
+            scores = {label: fields.get(column) for label, column in self.score_columns.items()}
+        given = {label: _probability(scores[label], label) for label in labels if label in scores}
+        if len(given) < len(labels) - 1:
+            raise OlidError(f"scores are missing. Give one for each of {', '.join(labels)}.")
+        return [given.get(label, max(0, 1 - sum(given.values()))) for label in labels]
+
+
+def _layout(
+    table: Rows,
+    lines: list[dict[str, Any]],
+    level: str,
+    column: str | None,
+    score_column: str | None,
+) -> _Layout:
+    if score_column:
+        # A column named "label" beside such scores may well be the truth, so it is not guessed.
+        labels = column and table.column("prediction", column, ())
+        return _Layout(level, labels, {"OFF": table.column("score", score_column, ())}, None)
+
     prefix, own = "", f"subtask_{level}"
     while table.find_column(_PREFIX + prefix + own):
         prefix += _PREFIX
     names = [prefix + own] if prefix else [*_PREDICTION_COLUMNS, own, "label"]
-    id_column, label_column = _id_column(table), table.column("prediction", column, names)
-    ids = [_id(fields.get(id_column), known) for _, fields in lines]
-    scored = rows_at_level(rows, level)
-    _check_ids(table.name, ids, [row["id"] for row in rows], [row["id"] for row in scored])
-
-    by_id = dict(zip(ids, lines, strict=True))
-    score_columns = {label: table.find_column(f"{prefix}score_{label}") for label in LABELS[level]}
+    scores = {x: found for x in LABELS[level] if (found := table.find_column(f"{prefix}score_{x}"))}
     nested = f"{prefix}scores"
-    has_scores = any(score_columns.values()) or any(
-        isinstance(fields.get(nested), dict) for _, fields in lines
-    )
-    predicted, probabilities = [], []
-    for row in scored:
-        line, fields = by_id[row["id"]]
-        try:
-            predicted.append(_class_id(fields.get(label_column), level))
-            if has_scores:
-                probabilities.append(_probabilities(fields, nested, score_columns))
-        except OlidError as error:
-            raise OlidError(f"{table.place(line)}, id {row['id']!r}: {error}") from None
-    return Answers(
-        str(path),
-        np.array(predicted),
-        np.array(probabilities) if has_scores else None,
-        label_column,
-    )
-
-
-def _open(path: Path, encoding: str, known: set[str]) -> Rows:
-    if not path.is_file():
-        raise OlidError(f"There is no file {path}. Check the path.")
-    if FORMAT_OF_SUFFIX.get(path.suffix.lower()) not in ("csv", "tsv", "lines"):
-        return read_rows(path, encoding)
-    # OffensEval's submissions are `id,label` with no header.
-    with suppress(OlidError, StopIteration):
-        _, first = next(iter(read_rows(path, encoding, "csv", columns=("id", "label"))))
-        is_label = first["label"].strip().upper() in LEVEL_OF_LABEL | YES_OR_NO
-        if is_label or first["id"].strip() in known:
-            return read_rows(path, encoding, "csv", columns=("id", "label"))
-    return read_rows(path, encoding, "csv")
+    has_nested = any(isinstance(fields.get(nested), dict) for fields in lines)
+    layout = _Layout(level, None, scores, nested if has_nested else None)
+    if column is None and not table.find_column(*names):
+        if layout.has_scores:
+            return layout
+        raise OlidError(
+            f"{table.name} has no obvious predictions among {name_ids(table.columns)}. Choose "
+            "its labels with --prediction-column, or its probability of OFF with --score-column."
+        )
+    return replace(layout, label_column=table.column("prediction", column, names))
 
 
 def _id_column(table: Rows) -> str:
@@ -122,19 +175,6 @@ def _class_id(value: Any, level: str) -> int:
     if label in LEVEL_OF_LABEL:
         advice += f"; to score {label}, pass --subtask {LEVEL_OF_LABEL[label]}"
     raise OlidError(f"unknown label {value!r:.60}. {advice}.")
-
-
-def _probabilities(
-    fields: dict[str, Any], nested: str, columns: dict[str, str | None]
-) -> list[float]:
-    """From a `scores` object or `score_<label>` columns. One left out is what the others leave."""
-    scores = fields.get(nested)
-    if not isinstance(scores, dict):
-        scores = {label: fields.get(column) for label, column in columns.items() if column}
-    given = {label: _probability(scores[label], label) for label in columns if label in scores}
-    if len(given) < len(columns) - 1:
-        raise OlidError(f"scores are missing. Give one for each of {', '.join(columns)}, or none.")
-    return [given.get(label, max(0, 1 - sum(given.values()))) for label in columns]
 
 
 def _probability(value: Any, label: str) -> float:

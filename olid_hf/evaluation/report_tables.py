@@ -64,7 +64,7 @@ def _scores(report: dict[str, Any], data_name: str) -> Table:
     supports = {label: scores["support"] for label, scores in systems[0]["per_class"].items()}
     if few := [f"{count} {label}" for label, count in supports.items() if count < _FEW_POSTS]:
         notes.append(
-            f"With only {' and '.join(few)}, the score is less certain than its interval says. "
+            f"With only {', '.join(few)}, the score is less certain than its interval says. "
             f"Label at least {_FEW_POSTS} posts of each class."
         )
     return Table(
@@ -98,7 +98,10 @@ def _threshold(system: dict[str, Any], choice: dict[str, Any]) -> Table:
     if threshold is None:
         # Rounded down, so that asking for this figure succeeds.
         highest = math.floor(choice["highest_supported_target"] * 1000) / 1000
-        advice = f"The highest they support is {highest:g}. Ask for that, or label more posts."
+        advice = (
+            f"The highest they support is {highest:g}. Ask for that, or label more posts, which "
+            "helps only if the system can reach the target."
+        )
         note = f"These posts cannot support that target with {confidence} confidence. "
         return Table(title, [], [], note + (advice if highest else "Label more offensive posts."))
     row = [str(threshold), f"{choice['sample_precision']:.1%}", f"{choice['sample_recall']:.1%}"]

@@ -123,12 +123,30 @@ def test_one_file_can_hold_both_the_labels_and_the_predictions():
     assert "labels.csv, column vendor" in report["printed"]
 
 
+def test_anothers_scores_get_a_threshold_and_are_not_mistaken_for_the_labels_beside_them():
+    rows = [(i, *post, 0.9 if "idiot" in post[0] else 0.1) for i, post in enumerate(POSTS)]
+    write_csv("labels.csv", ("id", "text", "label", "toxicity"), *rows)
+    options = f"{DATA} --predictions labels.csv --score-column Toxicity --target-recall 0.6"
+    (system,) = report_of(options)["systems"]
+    assert (system["column"], system["confusion"]) == ("toxicity", [[115, 1], [19, 60]])
+    assert system["thresholds"][0]["threshold"] == 0.9
+
+
+def test_a_submission_is_scored_against_a_gold_file_that_has_no_posts():
+    write_csv("gold.csv", (1, "OFF"), (2, "NOT"), (3, "NOT"))
+    write_csv("s.csv", (3, "OFF"), (2, "NOT"), (1, "OFF"))
+    (system,) = report_of("--predictions s.csv --data gold.csv")["systems"]
+    assert system["confusion"] == [[1, 1], [0, 1]]
+    with pytest.raises(OlidError, match="no obvious text column"):
+        run(f"evaluate {MODEL} --data gold.csv")
+
+
 def test_a_lower_level_takes_those_above_as_given():
     posts = [("clowns", "GRP"), ("nice", "IND"), ("idiot", "OTH"), ("hello", "NOT")]
     write_csv("labels.csv", ("text", "label"), *posts)
     report = report_of(f"{MODEL} {DATA} --subtask c")
     assert report["systems"][0]["confusion"] == [[1, 0, 0], [0, 1, 0], [1, 0, 0]]
-    assert "not scored: 1. With only 1 IND and 1 GRP and 1 OTH" in report["printed"]
+    assert "not scored: 1. With only 1 IND, 1 GRP, 1 OTH" in report["printed"]
 
 
 @pytest.mark.parametrize(("level", "label", "paper"), [("a", "NOT", 0.4189), ("c", "GRP", 0.1787)])
@@ -166,6 +184,7 @@ def test_repeated_ids_and_a_models_own_training_file_are_pointed_out():
         (f"{MODEL} {DATA} --subtask b --target-recall 0.9", "does not apply to level b"),
         (f"{MODEL} {DATA} --subtask b", "no post with a label for level b"),
         (f"--predictions p.csv {DATA} --target-recall 0.9", "has only labels"),
+        ("--predictions p.csv --score-column x --subtask b", "score_TIN, score_UNT"),
         (f"--predictions absent.csv {DATA}", "no file absent.csv"),
     ],
 )

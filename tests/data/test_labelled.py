@@ -75,3 +75,14 @@ def test_unusable_rows_are_kept_and_reported(read, caplog):
 def test_bad_labels_are_named(read, content, subtask, message):
     with pytest.raises(OlidError, match=message):
         read(content, subtask=subtask)
+
+
+def test_each_unknown_label_is_named_once_and_the_list_is_bounded(read):
+    labels = ["spam", "OFF", "spam", *(f"x{number}" for number in range(20))]
+    with pytest.raises(OlidError) as error:
+        read("text,label\n" + "".join(f"a,{label}\n" for label in labels))
+    first, second, *_, last = lines = str(error.value).splitlines()
+    assert "line 2: unknown label 'spam'" in first
+    assert first.endswith("(2 such rows)")
+    assert "line 5: unknown label 'x0'" in second
+    assert (len(lines), last) == (11, "Rows with other faults: 11.")

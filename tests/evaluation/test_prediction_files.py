@@ -35,6 +35,7 @@ def test_files_as_people_save_them_read_alike(tmp_path, content):
     ("name", "content"),
     [
         ("p.csv", "id;label;score_OFF\n007;OFF;0,75\n8;NOT;2.5E-1\n"),
+        ("p.csv", "id,score_NOT\n007,0.25\n8,0.75\n"),
         (
             "p.jsonl",
             '{"id": "007", "label": "OFF", "scores": {"NOT": 0.25, "OFF": 0.75}}\n'
@@ -43,7 +44,9 @@ def test_files_as_people_save_them_read_alike(tmp_path, content):
     ],
 )
 def test_scores_are_read_and_completed(tmp_path, name, content):
-    assert answers(tmp_path, content, name).probabilities.tolist() == [[0.25, 0.75], [0.75, 0.25]]
+    found = answers(tmp_path, content, name)
+    assert found.probabilities.tolist() == [[0.25, 0.75], [0.75, 0.25]]
+    assert found.predicted.tolist() == [1, 0]
 
 
 def test_rows_that_a_level_does_not_apply_to_need_no_answer(tmp_path):
@@ -65,13 +68,14 @@ def test_every_kind_of_mismatch_is_named_at_once(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("007,MAYBE\n8,NOT\n", "line 1, id '007': unknown label 'MAYBE'"),
+        ("007,MAYBE\n8,?\n", "line 1, id '007': unknown label 'MAYBE'.*\n.*line 2, id '8'"),
         ("007,OFF\n8,TIN\n", "pass --subtask b"),
+        ("007,GRP\n", "pass --subtask c"),
         ("007,\n8,NOT\n", "line 1, id '007': no prediction"),
         ("id,label\n", "2 missing from the predictions"),
         ("", "is empty"),
         ("text,label\nhello,OFF\n", "no id column"),
-        ("id,verdict\n007,OFF\n", "Choose one with --prediction-column"),
+        ("id,verdict\n007,OFF\n", "--prediction-column, or .* --score-column"),
         ("id,label,score_OFF\n007,OFF,75\n8,NOT,0\n", "score for OFF is '75'"),
         ("id,label,score_OFF\n007,OFF,1\n8,NOT,nan\n", "line 3, id '8': the score"),
         ("007,OFF\n8,NOT\n".encode("utf-16"), "--prediction-encoding utf-16"),
