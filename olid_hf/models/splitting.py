@@ -32,6 +32,8 @@ _CLUSTER = re.compile(
     """,
     re.VERBOSE,
 )
+# Unicode normalisation takes quadratic time over a pile of accents, so it too sees a part at once.
+_PIECE = re.compile(r".{1,1000}", re.DOTALL)
 
 _EXPANSIONS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'m": "am"}
 _NEGATED_STEMS = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
@@ -68,7 +70,8 @@ def split_paper_2(text: str) -> list[str]:
 
 
 def _split_words(text: str) -> list[str]:
-    text = unicodedata.normalize("NFKC", text.translate(_STRAIGHT_QUOTES))
+    pieces = _PIECE.findall(text.translate(_STRAIGHT_QUOTES))
+    text = "".join(unicodedata.normalize("NFKC", piece) for piece in pieces)
     if not text.isascii():
         text = "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Mn"))
     return [_PLACEHOLDERS.get(m.lastgroup or "", m.group()) for m in _TOKEN.finditer(text)]
