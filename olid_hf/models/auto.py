@@ -3,11 +3,17 @@
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from .architectures import ARCHITECTURES
+from .base import OlidPreTrainedModel
 from .ensemble import OlidEnsembleForSequenceClassification
 from .word_model import WordModel
 from .word_tokenizer import OlidWordTokenizer
 
-for _model in (*ARCHITECTURES.values(), OlidEnsembleForSequenceClassification):
+_MODELS: list[type[OlidPreTrainedModel]] = [
+    *ARCHITECTURES.values(),
+    OlidEnsembleForSequenceClassification,
+]
+
+for _model in _MODELS:
     AutoConfig.register(_model.config_class.model_type, _model.config_class)
     AutoModel.register(_model.config_class, _model)
     AutoModelForSequenceClassification.register(_model.config_class, _model)

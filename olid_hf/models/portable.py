@@ -5,7 +5,7 @@ import shutil
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import torch
 from huggingface_hub import ModelCard, snapshot_download
@@ -69,8 +69,8 @@ class PortableModel(PreTrainedModel):
             self.config.auto_map = dict.fromkeys(
                 ["AutoModel", "AutoModelForSequenceClassification"], reference
             )
-            # The config's module holds the model as well.
-            self.config._auto_class = "AutoConfig"
+            # The config's module holds the model as well. Set on the class, it would mark all.
+            self.config._auto_class = "AutoConfig"  # type: ignore[misc]
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
         if self._came_with_code or hasattr(self.config, "auto_map") or kwargs.get("push_to_hub"):
@@ -99,7 +99,8 @@ class PortableModel(PreTrainedModel):
             readme = folder / "README.md"
             tags = [*(self.model_tags or []), *(tags or [])]
             if not readme.exists():
-                create_and_tag_model_card(repo.repo_id, tags, token=token).save(readme)
+                # It only hands the token to the Hub's client, which takes a bool too.
+                create_and_tag_model_card(repo.repo_id, tags, cast(Any, token)).save(readme)
             elif tags:
                 card = ModelCard.load(readme)
                 card.data.tags = list(dict.fromkeys([*(card.data.tags or []), *tags]))
