@@ -9,9 +9,19 @@ from olid_hf.files import read_json
 from olid_hf.tasks import LEVELS
 
 Record = dict[str, Any]
-Records = dict[str, dict[str, Record]]  # by system, then by level
+Run = dict[str, Record]  # by level
+Records = dict[str, Run]  # by system
 
 PEER = "alt-profanity-check"
+
+
+def any_level(run: Run) -> Record:
+    """For the facts that a system's levels share."""
+    return run[min(run)]
+
+
+def is_student(record: Record) -> bool:
+    return "teachers" in record
 
 
 def is_olid(record: Record) -> bool:

@@ -87,6 +87,10 @@ def read_comparisons(root: Path) -> list[Comparison]:
     ]
 
 
+def about(comparisons: list[Comparison], *topics: str) -> list[Comparison]:
+    return [comparison for comparison in comparisons if comparison["topic"] in topics]
+
+
 def _path(root: Path) -> Path:
     return root / "model_cards" / "comparisons.json"
 

@@ -17,6 +17,10 @@ def by_level(*figures: float) -> dict[str, float]:
     return dict(zip("abc", figures, strict=False))
 
 
+PAPERS = {
+    "Paper 1": "team CN-HIT-MI.T's system for SemEval-2019 Task 6 (OffensEval)",
+    "Paper 2": "an entry to SemEval-2019 Task 6 (OffensEval) with a network for each level",
+}
 PAPER_1 = (
     *(
         PaperResult(recipe, level, cv)

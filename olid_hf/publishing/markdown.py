@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from olid_hf.evaluation.tables import Table, printable
+from olid_hf.files import staged
 
 
 class Markup(str):
@@ -48,3 +50,8 @@ def titled_table(content: Table) -> str:
 def listing(items: Iterable[str]) -> str:
     *most, last = items
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def write_page(path: Path, text: str) -> None:
+    with staged(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")

@@ -10,7 +10,8 @@ from tiny import tiny_checkpoint
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.audit import audit, model_sha256
 from olid_hf.files import write_json
-from olid_hf.publishing.cards import PLACEHOLDER, write_run_card
+from olid_hf.publishing.cards import write_run_card
+from olid_hf.publishing.cards.usage import PLACEHOLDER
 
 ROOT = Path(__file__).parents[2]
 
@@ -57,6 +58,15 @@ def test_a_quick_run_publishes_no_figure(tmp_path):
 )
 def test_the_card_says_how_many_folds_were_scored(tmp_path, fits, words):
     assert f"over {words}." in card_of(tmp_path, simulated_record("bert", "a", fits=fits)).text
+
+
+def test_the_card_gives_the_settings_that_were_used_and_names_the_paper(tmp_path):
+    text = card_of(tmp_path, simulated_record("stacked-bilstm", "c")).text
+    assert re.search(r"\| C \|.* at most \|", text)
+    assert "Paper 2 is an entry to SemEval-2019" in text
+    search = [{"batch_size": 16, "dropout": 0.1, "epochs": 3}]
+    text = card_of(tmp_path, simulated_record("stacked-bilstm-searched", "c", search=search)).text
+    assert "| 16 | 0.1 | 3 |" in text
 
 
 def test_a_students_card_credits_its_teachers(tmp_path):

@@ -15,7 +15,8 @@ from olid_hf.evaluation.audit import model_sha256
 from olid_hf.evaluation.committed import read_audits, read_records
 from olid_hf.evaluation.comparisons import read_comparisons, write_comparisons
 from olid_hf.evaluation.scores import score
-from olid_hf.publishing.results import confusion_grid, generated_pages
+from olid_hf.publishing.results.checkout import generated_pages
+from olid_hf.publishing.results.picture import confusion_grid
 from olid_hf.tasks import LEVELS
 
 ROOT = Path(__file__).parents[2]

@@ -10,8 +10,8 @@ from olid_hf.evaluation import comparisons
 from olid_hf.evaluation.audit import audit
 from olid_hf.evaluation.published import PaperResult
 from olid_hf.files import write_json
-from olid_hf.publishing import verdicts
-from olid_hf.publishing.results import generated_pages, write_results
+from olid_hf.publishing.results import verdicts, write_results
+from olid_hf.publishing.results.checkout import generated_pages
 from olid_hf.training.reproduction import EXPERIMENTS
 
 
@@ -37,7 +37,7 @@ def test_every_experiment_gets_its_figures_a_card_and_its_comparisons(tmp_path):
     page = (tmp_path / "docs" / "results.md").read_text("utf-8")
     for (name, level), record in records.items():
         cv, test = (f"{record[part]['macro_f1']:.3f}" for part in ("cv", "test"))
-        assert f"{name}/README.md) | {level.upper()} | {cv} | {test} |" in page
+        assert f"{name}/README.md) | {level.upper()} | {cv} | {test} (" in page
         assert test in ModelCard.load(tmp_path / "model_cards" / name / "README.md").text
     assert {one["topic"] for one in comparisons.read_comparisons(tmp_path)} == {*comparisons.PAIRS}
     assert "no record" not in page

@@ -23,8 +23,6 @@ def against_target(ours: float, target: float) -> str:
 
 
 def reproduction(cells: Sequence[Cell], published: int) -> str:
-    if not cells:
-        return ""
     gaps = {
         f"`{paper.recipe}` on {paper.level.upper()}": margin(record["cv"]["macro_f1"], paper.cv)
         for paper, record in cells

@@ -1,17 +1,21 @@
-"""Everything in a checkout that is generated from its records."""
+"""Which of a checkout's files are generated from its records, and writing them."""
 
 import re
 from pathlib import Path
 
-from olid_hf.evaluation.committed import Records, read_audits, read_peer, read_records
+from olid_hf.evaluation.committed import read_audits, read_peer, read_records
 from olid_hf.evaluation.comparisons import read_comparisons
-from olid_hf.evaluation.figures import Panel, save_confusion_grid
-from olid_hf.publishing.cards import BUILT_IN_USE, RECIPE_USE, Card, pictures_in, write_page
-from olid_hf.publishing.headline import headline
-from olid_hf.publishing.results_page import CONFUSION_PICTURE, PICTURED, results_page
+from olid_hf.evaluation.figures import save_confusion_grid
+from olid_hf.publishing.cards.card import card_text
+from olid_hf.publishing.cards.usage import BUILT_IN_USE, RECIPE_USE
+from olid_hf.publishing.markdown import write_page
+from olid_hf.publishing.results.headline import headline
+from olid_hf.publishing.results.page import results_page
+from olid_hf.publishing.results.picture import CONFUSION_PICTURE, confusion_grid
 
 # TF-IDF and the teachers' vote are scored, but make no checkpoint.
 _USE = {"default": BUILT_IN_USE, "tfidf": "", "teacher": ""}
+_TITLES = {"default": "olid-hf default model"}
 _HEADLINE = re.compile(r"(?<=<!-- results -->).*?(?=<!-- /?results -->)", re.DOTALL)
 
 
@@ -33,19 +37,10 @@ def generated_pages(root: Path) -> dict[Path, str]:
         folders.append(("default", built_in))
     for name, folder in folders:
         use = _USE.get(name, RECIPE_USE)
-        card = Card(name, records[name], use, audits.get(name), pictures_in(folder))
-        pages[folder / "README.md"] = card.text()
+        title = _TITLES.get(name, name)
+        pages[folder / "README.md"] = card_text(title, records[name], use, audits.get(name), folder)
 
     readme = root / "README.md"
     if readme.exists() and _HEADLINE.search(text := readme.read_text(encoding="utf-8")):
         pages[readme] = _HEADLINE.sub(lambda _: f"\n{headline(records, peer)}\n", text, count=1)
     return pages
-
-
-def confusion_grid(records: Records) -> list[list[Panel | None]]:
-    def panel(name: str, level: str) -> Panel | None:
-        test = records.get(name, {}).get(level, {}).get("test")
-        return (f"{name}, {level.upper()}", test["labels"], test["confusion"]) if test else None
-
-    grid = [[panel(name, level) for level, name in row.items()] for row in PICTURED]
-    return [row for row in grid if any(row)]
