@@ -1,4 +1,4 @@
-"""Adds a checkpoint to tests/frozen/ for each entry of tiny.py that has none yet.
+"""Adds to tests/frozen/ what it lacks: a checkpoint for each entry of tiny.py, and a run folder.
 
     python tests/freeze.py
 
@@ -6,14 +6,19 @@ What is there stands for users' saved models, so it is never written again. If a
 keep the old behaviour for old checkpoints behind a config field or a new format version.
 """
 
+import subprocess
+import sys
 from pathlib import Path
 
 import torch
 from tiny import ARCHITECTURES, TEXTS, tiny_model, tiny_tokenizer
+from toy_corpus import toy_rows, write_rows
+from transformers import AutoModel, AutoTokenizer
 
 from olid_hf.files import staged, write_json
 
-CHECKPOINTS = Path(__file__).parent / "frozen" / "checkpoints"
+FROZEN = Path(__file__).resolve().parent / "frozen"
+CHECKPOINTS, RUN, LABELLED = FROZEN / "checkpoints", FROZEN / "run", FROZEN / "labels.csv"
 POSTS = [*TEXTS, "You're a MORON &amp; I don’t... #LovelyDay 2nd stupidd veryyyy 🖕🏽"]
 
 
@@ -24,6 +29,11 @@ def outputs(model, tokenizer, posts):
     return output.get("level_logits", output.logits).tolist()
 
 
+def write_expected(model, tokenizer, folder):
+    expected = dict(zip(POSTS, outputs(model, tokenizer, POSTS), strict=True))
+    write_json(folder / "expected.json", expected)
+
+
 @torch.no_grad()
 def freeze(name, folder):
     model, tokenizer = tiny_model(name), tiny_tokenizer(name)
@@ -32,8 +42,15 @@ def freeze(name, folder):
         parameter += 0.2 * torch.randn_like(parameter)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
-    expected = dict(zip(POSTS, outputs(model, tokenizer, POSTS), strict=True))
-    write_json(folder / "expected.json", expected)
+    write_expected(model, tokenizer, folder)
+
+
+def freeze_run(folder):
+    write_rows(LABELLED, toy_rows(40))
+    command = [sys.executable, "-m", "olid_hf", "train", "fine-tune", "--fits", "2"]
+    paths = ["--start-from", CHECKPOINTS / "student", "--input", LABELLED, "--output", folder]
+    subprocess.run([*command, *paths], check=True)
+    write_expected(AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder), folder)
 
 
 if __name__ == "__main__":
@@ -41,3 +58,6 @@ if __name__ == "__main__":
         if not (CHECKPOINTS / name).exists():
             with staged(CHECKPOINTS / name) as draft:
                 freeze(name, draft)
+    if not RUN.exists():
+        with staged(RUN) as draft:
+            freeze_run(draft)
