@@ -104,7 +104,7 @@ def _source(texts: list[str] | None, source: Path | None) -> Path | None:
         return Path("-")
     if texts or source:
         return source
-    if sys.stdin.isatty():
+    if sys.stdin is None or sys.stdin.isatty():
         raise OlidError('There is nothing to label. Try olid-hf predict "a post", or --input FILE.')
     return Path("-")
 

@@ -31,6 +31,15 @@ def parse_delimited(
     return names, _rows(records, names, name)
 
 
+def distinct_columns(columns: list[str], name: str) -> list[str]:
+    for column, count in Counter(columns).items():
+        if count > 1:
+            raise OlidError(
+                f"{name} has {count} columns named {column!r}. Give each a name of its own."
+            )
+    return columns
+
+
 def _records(
     first: str, rest: Iterator[str], skipped: int, name: str
 ) -> Iterator[tuple[int, list[str]]]:
@@ -62,13 +71,7 @@ def _records(
 def _column_names(header: list[str], name: str) -> list[str]:
     while header and not header[-1].strip():
         header.pop()
-    for column, count in Counter(header).items():
-        if count > 1:
-            raise OlidError(
-                f"{name} has {count} columns named {column!r}. "
-                "Its first line must give each column a name of its own."
-            )
-    return header
+    return distinct_columns(header, name)
 
 
 def _rows(

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import logging
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,11 +12,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from olid_hf.data.delimited import parse_delimited
+from olid_hf.data.delimited import distinct_columns, parse_delimited
 from olid_hf.errors import OlidError
 
 if TYPE_CHECKING:
     import pyarrow
+
+logger = logging.getLogger(__name__)
 
 STANDARD_INPUT = "-"
 FORMAT_OF_SUFFIX = {
@@ -76,7 +79,7 @@ class Rows:
         listed = ", ".join(repr(column[:60]) for column in self.columns[:50])
         raise OlidError(
             f"{self.name} has {lack}. Its columns are: {listed}. Choose one with --{role}-column; "
-            "if these are not its columns, make the first line name them."
+            "if these are not its columns, make the first line name them: remove any title above."
         )
 
     def text_column(self, chosen: str | None = None) -> str:
@@ -108,6 +111,7 @@ def read_rows(
     if not piped and (path.is_dir() or not path.exists()):
         raise OlidError(f"There is no file {name}. Check the path.")
 
+    is_guessed = file_format is None
     file_format = file_format or FORMAT_OF_SUFFIX.get(path.suffix.lower())
     if file_format == "parquet":
         return _parquet_rows(io.BytesIO(sys.stdin.buffer.read()) if piped else path, name)
@@ -124,6 +128,8 @@ def read_rows(
         keys = dict.fromkeys(key for _, fields in first for key in fields)
         return Rows(name, list(keys), chain(first, objects), ragged=True, live=live)
     if file_format == "lines":
+        if is_guessed:
+            lines = _warning_of_a_table(lines, name)
         posts = ({"text": line.rstrip("\r\n")} for line in lines)
         return Rows(name, ["text"], enumerate(posts, 1), live=live)
     raise OlidError(
@@ -162,6 +168,22 @@ def _lines(source: Path | int, name: str, encoding: str) -> Iterator[str]:
         ) from None
 
 
+def _warning_of_a_table(lines: Iterator[str], name: str) -> Iterator[str]:
+    """A pipe has no name to tell its format, and spreadsheets save tables as .txt."""
+    for first in islice(lines, 1):
+        names = {_plain(field.strip().strip('"')) for field in re.split("[,;\t|]", first)}
+        is_json = first.startswith('{"')
+        if is_json or (len(names) > 1 and not names.isdisjoint(map(_plain, TEXT_COLUMNS))):
+            logger.warning(
+                "Each line of %s is read as one post, but it looks like a table. "
+                "If it is, add --input-format %s.",
+                name,
+                "jsonl" if is_json else "csv",
+            )
+        yield first
+    yield from lines
+
+
 def _json_objects(lines: Iterator[str], name: str) -> Iterator[Row]:
     advice = 'Each line must be one whole JSON object, such as {"text": "a post"}.'
     for number, line in enumerate(lines, 1):
@@ -190,10 +212,15 @@ def _parquet_rows(source: Path | io.BytesIO, name: str) -> Rows:
                     yield from batch.to_pylist()
         except (pyarrow.ArrowException, OSError) as error:
             raise damaged(error) from None
+        except (OverflowError, ValueError) as error:
+            raise OlidError(
+                f"{name} holds a value that Python cannot ({error}). Export that column as text."
+            ) from None
 
     try:
         # Without these settings a whole row group, often the whole file, is held in memory.
         file = pyarrow.parquet.ParquetFile(source, pre_buffer=False, buffer_size=1 << 20)
     except pyarrow.ArrowException as error:
         raise damaged(error) from None
-    return Rows(name, file.schema_arrow.names, enumerate(records(), 1), schema=file.schema_arrow)
+    schema = file.schema_arrow
+    return Rows(name, distinct_columns(schema.names, name), enumerate(records(), 1), schema=schema)

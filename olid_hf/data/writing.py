@@ -32,8 +32,8 @@ def write_jsonl(batches: Batches, stream: TextIO) -> None:
 def write_csv(
     batches: Batches, columns: Sequence[str], stream: TextIO, delimiter: str, escape_formulas: bool
 ) -> None:
-    def cell(value: Any) -> str | float:
-        if type(value) is float:
+    def cell(value: Any) -> str | float | None:
+        if value is None or type(value) is float:
             return value
         return escape_formula(as_text(value)) if escape_formulas else as_text(value)
 

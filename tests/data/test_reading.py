@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pyarrow
 import pyarrow.parquet
@@ -132,6 +133,33 @@ def test_a_wrong_encoding_is_reported_by_line(save):
     with pytest.raises(OlidError, match="Unknown encoding"):
         list(read_texts(path, encoding="klingon"))
     assert list(read_texts(path, encoding="cp1252"))[-1] == "café"
+
+
+@pytest.mark.parametrize(
+    ("first", "advice"),
+    [("id\tComment", "csv"), ('"id";"text"', "csv"), ('{"text": "a"}', "jsonl"), ("a, b", None)],
+)
+def test_a_table_that_is_read_as_lines_is_pointed_out(save, caplog, first, advice):
+    path = save(f"{first}\nsecond\n", "posts.txt")
+    assert list(read_texts(path)) == [first, "second"]
+    assert re.findall(r"--input-format (\w+)", caplog.text) == ([advice] if advice else [])
+    caplog.clear()
+    records(path, file_format="lines")
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "message"),
+    [
+        ("text", ["b"], "2 columns named 'text'"),
+        ("when", pyarrow.array([2**60], pyarrow.timestamp("us")), "Export that column as text"),
+    ],
+)
+def test_parquet_that_cannot_come_back_unchanged(tmp_path, name, column, message):
+    table = pyarrow.table([["a"], column], names=["text", name])
+    pyarrow.parquet.write_table(table, tmp_path / "posts.parquet")
+    with pytest.raises(OlidError, match=message):
+        records(tmp_path / "posts.parquet")
 
 
 def test_a_missing_file(tmp_path):

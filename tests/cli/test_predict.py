@@ -1,0 +1,189 @@
+import csv
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from keyword_model import keyword_checkpoint
+
+from olid_hf.cli import terminal
+from olid_hf.cli.app import main
+
+ESCAPES = "idiot \x1b[2J\x1b]0;title\x07 \x9b31m \u202e [bold red]x[/] :smile:"
+
+
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    model = keyword_checkpoint(tmp_path_factory.mktemp("model"))
+    return [sys.executable, "-m", "olid_hf", "predict", "--model", str(model)]
+
+
+@pytest.fixture
+def predict(command, tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder that holds posts.csv, and gives its output and its messages."""
+    monkeypatch.chdir(tmp_path)
+    Path("posts.csv").write_text("ID;Comment\n007;you idiot\n008;\n009;damn\n010;café\n", "utf-8")
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["olid-hf", *command[3:], *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        assert stop.value.code == status
+        return capsys.readouterr()
+
+    return run
+
+
+def in_a_terminal(command):
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"NO_COLOR": "", "PYTHONIOENCODING": "utf-8"}
+    with subprocess.Popen(command, stdout=theirs, env=environment):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    return shown.decode().replace("\r\n", "\n")
+
+
+def test_posts_on_the_command_line_give_a_table(predict):
+    assert predict("you idiot", "nice\nday") == (
+        "A    B    C    P(OFF)  text\n"
+        "OFF  TIN  IND  0.982   you idiot\n"
+        "NOT  -    -    0.018   nice\\nday\n",
+        "",
+    )
+
+
+def test_a_file_gets_a_summary_apart_from_its_rows(predict):
+    output, messages = predict("--input", "posts.csv", "--format", "jsonl")
+    first, blank, *_ = map(json.loads, output.splitlines())
+    assert first.items() >= {"ID": "007", "Comment": "you idiot", "subtask_c": "IND"}.items()
+    assert (blank["subtask_a"], blank["scores"], blank["skipped"]) == (None, {}, "blank")
+    assert messages == "4 rows: 1 NOT, 2 OFF, 1 blank.\n"
+
+
+def test_the_shared_sample_comes_back_unchanged(predict):
+    if not os.environ.get("OLID_CASES_DIR"):
+        pytest.skip("needs the sample: set OLID_CASES_DIR")
+    sample = Path(os.environ["OLID_CASES_DIR"]) / "comments.csv"
+    output, _ = predict("--input", str(sample), "--format", "csv", "--no-escape-formulas")
+    original = list(csv.reader(io.StringIO(sample.read_text(encoding="utf-8"))))
+    assert [row[:3] for row in csv.reader(io.StringIO(output))] == original
+
+
+def test_another_encoding_and_column(predict):
+    Path("old.csv").write_text("text,said\nidiot,café\n", "cp1252")
+    options = ["--input", "old.csv", "--text-column", "SAID"]
+    assert "line 2: this is not utf-8" in predict(*options, status=1).err
+    assert "idiot  NOT  -    -    0.018   café" in predict(*options, "--encoding", "cp1252").out
+
+
+@pytest.mark.parametrize(
+    ("options", "submission"),
+    [
+        ([], "007,OFF\n008,\n009,OFF\n010,NOT\n"),
+        (["--threshold", "0.9"], "007,OFF\n008,\n009,NOT\n010,NOT\n"),
+        (["--threshold", "0.01"], "007,OFF\n008,\n009,OFF\n010,OFF\n"),
+        (["--subtask", "b"], "007,TIN\n008,\n009,UNT\n010,TIN\n"),
+        (["--subtask", "c"], "007,IND\n008,\n009,OTH\n010,IND\n"),
+    ],
+)
+def test_an_offenseval_submission(predict, options, submission):
+    predict("--input", "posts.csv", "--format", "offenseval", "--output", "run.csv", *options)
+    assert Path("run.csv").read_bytes() == submission.encode()
+
+
+def test_a_long_post_shows_the_passage_that_decided(predict):
+    calm = "fine day " * 250
+    row = predict(f"{calm}idiot {calm}").out.splitlines()[1]
+    assert row.startswith("OFF  TIN  IND")
+    assert "of 4,506) " in row
+    assert "idiot" in row
+    assert len(row) < 250
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("a --input posts.csv", "not both"),
+        ("--input absent.csv", "There is no file absent.csv"),
+        ("--input posts.csv --output ./posts.csv", "is the input"),
+        ("--input posts.csv --output .", "not an ordinary file"),
+        ("--input posts.csv --output out.xlsx", "End its name with .csv"),
+        ("--input posts.csv --output out.csv --text-column body", "'ID', 'Comment'"),
+        ("--input posts.csv --output out.csv --threshold 80", "from 0 to 1"),
+        ("a --threshold 0.5 --subtask b", "does not apply to level b"),
+        ("a --format parquet", "Add --output"),
+        ("a --format offenseval --output out.csv", "no obvious id column"),
+        ("a --format offenseval --explain", "Leave out --explain"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(predict, arguments, message):
+    before = Path("posts.csv").read_bytes()
+    output, messages = predict(*arguments.split(), status=1)
+    assert message in messages
+    assert (output, os.listdir(), Path("posts.csv").read_bytes()) == ("", ["posts.csv"], before)
+
+
+def test_a_file_given_as_a_post_gets_a_hint(predict):
+    assert "use --input" in predict("posts.csv").err
+
+
+def test_progress_goes_to_standard_error(predict, monkeypatch):
+    monkeypatch.setitem(terminal._SECONDS_BETWEEN_UPDATES, "log", 0)
+    output, messages = predict("--input", "posts.csv", "--output", "out.csv")
+    assert (output, messages[:13]) == ("", "4 rows so far")
+
+
+@pytest.mark.parametrize("file_format", ["table", "jsonl", "csv", "tsv"])
+def test_comments_cannot_act_in_a_terminal(command, tmp_path, file_format):
+    (tmp_path / "in.jsonl").write_text(json.dumps({"text": ESCAPES, ESCAPES: ESCAPES}))
+    shown = in_a_terminal([*command, "--input", tmp_path / "in.jsonl", "--format", file_format])
+    assert shown.replace("\n", "").replace("\t", "").isprintable()
+    assert shown.count("[bold red]x[/] :smile:") == 3
+
+
+def test_reasons_are_highlighted_in_a_terminal_only(command, predict):
+    shown = in_a_terminal([*command, "--explain", "what an idiot, \x1b[2J"])
+    assert "what an \x1b[31m\x1b[1midiot\x1b[0m, \\x1b[2J\n" in shown
+    assert predict("--explain", "an idiot").out.split()[-5:] == [
+        *("an", "idiot"),
+        *("^", "idiot", "+0.96"),
+    ]
+
+
+def test_a_piped_table(command):
+    result = subprocess.run(
+        [*command, "--input-format", "csv", "--format", "offenseval"],
+        input=b"\xef\xbb\xbfid,text\r\n01,idiot\r\n02,fine\r\n",
+        capture_output=True,
+    )
+    assert (result.returncode, result.stdout) == (0, b"01,OFF\n02,NOT\n")
+
+
+def test_a_redirected_input_is_not_replaced(command, tmp_path):
+    (tmp_path / "in.csv").write_text("idiot\n")
+    with (tmp_path / "in.csv").open() as file:
+        result = subprocess.run([*command, "--output", file.name], stdin=file, capture_output=True)
+    assert b"is the input" in result.stderr
+    assert (tmp_path / "in.csv").read_text() == "idiot\n"
+
+
+def test_a_stream_is_answered_line_by_line_and_a_closed_pipe_ends_quietly(command):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*command, "--format", "jsonl"], bufsize=0, **pipes) as process:
+        for post, label in [(b"idiot\n", "OFF"), (b"fine\n", "NOT")]:
+            process.stdin.write(post)
+            assert json.loads(process.stdout.readline())["subtask_a"] == label
+        process.stdout.close()
+        process.stdin.write(b"nobody reads this\n")
+        process.wait(timeout=60)
+        assert b"rror" not in (messages := process.stderr.read())
+        assert b"Traceback" not in messages
