@@ -196,6 +196,7 @@ def _as_plain_file(own: PreTrainedTokenizerBase, max_tokens: int) -> PreTrainedT
         tokenizer_object=Tokenizer.from_str(own.backend_tokenizer.to_str()),
         model_max_length=max_tokens,
         model_input_names=["input_ids", "attention_mask"],
+        split_special_tokens=True,
         **own.special_tokens_map,
     )
 

@@ -41,6 +41,10 @@ def test_yes_or_no_is_level_a(read, no, yes):
     assert [(row["id"], row["subtask_a"]) for row in rows] == [("7", "NOT"), ("8", "OFF")]
 
 
+def test_a_spreadsheets_tab_separated_txt_is_a_table(read):
+    assert paths(read("text\tlabel\r\na, b\tOFF\r\n", "export.txt")) == [("OFF", None, None)]
+
+
 def test_olid_itself_reads_as_a_labelled_file(olid_dir):
     assert read_labelled(Path(olid_dir) / TRAIN_FILE) == read_split("train")
 

@@ -63,10 +63,5 @@ def test_a_stock_pipeline_answers_a_very_long_post_from_its_start(stock_pipeline
     assert stock_pipeline("a ! " * 20_000) == stock_pipeline("a ! " * 200)
 
 
-@pytest.mark.xfail(
-    raises=RuntimeError,
-    strict=True,
-    reason="The guard sees each stretch between special tokens alone, unless they are split",
-)
 def test_a_post_that_spells_a_special_token_is_guarded_too(stock_pipeline):
     assert stock_pipeline(("a ! " * 200 + "<s>") * 20) == stock_pipeline("a ! " * 200)
