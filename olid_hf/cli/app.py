@@ -3,6 +3,7 @@
 import typer
 
 from olid_hf.cli.audit import audit
+from olid_hf.cli.demo import demo
 from olid_hf.cli.distill import distill
 from olid_hf.cli.evaluate import evaluate
 from olid_hf.cli.export import export
@@ -19,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(predict)
+app.command()(demo)
 app.command()(evaluate)
 app.command()(audit)
 app.command()(train)

@@ -3,7 +3,7 @@
 import csv
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -24,6 +24,8 @@ from olid_hf.inference.classifier import Classifier
 from olid_hf.moderation.columns import AddedColumns
 from olid_hf.moderation.labelling import Labelled, Labelling
 
+WRITTEN_SUFFIXES = {suffix for suffix, kind in FORMAT_OF_SUFFIX.items() if kind != "lines"}
+
 
 def label_file(
     source: str | Path,
@@ -36,8 +38,12 @@ def label_file(
     threshold: float | None = None,
     explain: bool = False,
     escape_formulas: bool = True,
+    progress: Callable[[int], object] = lambda rows: None,
 ) -> Counter[str]:
     """Do what `olid-hf predict --input source --output output` does.
+
+    Args:
+        progress: Called after each batch with the number of rows so far.
 
     Returns:
         The number of rows with each label, and of those that were "blank" or "too long".
@@ -48,22 +54,27 @@ def label_file(
     rows = read_rows(source, encoding)
     column = rows.text_column(text_column)
     labelling = Labelling(classifier or Classifier(), rows, column, subtask, threshold, explain)
+
+    def batches() -> Iterator[list[Labelled]]:
+        for batch in labelling:
+            yield batch
+            progress(labelling.counts.total())
+
     if file_format == "parquet":
-        save_parquet(labelling, labelling, output)
+        save_parquet(labelling, batches(), output)
     else:
         with text_file(output) as stream:
-            write_text(labelling, labelling, stream, file_format, escape_formulas)
+            write_text(labelling, batches(), stream, file_format, escape_formulas)
     return labelling.counts
 
 
 def format_of(output: Path) -> str:
-    found = FORMAT_OF_SUFFIX.get(output.suffix.lower())
-    if found is None or found == "lines":
+    if output.suffix.lower() not in WRITTEN_SUFFIXES:
         raise OlidError(
             f"Cannot tell how to write {output}. "
             "End its name with .csv, .tsv, .jsonl or .parquet, or give --format."
         )
-    return found
+    return FORMAT_OF_SUFFIX[output.suffix.lower()]
 
 
 def check_output(output: Path, source: str | Path | None) -> None:

@@ -80,7 +80,9 @@ def test_scores_are_the_classifiers_to_the_last_digit(label, classifier, output)
 
 def test_order_survives_many_batches(classifier, tmp_path):
     records = [{"id": str(n), "text": "fine" if n % 7 else "idiot"} for n in range(4900)]
-    counts = label_file(save(records, tmp_path / "in.csv"), tmp_path / "out.csv", classifier)
+    source, seen = save(records, tmp_path / "in.csv"), []
+    counts = label_file(source, tmp_path / "out.csv", classifier, progress=seen.append)
+    assert seen == [2048, 4096, 4900]
     assert counts == {"NOT": 4200, "OFF": 700}
     assert [(row["id"], row["subtask_a"]) for row in load(tmp_path / "out.csv")] == [
         (str(n), "NOT" if n % 7 else "OFF") for n in range(4900)
