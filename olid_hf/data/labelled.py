@@ -36,7 +36,7 @@ def read_labelled(
     the level that the caller needs: some row must have it. Without `needs_text`, a file of ids
     and labels alone will do.
     """
-    rows = read_rows(path, encoding) if needs_text else open_labels(Path(path), encoding)
+    rows = (_open_table if needs_text else open_labels)(Path(path), encoding)
     if needs_text or text_column or rows.find_column(*TEXT_COLUMNS):
         text_column = rows.text_column(text_column)
     id_column = rows.find_column(*ID_COLUMNS)
@@ -77,16 +77,23 @@ def read_labelled(
 
 def open_labels(path: Path, encoding: str, known_ids: Collection[str] = ()) -> Rows:
     """A table with a header, or OffensEval's `id,label` lines, which have none."""
-    delimited = FORMAT_OF_SUFFIX.get(path.suffix.lower()) in ("csv", "tsv", "lines")
     # Looking at the first line would use up a pipe.
-    if not (delimited and path.is_file()):
-        return read_rows(path, encoding, "csv" if delimited else None)
-    with suppress(OlidError, StopIteration):
-        _, first = next(iter(read_rows(path, encoding, "csv", columns=("id", "label"))))
-        is_label = first["label"].strip().upper() in LEVEL_OF_LABEL | YES_OR_NO
-        if is_label or first["id"].strip() in known_ids:
-            return read_rows(path, encoding, "csv", columns=("id", "label"))
-    return read_rows(path, encoding, "csv")
+    if _is_delimited(path) and path.is_file():
+        with suppress(OlidError, StopIteration):
+            _, first = next(iter(read_rows(path, encoding, "csv", columns=("id", "label"))))
+            is_label = first["label"].strip().upper() in LEVEL_OF_LABEL | YES_OR_NO
+            if is_label or first["id"].strip() in known_ids:
+                return read_rows(path, encoding, "csv", columns=("id", "label"))
+    return _open_table(path, encoding)
+
+
+def _open_table(path: Path, encoding: str) -> Rows:
+    return read_rows(path, encoding, "csv" if _is_delimited(path) else None)
+
+
+def _is_delimited(path: Path) -> bool:
+    # Plain lines have no place for a label, and spreadsheets save tab-separated tables as .txt.
+    return FORMAT_OF_SUFFIX.get(path.suffix.lower()) in ("csv", "tsv", "lines")
 
 
 def _label_columns(rows: Rows, chosen: str | None) -> dict[str, str | None]:
