@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from tokenizers import Tokenizer
 
 from olid_hf.files import read_json
 from olid_hf.inference.backend import Backend, Batch, RustTokenizer, Tokens
 from olid_hf.inference.checkpoint import loading
+from olid_hf.inference.runtime import onnxruntime
 
 
 class OnnxBackend(Backend):

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
 from olid_hf.errors import OlidError
 from olid_hf.files import staged
+from olid_hf.inference.runtime import onnxruntime
 from olid_hf.publishing.loading import load_checkpoint
 
 OPSET = 17
