@@ -1,0 +1,1 @@
+"""Measurements of speed, memory, long posts and reasons. Run `python -m benchmarks`."""

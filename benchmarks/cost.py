@@ -1,0 +1,95 @@
+"""Time from strings to answers, beside alt-profanity-check and BERT."""
+
+import json
+from importlib.metadata import version
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any
+
+from benchmarks.common import python, tweets, verdict
+from olid_hf.evaluation.committed import PEER
+from olid_hf.publishing.markdown import blocks, table
+
+_BERT = "google-bert/bert-base-uncased"
+_BERT_POSTS = 160
+_ROUNDS = 7
+_FIRST_ANSWER = "import sys, olid_hf; olid_hf.Classifier(sys.argv[1]).predict(['a post'])"
+_PEERS_FIRST_ANSWER = "import profanity_check; profanity_check.predict_prob(['a post'])"
+
+
+def measure(model: str) -> dict[str, Any]:
+    posts = len(tweets())
+    record = _timings(model, posts, _ROUNDS, ["ours", "peer", "tokenizer"])
+    record["two_threads"] = _timings(model, posts, _ROUNDS, ["ours"], threads=2)["ours"]
+    starts = [(_start(_FIRST_ANSWER, model), _start(_PEERS_FIRST_ANSWER)) for _ in range(_ROUNDS)]
+    record["ours"]["start"], record["peer"]["start"] = map(median, zip(*starts, strict=True))
+    with TemporaryDirectory() as bert:
+        _save_untrained_bert(bert)
+        record["bert"] = _timings(bert, _BERT_POSTS, 1, ["ours"])["ours"]
+        record["bert"]["start"] = _start(_FIRST_ANSWER, bert)
+    versions = {name: version(name) for name in (PEER, "onnxruntime", "tokenizers", "torch")}
+    return record | {
+        "posts": posts,
+        "bert_posts": _BERT_POSTS,
+        "rounds": _ROUNDS,
+        "versions": versions,
+    }
+
+
+def section(record: dict[str, Any]) -> str:
+    ours, peer, bert = record["ours"], record["peer"], record["bert"]
+    columns = {"Built-in model": ours, f"{PEER} {record['versions'][PEER]}": peer, "BERT": bert}
+    times = [
+        ["One post, ms", *(f"{1000 * one['one_post']:.2f}" for one in columns.values())],
+        ["Start to first answer, s", *(f"{one['start']:.2f}" for one in columns.values())],
+        ["Posts a second in a batch", *(f"{one['rate']:,.0f}" for one in columns.values())],
+    ]
+    speed_ups = {
+        "One post": (10, [other["one_post"] / ours["one_post"] for other in (peer, bert)]),
+        "Start to first answer": (3, [other["start"] / ours["start"] for other in (peer, bert)]),
+        "Batch": (0.25, [ours["rate"] / other["rate"] for other in (peer, bert)]),
+    }
+    ratios = [
+        [name, f"{to_peer:.2f}×", f"{target}×", verdict(to_peer >= target), f"{to_bert:,.0f}×"]
+        for name, (target, (to_peer, to_bert)) in speed_ups.items()
+    ]
+    return blocks(
+        "## Cost",
+        f"From strings to answers on one thread, over {record['posts']:,} OLID training tweets. "
+        f"Each figure is the median of {record['rounds']} rounds in which the two small models "
+        f"take turns. BERT is a `bert` checkpoint with an untrained head, run once through "
+        f"`Classifier` on {record['bert_posts']} of the tweets.",
+        table(["", *columns], times),
+        table(["Our speed", f"Against {PEER}", "Target", "Met", "Against BERT"], ratios),
+        f"The tokenizer takes {ours['rate'] / record['tokenizer']['rate']:.0%} of a batch's time. "
+        f"On two threads the built-in model labels {record['two_threads']['rate']:,.0f} posts a "
+        "second.",
+    )
+
+
+def _timings(
+    model: str, posts: int, rounds: int, systems: list[str], threads: int = 1
+) -> dict[str, Any]:
+    arguments = ["-m", "benchmarks.timing", model, str(posts), str(rounds), *systems]
+    return json.loads(python(*arguments, threads=threads))
+
+
+def _start(script: str, *arguments: str) -> float:
+    """Seconds until a new process has answered. What it takes to shut down is left out."""
+    start = perf_counter()
+    python("-c", f"{script}; import os; os._exit(0)", *arguments, threads=1)
+    return perf_counter() - start
+
+
+def _save_untrained_bert(folder: str) -> None:
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer, logging
+
+    from olid_hf.models.integrity import FORMAT_VERSION
+    from olid_hf.tasks import LABELS
+
+    logging.set_verbosity_error()  # or it reports the untrained head
+    model = AutoModelForSequenceClassification.from_pretrained(_BERT, num_labels=2)
+    model.config.update({"level_labels": {"a": LABELS["a"]}, "olid_format_version": FORMAT_VERSION})
+    model.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(_BERT).save_pretrained(folder)

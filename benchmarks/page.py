@@ -1,0 +1,30 @@
+"""docs/performance.md, from the records alone."""
+
+from pathlib import Path
+
+from benchmarks import cost, faithfulness, long_posts, scale
+from olid_hf.files import read_json
+from olid_hf.publishing.markdown import blocks, listing
+
+RECORDS = Path(__file__).parent / "records"
+PAGE = Path(__file__).parents[1] / "docs/performance.md"
+BENCHMARKS = {"cost": cost, "scale": scale, "long_posts": long_posts, "faithfulness": faithfulness}
+
+_OPENING = """\
+# Performance
+
+The built-in model, on {machines}. This page is generated from
+[benchmarks/records/](../benchmarks/records). Measuring again takes a few minutes on an idle Linux
+machine, and downloads OLID and `bert-base-uncased`:
+
+```bash
+pip install '.[benchmarks]'
+python -m benchmarks  # or --only cost scale
+```"""
+
+
+def performance_page() -> str:
+    records = {path.stem: read_json(path) for path in RECORDS.glob("*.json")}
+    machines = listing(sorted({record["machine"] for record in records.values()}))
+    sections = (part.section(records[name]) for name, part in BENCHMARKS.items() if name in records)
+    return blocks(_OPENING.format(machines=machines), *sections) + "\n"
