@@ -70,7 +70,7 @@ def _post_tab(classifier: Classifier) -> None:
             else "Does not apply"
             for level in classifier.levels
         ]
-        marked = [
+        marked: list[Any] = [
             (piece, None if weight is None else f"{weight:+.2f}")
             for piece, weight in pieces(text, reasons(classifier.explain(text)))
         ]
