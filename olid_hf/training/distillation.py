@@ -101,9 +101,10 @@ class Distillation(Run):
         """Texts and targets that owe nothing to fold `index`, directly or through a teacher."""
         texts = self.passages.texts
         votes = [
-            teacher.label(fold, texts, self.cache)
+            teacher.vote(texts, self.cache, self.job.fits)
+            if index == FINAL
+            else teacher.label(index, texts, self.cache)
             for teacher in self.teachers
-            for fold in (range(FOLDS) if index == FINAL else [index])
         ]
         kept = np.flatnonzero(self.passages.folds != index)
         targets = weigh_by_reach(np.mean(votes, axis=0)[kept], LEVELS)

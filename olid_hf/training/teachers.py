@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from transformers import AutoModelForSequenceClassification
 
 from olid_hf.data.corpus import FOLDS, Corpus
@@ -18,7 +19,7 @@ from olid_hf.training.examples import encode
 from olid_hf.training.progress import processes, say
 from olid_hf.training.recipes import RECIPES
 from olid_hf.training.records import Job, Outcome, Record, write_records
-from olid_hf.training.trainer import OlidTrainer
+from olid_hf.training.trainer import OlidTrainer, cpu_has_bfloat16
 
 
 class Teacher:
@@ -35,9 +36,7 @@ class Teacher:
 
     @property
     def fingerprint(self) -> str:
-        """Follows the weights without reading them, since held-out probabilities do."""
-        held_out = [np.load(fold / "probabilities.npz")["held_out"] for fold in self.folds]
-        return hashlib.sha256(np.vstack(held_out).tobytes()).hexdigest()[:16]
+        return _fingerprint(self.folds)
 
     def check_shares_folds(self, corpus: Corpus, seed: int) -> None:
         if (self.record["data"], self.record["seed"]) != (corpus.description, seed):
@@ -50,12 +49,14 @@ class Teacher:
     def label(self, fold: int, texts: list[str], cache: Path) -> np.ndarray:
         """One fold's probabilities for `texts`, computed once."""
         digest = hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
-        path = cache / f"{self.fingerprint}-{digest}-{fold}.npy"
+        path = cache / f"{_fingerprint([self.folds[fold]])}-{digest}.npy"
         if not path.exists():
             say(f"Labelling {len(texts):,} posts with fold {fold + 1} of {self.folder}.")
             model, tokenizer = load_encoder(
                 str(self.folds[fold]), AutoModelForSequenceClassification
             )
+            if not torch.accelerator.is_available() and cpu_has_bfloat16():
+                model.bfloat16()
             trainer = OlidTrainer(model, tokenizer, RECIPES["hierarchical"], cache, "Labelling")
             probabilities = trainer.probabilities(encode(tokenizer, texts))
             if processes().is_main_process:
@@ -63,6 +64,24 @@ class Teacher:
                     np.save(draft, probabilities.astype(np.float16))
             processes().wait_for_everyone()
         return np.load(path).astype(np.float32)
+
+    def vote(self, texts: list[str], cache: Path, whole_folds: int) -> np.ndarray:
+        """All folds' mean probabilities, of which only the first `whole_folds` read every text.
+
+        The rest share the texts out and each stands in for the others, which a student averages.
+        """
+        votes = [self.label(fold, texts, cache) for fold in range(whole_folds)]
+        sharing = FOLDS - whole_folds
+        shared = np.empty_like(votes[0])
+        for turn in range(sharing):
+            shared[turn::sharing] = self.label(whole_folds + turn, texts[turn::sharing], cache)
+        return np.mean(votes + [shared] * sharing, axis=0)
+
+
+def _fingerprint(folds: list[Path]) -> str:
+    """Follows the weights without reading them, since held-out probabilities do."""
+    held_out = [np.load(fold / "probabilities.npz")["held_out"] for fold in folds]
+    return hashlib.sha256(np.vstack(held_out).tobytes()).hexdigest()[:16]
 
 
 def record_vote(teachers: list[Teacher], job: Job, folder: Path) -> dict[str, Record]:

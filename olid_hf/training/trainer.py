@@ -30,7 +30,7 @@ def stepped_rate(initial: float, epoch: int) -> float:
     return max(initial * 0.9 ** (epoch // 20), min(initial, 1e-4))
 
 
-def _cpu_has_bfloat16() -> bool:
+def cpu_has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
@@ -106,7 +106,7 @@ class OlidTrainer(Trainer):
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
         # Not Trainer's own switch, which would also round the predictions that get scored.
-        with torch.autocast("cpu", enabled=self.args.use_cpu and _cpu_has_bfloat16()):
+        with torch.autocast("cpu", enabled=self.args.use_cpu and cpu_has_bfloat16()):
             loss = self._cross_entropy(model, inputs)[0]
         if self.recipe.l2:
             squares = [
