@@ -91,3 +91,12 @@ def test_a_copy_takes_the_target_of_its_rudest_part():
     texts, targets = with_copies(["ok", "42"] * 200, np.array([[0.9, 0.1], [0.2, 0.8]] * 200), 0)
     assert any(len(text.split()) > 1 for text in texts)
     assert [target[1] for target in targets] == [0.8 if "42" in text else 0.1 for text in texts]
+
+
+def test_folds_that_share_the_texts_stand_in_for_one_another(folder, monkeypatch):
+    monkeypatch.setattr(
+        Teacher, "label", lambda self, fold, texts, cache: np.full((len(texts), 7), float(fold))
+    )
+    teacher, texts = Teacher(folder / "big"), ["a post"] * 8
+    assert teacher.vote(texts, folder, 5)[:, 0].tolist() == [2.0] * 8
+    assert teacher.vote(texts, folder, 1)[:, 0] == pytest.approx([0.8, 1.6, 2.4, 3.2] * 2)

@@ -1,0 +1,43 @@
+"""The benchmarks measure what they say, and the page shows what they measured."""
+
+from pathlib import Path
+from random import Random
+
+import pytest
+from keyword_model import keyword_checkpoint
+from scipy.special import expit
+
+from benchmarks import faithfulness, long_posts
+from benchmarks.page import BENCHMARKS, PAGE, RECORDS, performance_page
+from olid_hf import DEFAULT_MODEL, Classifier
+from olid_hf.evaluation.audit import model_sha256
+from olid_hf.files import read_json
+
+
+def test_the_page_is_what_the_records_give():
+    assert PAGE.read_text(encoding="utf-8") == performance_page()
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_the_record_is_of_the_default_model(name):
+    measured = read_json(RECORDS / f"{name}.json")["model_sha256"]
+    assert measured == model_sha256(Path(DEFAULT_MODEL)), "run python -m benchmarks"
+
+
+def test_an_insult_is_found_only_if_the_span_holds_it(tmp_path, monkeypatch):
+    classifier = Classifier(keyword_checkpoint(tmp_path))
+    monkeypatch.setattr(long_posts, "INSULTS", ["you idiot", "you unknown word"])
+    calm = ["fine"] * 301
+    assert long_posts._trial(classifier, calm, 300, Random(0)) == {"false_alarms": 0, "found": 0.5}
+    rude = ["idiot", *calm[1:]]
+    assert long_posts._trial(classifier, rude, 300, Random(0)) == {"false_alarms": 1, "found": 0}
+
+
+def test_faithfulness_of_a_model_that_reads_one_word(tmp_path, monkeypatch):
+    posts = ["a b c d idiot e f g h i", "a b c d e f g h i j"] * 200
+    monkeypatch.setattr(faithfulness, "tweets", lambda: posts)
+    record = faithfulness.measure(keyword_checkpoint(tmp_path))
+    assert record["posts"] == 200
+    for removal in record["removals"]:
+        assert removal["top"] == pytest.approx({"score": expit(-4), "flagged": 0})
+        assert removal["random"]["flagged"] == pytest.approx(1 - removal["words"] / 10, abs=0.08)
