@@ -1,10 +1,7 @@
-"""Does `olid-hf train fine-tune` help someone whose rules differ from OLID's?
-
-OLID's test posts, which the default model never saw, stand in for their file. Each rule relabels
-them from OLID's own labels, and every score is on held-out folds.
-"""
+"""Whether `olid-hf train fine-tune` helps someone whose rules differ from OLID's."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +11,7 @@ from olid_hf import Classifier
 from olid_hf.data.corpus import Row, class_ids, texts_of
 from olid_hf.data.olid import read_split
 from olid_hf.evaluation.scores import macro_f1, paired_difference
-from olid_hf.files import write_json
+from olid_hf.publishing.markdown import blocks, table
 from olid_hf.tasks import LABELS
 from olid_hf.training.cross_validation import Run
 from olid_hf.training.decision import cross_fitted_decisions
@@ -30,37 +27,49 @@ RULES = {
 }
 
 
-def relabel(rows: list[Row], column: str, label: str) -> list[Row]:
+def measure(model: str) -> dict[str, Any]:
+    quieten_libraries()
+    rows = read_split("test")
+    rules = {name: _trial(model, _relabel(rows, *rule)) for name, rule in RULES.items()}
+    return {"rows": len(rows), "rules": rules}
+
+
+def section(record: dict[str, Any]) -> str:
+    rows = [
+        [
+            name,
+            *(f"{trial[key]:.3f}" for key in ("as_shipped", "new_threshold", "fine_tuned")),
+            "{:+.3f} to {:+.3f}".format(*trial["gain_interval"]),
+        ]
+        for name, trial in record["rules"].items()
+    ]
+    header = ["What counts as OFF", "As shipped", "New threshold", "Fine-tuned"]
+    return blocks(
+        "## Your own labels",
+        f"OLID's {record['rows']} test posts, which the model never saw, stand in for a "
+        "moderator's file, relabelled by each rule. Scores are macro-F1 on five held-out folds. "
+        "Fine-tuning also moves the threshold, so its gain is counted from moving that alone.",
+        table([*header, "Gain, 95% interval"], rows),
+    )
+
+
+def _relabel(rows: list[Row], column: str, label: str) -> list[Row]:
     blank = {"subtask_b": None, "subtask_c": None}
     return [row | blank | {"subtask_a": "OFF" if row[column] == label else "NOT"} for row in rows]
 
 
-def measure(rows: list[Row]) -> dict[str, Any]:
-    job = make_job(RECIPES["fine-tune"], "a", ("posts", rows))
+def _trial(model: str, rows: list[Row]) -> dict[str, Any]:
+    job = make_job(replace(RECIPES["fine-tune"], start_from=model), "a", ("posts", rows))
     with tempfile.TemporaryDirectory() as folder:
         record = Run(job, Path(folder)).finish()["a"]
     tuned = np.array(list(record["cv"]["predictions"]), dtype=int)
     true = class_ids(rows, ["a"]).ravel()
-    predictions = Classifier().predict(texts_of(rows))
+    predictions = Classifier(model).predict(texts_of(rows))
     shipped = np.array([[one.scores[label] for label in LABELS["a"]] for one in predictions])
-    # Fine-tuning also moves the threshold, so the fair baseline moves it too.
     moved = cross_fitted_decisions(shipped, true, job.corpus.folds)
     return {
-        "rows": len(rows),
         "as_shipped": macro_f1(true, shipped.argmax(1), 2),
         "new_threshold": macro_f1(true, moved, 2),
         "fine_tuned": record["cv"]["macro_f1"],
         "gain_interval": paired_difference(true, tuned, moved, LABELS["a"]).interval,
     }
-
-
-def main() -> None:
-    quieten_libraries()
-    rows = read_split("test")
-    results = {name: measure(relabel(rows, *rule)) for name, rule in RULES.items()}
-    write_json(Path(__file__).parent / "records" / "fine_tuning.json", results)
-    print(results)
-
-
-if __name__ == "__main__":
-    main()

@@ -2,13 +2,19 @@
 
 from pathlib import Path
 
-from benchmarks import cost, faithfulness, long_posts, scale
+from benchmarks import cost, faithfulness, fine_tuning, long_posts, scale
 from olid_hf.files import read_json
 from olid_hf.publishing.markdown import blocks, listing
 
 RECORDS = Path(__file__).parent / "records"
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
-BENCHMARKS = {"cost": cost, "scale": scale, "long_posts": long_posts, "faithfulness": faithfulness}
+BENCHMARKS = {
+    "cost": cost,
+    "scale": scale,
+    "long_posts": long_posts,
+    "faithfulness": faithfulness,
+    "fine_tuning": fine_tuning,
+}
 
 _OPENING = """\
 # Performance

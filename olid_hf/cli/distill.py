@@ -32,7 +32,13 @@ def distill(
     ] = None,
     epochs: Annotated[int, typer.Option(min=1)] = STUDENT.epochs,
     fits: Annotated[
-        int, typer.Option(help="Held-out students to score, before the final one.", min=1, max=5)
+        int,
+        typer.Option(
+            help="Held-out students to score before the final one, if the teachers have as many "
+            "folds.",
+            min=1,
+            max=5,
+        ),
     ] = 5,
     no_test: Annotated[
         bool, typer.Option("--no-test", help="Leave OLID's test set unread, while tuning.")
@@ -56,6 +62,7 @@ def distill(
     )
     # The student takes its teachers' folds, and is quick if they were.
     seed, quick = teachers[0].record["seed"], teachers[0].record["quick"]
+    fits = min(fits, *(len(teacher.folds) for teacher in teachers))
     job = make_job(recipe, "all", seed=seed, fits=fits, test=not no_test, quick=quick)
     if records := Distillation(job, output, teachers, cache or output / "teacher-outputs").finish():
         export_onnx(output, output / "model.onnx")

@@ -56,7 +56,7 @@ def macro_f1(true_ids: ArrayLike, predicted_ids: ArrayLike, classes: int) -> flo
 def score(true_ids: ArrayLike, predicted_ids: ArrayLike, labels: Sequence[str]) -> Scores:
     confusion = _counts(len(labels), true_ids, predicted_ids)
     precision, recall, f1, support = precision_recall_fscore_support(
-        true_ids, predicted_ids, labels=range(len(labels)), zero_division=0
+        true_ids, predicted_ids, labels=range(len(labels)), average=None, zero_division=0
     )
     return Scores(
         macro_f1=float(_macro_f1(confusion)),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification
 
-from olid_hf.data.corpus import FOLDS, Corpus
+from olid_hf.data.corpus import Corpus
 from olid_hf.data.encoders import load_encoder
 from olid_hf.errors import OlidError
 from olid_hf.files import read_json, staged
@@ -21,18 +22,21 @@ from olid_hf.training.recipes import RECIPES
 from olid_hf.training.records import Job, Outcome, Record, write_records
 from olid_hf.training.trainer import OlidTrainer, cpu_has_bfloat16
 
+# Outputs are saved this often, which is every few minutes on a CPU.
+LABELLED_AT_ONCE = 40_000
+
 
 class Teacher:
     def __init__(self, folder: Path) -> None:
         records = finished_records(folder, LEVELS)
-        if not records or records["a"]["fits"] != FOLDS:
+        if not records:
             raise OlidError(
-                f"{folder} is not a finished run with all three levels and {FOLDS} folds. "
+                f"{folder} is not a finished run with all three levels. "
                 f"Make one with: olid-hf train hierarchical --subtask all --output {folder}"
             )
         self.folder = folder
         self.record = records["a"]
-        self.folds = [folder / "folds" / f"fold-{index}" for index in range(FOLDS)]
+        self.folds = [folder / "folds" / f"fold-{index}" for index in range(self.record["fits"])]
 
     @property
     def fingerprint(self) -> str:
@@ -48,22 +52,21 @@ class Teacher:
 
     def label(self, fold: int, texts: list[str], cache: Path) -> np.ndarray:
         """One fold's probabilities for `texts`, computed once."""
-        digest = hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
-        path = cache / f"{_fingerprint([self.folds[fold]])}-{digest}.npy"
-        if not path.exists():
-            say(f"Labelling {len(texts):,} posts with fold {fold + 1} of {self.folder}.")
-            model, tokenizer = load_encoder(
-                str(self.folds[fold]), AutoModelForSequenceClassification
-            )
-            if not torch.accelerator.is_available() and cpu_has_bfloat16():
-                model.bfloat16()
-            trainer = OlidTrainer(model, tokenizer, RECIPES["hierarchical"], cache, "Labelling")
-            probabilities = trainer.probabilities(encode(tokenizer, texts))
-            if processes().is_main_process:
-                with staged(path) as draft:
-                    np.save(draft, probabilities.astype(np.float16))
-            processes().wait_for_everyone()
-        return np.load(path).astype(np.float32)
+        parts, read = [], None
+        for start in range(0, len(texts), LABELLED_AT_ONCE):
+            part = texts[start : start + LABELLED_AT_ONCE]
+            digest = hashlib.sha256(json.dumps(part).encode()).hexdigest()[:16]
+            path = cache / f"{_fingerprint([self.folds[fold]])}-{digest}.npy"
+            if not path.exists():
+                say(f"Fold {fold + 1} of {self.folder}: {start:,} of {len(texts):,} labelled.")
+                read = read or self._reader(fold, cache)
+                probabilities = read(part)
+                if processes().is_main_process:
+                    with staged(path) as draft:
+                        np.save(draft, probabilities.astype(np.float16))
+                processes().wait_for_everyone()
+            parts.append(np.load(path))
+        return np.vstack(parts).astype(np.float32)
 
     def vote(self, texts: list[str], cache: Path, whole_folds: int) -> np.ndarray:
         """All folds' mean probabilities, of which only the first `whole_folds` read every text.
@@ -71,11 +74,18 @@ class Teacher:
         The rest share the texts out and each stands in for the others, which a student averages.
         """
         votes = [self.label(fold, texts, cache) for fold in range(whole_folds)]
-        sharing = FOLDS - whole_folds
+        sharing = len(self.folds) - whole_folds
         shared = np.empty_like(votes[0])
         for turn in range(sharing):
             shared[turn::sharing] = self.label(whole_folds + turn, texts[turn::sharing], cache)
         return np.mean(votes + [shared] * sharing, axis=0)
+
+    def _reader(self, fold: int, scratch: Path) -> Callable[[list[str]], np.ndarray]:
+        model, tokenizer = load_encoder(str(self.folds[fold]), AutoModelForSequenceClassification)
+        if not torch.accelerator.is_available() and cpu_has_bfloat16():
+            model.bfloat16()
+        trainer = OlidTrainer(model, tokenizer, RECIPES["hierarchical"], scratch, "Labelling")
+        return lambda texts: trainer.probabilities(encode(tokenizer, texts))
 
 
 def _fingerprint(folds: list[Path]) -> str:
@@ -99,7 +109,7 @@ def record_vote(teachers: list[Teacher], job: Job, folder: Path) -> dict[str, Re
         description="The mean probability of the default model's teachers",
     )
     return write_records(
-        replace(job, recipe=recipe),
+        replace(job, recipe=recipe, fits=min(len(teacher.folds) for teacher in teachers)),
         vote,
         folder,
         sum(teacher.record["seconds"] for teacher in teachers),

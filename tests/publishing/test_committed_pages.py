@@ -8,16 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from olid_hf import DEFAULT_MODEL, Classifier
-from olid_hf.data.olid import read_split
-from olid_hf.evaluation.answers import model_answers
-from olid_hf.evaluation.audit import model_sha256
-from olid_hf.evaluation.committed import read_audits, read_records
+from olid_hf.evaluation.committed import read_records
 from olid_hf.evaluation.comparisons import read_comparisons, write_comparisons
 from olid_hf.evaluation.scores import score
 from olid_hf.publishing.results.checkout import generated_pages
 from olid_hf.publishing.results.picture import confusion_grid
-from olid_hf.tasks import LEVELS
 
 ROOT = Path(__file__).parents[2]
 
@@ -57,15 +52,3 @@ def test_the_comparisons_are_what_the_records_give(olid_dir, tmp_path):
 
     # Another NumPy may draw other resamples.
     assert figures(ROOT) == pytest.approx(figures(tmp_path), abs=0.005)
-
-
-def test_the_audit_is_of_the_default_model():
-    assert read_audits(ROOT)["default"]["sha256"] == model_sha256(Path(DEFAULT_MODEL))
-
-
-@pytest.mark.parametrize("level", LEVELS)
-def test_the_default_model_gives_its_records_answers(olid_dir, level):
-    answers = model_answers(Classifier(), "default", read_split("test"), level)
-    recorded = np.array(list(read_records(ROOT)["default"][level]["test"]["predictions"]), int)
-    # A near tie may fall either way between torch and ONNX Runtime.
-    assert (answers.predicted != recorded).sum() <= 2

@@ -9,6 +9,7 @@ from transformers import pipeline
 from olid_hf import Classifier, OlidError
 from olid_hf.data.corpus import texts_of
 from olid_hf.files import read_json
+from olid_hf.training import teachers
 from olid_hf.training.distillation import Distillation
 from olid_hf.training.distillation_text import read_unlabelled, with_copies
 from olid_hf.training.jobs import make_job
@@ -66,6 +67,26 @@ def test_cached_outputs_need_no_teacher_weights(distillation, folder, tmp_path):
     assert Teacher(tmp_path / "big").label(0, texts, distillation.cache).shape == (len(texts), 7)
     with pytest.raises(OlidError, match="Could not load"):
         Teacher(tmp_path / "big").label(0, texts[1:], distillation.cache)
+
+
+def test_labelling_resumes_at_the_first_part_that_is_missing(folder, tmp_path, monkeypatch):
+    teacher, texts = Teacher(folder / "big"), texts_of(toy_rows())[:10]
+    whole = teacher.label(0, texts, tmp_path / "whole")
+    monkeypatch.setattr(teachers, "LABELLED_AT_ONCE", 4)
+    teacher.label(0, texts[:8], tmp_path / "parts")
+    read, encode = [], teachers.encode
+    monkeypatch.setattr(teachers, "encode", lambda *given: read.extend(given[1]) or encode(*given))
+    assert teacher.label(0, texts, tmp_path / "parts") == pytest.approx(whole, abs=0.02)
+    assert read == texts[8:]
+
+
+def test_a_teacher_of_one_fold_gives_a_student_scored_on_that_fold(olid_dir, encoder, tmp_path):
+    big, small = tmp_path / "big", tmp_path / "small"
+    olid_hf("train", "hierarchical", "--encoder", encoder, "--quick", "--fits", 1, "--output", big)
+    olid_hf("distill", "--teacher", big, "--vectors", encoder, "--output", small)
+    for run in (small, small / "teacher"):
+        record = read_json(run / "record-a.json")
+        assert record["fits"] == len(record["cv"]["fold_macro_f1"]) == 1
 
 
 def test_a_teacher_with_other_folds_is_refused(folder, tmp_path):
