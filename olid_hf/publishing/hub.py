@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 from huggingface_hub.utils import HFValidationError, validate_repo_id
 
 from olid_hf.errors import OlidError
+from olid_hf.inference.torch_backend import load_checkpoint
 from olid_hf.models.portable import push_portable_copy, write_portable_copy
 from olid_hf.models.uploading import HubRepo
-from olid_hf.publishing.loading import load_checkpoint
 
 
 def push_checkpoint(

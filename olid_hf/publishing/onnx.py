@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from olid_hf.errors import OlidError
 from olid_hf.files import staged
 from olid_hf.inference.runtime import onnxruntime
-from olid_hf.publishing.loading import load_checkpoint
+from olid_hf.inference.torch_backend import load_checkpoint
 
 OPSET = 17
 # The most that any probability may differ from torch's.
