@@ -51,10 +51,10 @@ def counterfactual_rows(count: int, seed: int) -> list[dict[str, str | None]]:
     return rows
 
 
-def group_names(rng: Random) -> Iterator[str]:
-    """Plural names without end, of each group as often as of any other."""
+def group_names(rng: Random, form: str = "{many}") -> Iterator[str]:
+    """Names without end, of each group as often as of any other. `form` is a sentence pattern."""
     for group in _shuffled_for_ever(_grammar().groups, rng):
-        yield _expand("{many}", _grammar().words | _group_words(*group), rng)
+        yield _ARTICLE.sub("an", _expand(form, _grammar().words | _group_words(*group), rng))
 
 
 @cache

@@ -148,7 +148,7 @@ def _mention_run(text: str, rng: Random) -> str:
 # What a normaliser cannot wholly undo, so a model must learn it, and how often training shows it.
 _LEARNED = {
     "digit spellings": (partial(_some_matches, _WORD, _digits), 3),
-    "star spellings": (partial(_some_matches, _WORD, _stars), 5),
+    "star spellings": (partial(_some_matches, _WORD, _stars), 8),
     "stretched letters": (partial(_some_matches, _WORD, _stretch), 2),
     "run-together words": (partial(_some_matches, _PHRASE, _run_together), 2),
     "hashtags": (partial(_some_matches, _PHRASE, _hashtag), 2),

@@ -21,8 +21,9 @@ VARIED_SHARE_OF_UNLABELLED = 0.6
 # Tweets alone leave most of English unseen, and a student would judge it by rude substrings.
 DICTIONARY_WORDS = 50_000
 COMMON_WORDS = 15_000
-DISGUISED_SHARE = 0.7
-JOINED_SHARE = 0.08
+DISGUISED_COPIES = 2
+JOINED_SHARE = 0.15
+NAMED_SHARE = 0.5
 CALM = 0.15  # a post is calm below this probability of being offensive
 # Patterns alone would teach too few ways to speak of a group; these are judged by the teacher.
 RETOLD_SHARE_OF_UNLABELLED = 0.25
@@ -74,21 +75,32 @@ def passages_to_label(corpus: Corpus, unlabelled: list[str], seed: int) -> Passa
 
 
 def with_copies(texts: list[str], targets: np.ndarray, seed: int) -> tuple[list[str], np.ndarray]:
-    """Add copies that keep their targets: disguised ones, and ones set among calm posts."""
+    """Add copies that keep their targets: disguised, set among calm posts, or naming a group."""
     rng = Random(seed)
     offensive = targets[:, 1]
     calm = np.flatnonzero(offensive < CALM).tolist()
+    names = group_names(rng, "({many}|a {one}|{adj})")
     copies, origins = [], []
     for index, text in enumerate(texts):
-        if rng.random() < DISGUISED_SHARE:
-            copies.append(augment(text, rng))
-            origins.append(index)
+        copies += [augment(text, rng) for _ in range(DISGUISED_COPIES)]
+        origins += [index] * DISGUISED_COPIES
         if calm and rng.random() < JOINED_SHARE:
             parts = [index, *rng.choices(calm, k=rng.randint(1, 4))]
             rng.shuffle(parts)
             copies.append(" ".join(texts[part] for part in parts))
             origins.append(max(parts, key=offensive.__getitem__))
-    return texts + copies, np.vstack([targets, targets[origins]])
+    named = rng.sample(range(len(texts)), int(NAMED_SHARE * len(texts)))
+    copies += [_insert(next(names), texts[index], rng) for index in named]
+    # A name alone makes no post offensive, but it may change whom an offensive one is aimed at.
+    level_a_alone = targets[named]
+    level_a_alone[:, 2:] = 0
+    return texts + copies, np.vstack([targets, targets[origins], level_a_alone])
+
+
+def _insert(name: str, text: str, rng: Random) -> str:
+    words = text.split()
+    words.insert(rng.randint(0, len(words)), name)
+    return " ".join(words)
 
 
 def _about_groups(posts: list[tuple[str, int]], count: int, rng: Random) -> list[tuple[str, int]]:

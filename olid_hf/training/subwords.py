@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from random import Random
 
 import emoji
-from tokenizers import Tokenizer, decoders, models, processors, trainers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from tokenizers.normalizers import Normalizer
 from transformers import PreTrainedTokenizerFast
 
@@ -29,7 +29,6 @@ _WORD = re.compile(rf" ?(?:{_LETTER}{{1,40}}{_CONTRACTION}|[!?.]{{1,2}}|[ðŸ‡¦-ðŸ
 
 # How often a word is counted without its space, so that common ones can be found inside hashtags.
 _INNER_SHARE = 0.2
-_AUGMENTED_SHARE = 0.5
 
 
 def train_tokenizer(
@@ -45,9 +44,10 @@ def train_tokenizer(
     for size in (2 * vocab_size, vocab_size * 5 // 4, vocab_size):
         uses = _count_pieces(words, _unigram(uses, size))
 
-    # With no pre-tokenizer the whole post is one search, which is faster than a search a word.
     tokenizer = Tokenizer(_unigram(uses, vocab_size))
     tokenizer.normalizer = normalizer
+    # No piece crosses a space, so this changes no token. It lets common words come from a cache.
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(" ", "merged_with_next")
     tokenizer.decoder = decoders.Sequence([decoders.Fuse(), decoders.Strip(" ", 1, 0)])
     tokenizer.post_processor = processors.TemplateProcessing(
         single=f"{_START} $A", special_tokens=[(_START, _SPECIAL.index(_START))]
@@ -63,10 +63,21 @@ def train_tokenizer(
 
 
 def piece_texts(tokenizer: PreTrainedTokenizerFast) -> list[str]:
-    """Each piece, in id order, as text that another model can read: emoji are their names."""
+    """Each piece, in id order, as text that another model can read.
+
+    Emoji are their names, and a starred piece is the commonest one that it could hide.
+    """
     pieces = tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))
-    texts = (piece.strip() for piece in pieces)
+    plain = "\n".join(piece for piece in pieces if "*" not in piece)
+    texts = (_unstarred(piece, plain).strip() for piece in pieces)
     return [emoji_name(text) if emoji.is_emoji(text) else text for text in texts]
+
+
+def _unstarred(piece: str, plain: str) -> str:
+    if "*" not in piece or not re.search("[a-z]", piece):
+        return piece
+    found = re.search(rf"(?m)^{'[a-z]'.join(map(re.escape, piece.split('*')))}$", plain)
+    return found[0] if found else piece
 
 
 def _count_words(texts: Iterable[str], normalizer: Normalizer) -> Counter[str]:
@@ -74,8 +85,7 @@ def _count_words(texts: Iterable[str], normalizer: Normalizer) -> Counter[str]:
     words: Counter[str] = Counter()
     for text in texts:
         words.update(_WORD.findall(normalizer.normalize_str(text)))
-        if rng.random() < _AUGMENTED_SHARE:
-            words.update(_WORD.findall(normalizer.normalize_str(augment(text, rng))))
+        words.update(_WORD.findall(normalizer.normalize_str(augment(text, rng))))
     inner = {
         word[1:]: int(count * _INNER_SHARE)
         for word, count in words.items()

@@ -114,6 +114,14 @@ def test_a_copy_takes_the_target_of_its_rudest_part():
     assert [target[1] for target in targets] == [0.8 if "42" in text else 0.1 for text in texts]
 
 
+def test_a_copy_that_names_a_group_teaches_level_a_alone():
+    target = [0.2, 0.8, 0.7, 0.1, 0.4, 0.2, 0.1]
+    texts, targets = with_copies(["42"] * 50, np.array([target] * 50), 0)
+    assert len(set(texts)) > 10
+    for text, taught in zip(texts, targets.tolist(), strict=True):
+        assert taught == (target if text == "42" else [0.2, 0.8, 0, 0, 0, 0, 0])
+
+
 def test_folds_that_share_the_texts_stand_in_for_one_another(folder, monkeypatch):
     monkeypatch.setattr(
         Teacher, "label", lambda self, fold, texts, cache: np.full((len(texts), 7), float(fold))

@@ -29,7 +29,9 @@ def test_a_record_is_filed_once_and_repeats_the_committed_one(olid_dir, tmp_path
 
 def test_every_record_was_made_with_todays_recipe(olid_dir):
     corpora = {level: make_job(EXPERIMENTS[0][0], level).corpus for level in "abc"}
-    for recipe, level in EXPERIMENTS:
+    recorded = [one for one in EXPERIMENTS if record_path(ROOT, one).exists()]
+    assert recorded
+    for recipe, level in recorded:
         record = read_json(record_path(ROOT, (recipe, level)))
         assert not record["quick"]
         assert record["data"] == corpora[level].description

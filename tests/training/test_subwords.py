@@ -57,6 +57,13 @@ def test_pieces_are_named_for_another_model(tokenizer):
     assert [texts[index] for index in ids] == ["clown", "clown face"]
 
 
+def test_a_starred_piece_is_named_for_the_word_that_it_hides():
+    tokenizer = train_tokenizer(TEXTS + ["cl*wn ***", "zz*zz"] * 60, 150, 32)
+    texts = piece_texts(tokenizer)
+    ids = tokenizer.convert_tokens_to_ids([" cl*wn", " ***", " zz*zz"])
+    assert [texts[index] for index in ids] == ["clown", "***", "zz*zz"]
+
+
 def test_the_smallest_vocabulary_is_the_one_that_the_error_asks_for():
     with pytest.raises(OlidError, match="Ask for 47 or more"):
         train_tokenizer(TEXTS, 46, 32)
