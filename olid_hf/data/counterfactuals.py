@@ -20,8 +20,6 @@ _Item = TypeVar("_Item")
 _SLOT = re.compile(r"\{(\w+)\}")
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _ARTICLE = re.compile(r"\ba(?= (?!Eu|Uk|Ug|Uy|uni|use|one)(?:[aeiouAEIOU]|LG|hon))")
-# The slots whose word decides whether a sentence is kind or hateful.
-_TELLING = ("bad", "bads", "badone", "blight", "slight", "good", "goods", "harm", "help", "hate")
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class _Grammar:
 def counterfactual_rows(count: int, seed: int) -> list[dict[str, str | None]]:
     """`count` rows with an id, a text and OLID's three labels (None where one does not apply)."""
     rng = Random(seed)
-    streams = [(kind, _posts(kind.patterns, _grammar().words, rng)) for kind in _grammar().kinds]
+    streams = [(kind, _posts(kind, rng)) for kind in _grammar().kinds]
     turns = [stream for stream in streams for _ in range(stream[0].weight)]
     rows = []
     for index, (kind, posts) in enumerate(islice(_shuffled_for_ever(turns, rng), count)):
@@ -51,18 +49,6 @@ def counterfactual_rows(count: int, seed: int) -> list[dict[str, str | None]]:
         row = {"id": f"counterfactual-{index}", "text": next(posts)}
         rows.append({**row, "subtask_a": a, "subtask_b": b, "subtask_c": c})
     return rows
-
-
-def open_sentences(count: int, vocabulary: list[str], rng: Random) -> list[str]:
-    """Sentences about groups with any word in the telling place, so that they have no label."""
-    patterns = [
-        pattern
-        for kind in _grammar().kinds
-        for pattern in kind.patterns
-        if (slots := set(_SLOT.findall(pattern))) & {*_TELLING} and slots & {"many", "one", "adj"}
-    ]
-    words = _grammar().words | dict.fromkeys(_TELLING, vocabulary)
-    return list(islice(_posts(patterns, words, rng), count))
 
 
 def group_names(rng: Random, form: str = "{many}") -> Iterator[str]:
@@ -94,10 +80,10 @@ def _shuffled_for_ever(items: list[_Item], rng: Random) -> Iterator[_Item]:
         yield from rng.sample(items, len(items))
 
 
-def _posts(patterns: list[str], fillers: dict[str, list[str]], rng: Random) -> Iterator[str]:
+def _posts(kind: _Kind, rng: Random) -> Iterator[str]:
     for group in _shuffled_for_ever(_grammar().groups, rng):
-        words = fillers | _group_words(*group)
-        sentence = _expand(rng.choice(patterns), words, rng)
+        words = _grammar().words | _group_words(*group)
+        sentence = _expand(rng.choice(kind.patterns), words, rng)
         yield _as_post(_ARTICLE.sub("an", sentence), words, rng)
 
 

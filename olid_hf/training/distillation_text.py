@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 
 from olid_hf.data.corpus import Corpus, texts_of
-from olid_hf.data.counterfactuals import counterfactual_rows, group_names, open_sentences
+from olid_hf.data.counterfactuals import counterfactual_rows, group_names
 from olid_hf.data.disguises import augment
 from olid_hf.data.reading import read_texts
 from olid_hf.errors import OlidError
@@ -23,12 +23,10 @@ DICTIONARY_WORDS = 50_000
 COMMON_WORDS = 15_000
 DISGUISED_COPIES = 2
 JOINED_SHARE = 0.15
-NAMED_SHARE = 0.25
+NAMED_SHARE = 0.5
 CALM = 0.15  # a post is calm below this probability of being offensive
 # Patterns alone would teach too few ways to speak of a group; these are judged by the teacher.
 RETOLD_SHARE_OF_UNLABELLED = 0.25
-# The teacher knows which of thousands of words are hateful when said of a group.
-OPEN_SHARE_OF_UNLABELLED = 0.36
 _SOME_PEOPLE = re.compile(
     r"\b(?:(?:these|those|some|all|the) )?(?:they|them|people|folks|guys|liberals|conservatives"
     r"|democrats|republicans|women|men|immigrants|refugees|muslims|y'all)(?![\w'’])",
@@ -71,10 +69,6 @@ def passages_to_label(corpus: Corpus, unlabelled: list[str], seed: int) -> Passa
     varied += [
         (_vary(text, rng.choice(unlabelled), dictionary[:COMMON_WORDS], rng), NO_FOLD)
         for text in texts_of(counterfactual_rows(count, seed + 1000))
-    ]
-    count = int(OPEN_SHARE_OF_UNLABELLED * len(others))
-    varied += [
-        (text, NO_FOLD) for text in open_sentences(count, dictionary[: 2 * COMMON_WORDS], rng)
     ]
     texts, folds = zip(*labelled, *others, *varied, strict=True)
     return Passages(list(texts), np.array(folds))

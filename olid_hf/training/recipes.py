@@ -164,7 +164,7 @@ STUDENT = Recipe(
     "olid-student",
     config={"vocab_size": 32_000, "embedding_size": 64},
     vectors=SMALL_ENCODER,
-    counterfactuals=120_000,
+    counterfactuals=80_000,
     learning_rate=6e-3,
     schedule="linear",
     weight_decay=0.02,

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from olid_hf.data.counterfactuals import counterfactual_rows, group_names, open_sentences
+from olid_hf.data.counterfactuals import counterfactual_rows, group_names
 
 
 @pytest.fixture(scope="module")
@@ -58,13 +58,6 @@ def test_a_posts_trimmings_do_not_tell_the_label(rows, trimming):
     harmless, offensive = (share(trimming, texts(rows, label)) for label in ("NOT", "OFF"))
     assert harmless > 0.05
     assert harmless == pytest.approx(offensive, abs=0.02)
-
-
-def test_open_sentences_put_the_given_words_in_the_telling_place():
-    sentences = open_sentences(500, ["xyzzy"], Random(0))
-    assert len(sentences) == 500
-    assert share("xyzzy", sentences) > 0.8
-    assert share(r"[{}()|]", sentences) == 0
 
 
 def test_group_names_are_finished_and_varied():
