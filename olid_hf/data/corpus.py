@@ -76,7 +76,7 @@ def set_aside(
 
 
 def take(rows: Sequence[Row], chosen: np.ndarray) -> list[Row]:
-    return [rows[index] for index in np.flatnonzero(chosen)]
+    return [rows[int(index)] for index in np.flatnonzero(chosen)]
 
 
 def texts_of(rows: Sequence[Row]) -> list[str]:

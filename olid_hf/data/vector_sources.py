@@ -55,7 +55,7 @@ def emoji_vectors(dimension: int) -> Vectors:
 def mean_piece_embeddings(encoder: str, words: list[str], dimension: int) -> np.ndarray:
     """Each word as the mean of the encoder's input embeddings of its subwords, reduced by PCA."""
     model, tokenizer = load_encoder(encoder)
-    table = model.get_input_embeddings().weight.detach().float().numpy()
+    table = model.get_input_embeddings().get_parameter("weight").detach().float().numpy()
     # The space makes a byte-level tokenizer use its word-initial pieces.
     pieces = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
     rows = [table[ids or [tokenizer.unk_token_id]].mean(0) for ids in pieces]

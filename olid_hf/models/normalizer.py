@@ -111,8 +111,10 @@ def _plain(character: str) -> str | None:
         return base
     if len(base) > 1:
         return None
-    if category.startswith("L") and (letter := _look_alike(base) or _look_alike(base.upper())):
-        return letter.lower() if base.islower() else letter
+    # Decomposing may change a letter's shape: the "ϲ" that passes for "c" becomes "ς".
+    for form in (base, base.upper(), character):
+        if category.startswith("L") and (letter := _look_alike(form)):
+            return letter.lower() if base.islower() else letter
     name = unicodedata.name(base, "")
     if re.search(r"LATIN .*LETTER|LATIN .*LIGATURE|APOSTROPHE", name) or category.startswith("P"):
         return anyascii(base) or None

@@ -38,7 +38,7 @@ class _TitledProgress(ProgressCallback):
             self.training_bar.set_description(self.title)
             self.training_bar.mininterval = 0.1 if sys.stderr.isatty() else 30
 
-    def on_log(self, *args: Any, logs: dict[str, float], **kwargs: Any) -> None:
+    def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
         shown = {key: logs[key] for key in ("loss", "eval_loss", "eval_macro_f1") if key in logs}
         if self.training_bar is not None and shown:
             self.training_bar.set_postfix(shown)

@@ -54,7 +54,8 @@ class Start(ABC):
         self._encoded.update(zip(new, encode(self.tokenizer, new), strict=True))
         return [self._encoded[text] for text in texts]
 
-    def build(self, dropout: float | None, **settings: Any) -> PreTrainedModel:
+    def build(self, dropout: float | None, **settings: Any) -> Any:
+        """The recipe's architecture, whose layers only the caller knows."""
         model_class = ARCHITECTURES[self.recipe.architecture]
         if dropout is not None:
             settings["dropout"] = dropout

@@ -36,6 +36,7 @@ def cpu_has_bfloat16() -> bool:
 
 def training_arguments(recipe: Recipe, scratch: Path, seed: int, **more: Any) -> TrainingArguments:
     gpu = torch.cuda.is_available()
+    more.setdefault("save_strategy", "no")
     return TrainingArguments(
         output_dir=str(scratch),
         seed=seed,
@@ -54,13 +55,17 @@ def training_arguments(recipe: Recipe, scratch: Path, seed: int, **more: Any) ->
         ddp_find_unused_parameters=False,
         report_to=[],
         disable_tqdm=False,
-        **{"save_strategy": "no"} | more,
+        **more,
     )
 
 
 class OlidTrainer(Trainer):
     """Trains on `Examples`. Given `stopping` ones, it keeps the epoch with their lowest loss."""
 
+    # Trainer's own annotations allow for None, and for datasets that are not ours.
+    model: Any
+    optimizer: Any
+    train_dataset: Any
     loss_is_scaled_for_ga = False
 
     def __init__(
@@ -158,7 +163,8 @@ class OlidTrainer(Trainer):
 
     def _first_level_macro_f1(self, evaluated: EvalPrediction) -> dict[str, float]:
         columns = self.level_columns[0]
-        probabilities, targets = evaluated.predictions[:, columns], evaluated.label_ids[:, columns]
+        probabilities = np.asarray(evaluated.predictions)[:, columns]
+        targets = np.asarray(evaluated.label_ids)[:, columns]
         labelled = targets.any(1)
         if not labelled.any():
             return {}

@@ -33,6 +33,7 @@ def encoder():
         ("it’s “fine”, isn´t it", "it's \"fine\", isn't it"),
         ("wh\u200bat a cl\u00ado\u2060w\ufeffn\u3164", "what a clown"),
         ("whаt а сlοwn", "what a clown"),
+        ("what a \u03f2lown, \u03f9laire", "what a clown, Claire"),
         ("𝐰𝐡𝐚𝐭 ⓐ ｃｌｏｗｎ", "what a clown"),
         ("ᴡʜᴀᴛ à c\u0336l\u0336ö\u0336wn", "what a clown"),
         ("@ann_1 @Bob, @c9\n@dee hello", "@USER hello"),

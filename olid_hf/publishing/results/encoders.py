@@ -28,7 +28,7 @@ def _scores(records: Records) -> str:
     scores = by_level(["default", *teachers, "bert"], records)
     winners = " / ".join(map(cells.figure, published.WINNERS_2019.values()))
     built_on = (
-        f"`{name}`, which the default model learned from, is the vote of {encoders}."
+        f"`{name}`, which the default model learned from, is built on {encoders}."
         if name == "teacher"
         else f"`{name}` is {encoders} with a head for each level."
         for name in teachers

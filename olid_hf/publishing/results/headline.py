@@ -38,7 +38,7 @@ def _table(records: Records, peer: Records) -> str:
 
     rows = {
         "Default model": ours("default"),
-        "Its teachers, voting": ours("teacher"),
+        "Its teacher": ours("teacher"),
         "BERT-base": ours("bert"),
         "Paper 1, here": ours("double-attention"),
         "Paper 1, as published": {one.level: one.test for one in PAPER_1 if one.test},
