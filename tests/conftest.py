@@ -6,6 +6,12 @@ os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
+@pytest.fixture(autouse=True)
+def _same_environ_object(monkeypatch):
+    # `Dataset.map(num_proc=...)` rebinds it to a copy, whose changes Rich would no longer see.
+    monkeypatch.setattr(os, "environ", os.environ)
+
+
 def _path_from(variable):
     if not os.environ.get(variable):
         pytest.skip(f"needs real data: set {variable}")

@@ -1,5 +1,8 @@
 """The `olid-hf` command. Each subcommand's module imports what is heavy only when it runs."""
 
+import os
+import sys
+
 import typer
 
 from olid_hf.cli.audit import audit
@@ -31,6 +34,9 @@ app.command()(push)
 
 
 def main() -> None:
+    if not sys.stderr.isatty():
+        # Or a bar for every file that transformers loads ends up in the log.
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         app()
     except (OlidError, OSError) as error:

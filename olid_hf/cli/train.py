@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from olid_hf import DEFAULT_MODEL
 from olid_hf.cli.run_summary import show_records
 from olid_hf.errors import OlidError
 from olid_hf.training.recipes import RECIPES, find_recipe
@@ -128,6 +129,11 @@ def train(
         )
     job = make_job(chosen, level, own_rows, seed, fits, not no_test, quick)
     if records := Run(job, output).finish():
+        if chosen.start_from == DEFAULT_MODEL:
+            from olid_hf.publishing.onnx import export_onnx
+
+            # So that the adapted model, too, predicts without torch.
+            export_onnx(output, output / "model.onnx")
         write_run_card(output)
         show_records(records)
         typer.echo(f"The model, its card and its scores are in {output}.")

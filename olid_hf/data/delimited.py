@@ -1,12 +1,16 @@
 """CSV and TSV as spreadsheets and databases save them. Every value stays text."""
 
 import csv
+import logging
 import re
+import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from olid_hf.errors import OlidError
+
+logger = logging.getLogger(__name__)
 
 _SEPARATORS = ",;\t|"
 # A table of one column has no separator, so commas and semicolons in it are text.
@@ -20,7 +24,7 @@ def parse_delimited(
     """The column names, and each row with its first line. Given `columns`, there is no header."""
     skipped = 0
     for first in lines:
-        if first.strip() and not _EXCEL_HINT.fullmatch(first):
+        if first.strip(_SEPARATORS + string.whitespace) and not _EXCEL_HINT.fullmatch(first):
             break
         skipped += 1
     else:
@@ -55,7 +59,7 @@ def _records(
     while True:
         start = skipped + reader.line_num + 1
         try:
-            yield start, next(reader)
+            values = next(reader)
         except StopIteration:
             return
         except csv.Error:
@@ -65,7 +69,20 @@ def _records(
                     'Close the quote, and write a quote inside a field as "".'
                 ) from None
             # Many programs write TSV with no quoting at all.
-            yield start, latest.rstrip("\r\n").split("\t")
+            values = latest.rstrip("\r\n").split("\t")
+        end = skipped + reader.line_num
+        if separator == "\t" and end > start and _looks_like_rows(values):
+            logger.warning(
+                "%s, lines %d to %d: a quote joins these into one row, but each looks like a row. "
+                'If it is, write that quote as "" inside a quoted field.',
+                *(name, start, end),
+            )
+        yield start, values
+
+
+def _looks_like_rows(values: list[str]) -> bool:
+    """Whether each line of a tab-separated record has as many fields as the whole."""
+    return all(line.count("\t") == len(values) - 1 for line in "\t".join(values).split("\n"))
 
 
 def _column_names(header: list[str], name: str) -> list[str]:

@@ -83,7 +83,14 @@ class Rows:
         )
 
     def text_column(self, chosen: str | None = None) -> str:
-        return self.column("text", chosen, TEXT_COLUMNS)
+        found = self.column("text", chosen, TEXT_COLUMNS)
+        others = [one for one in self.columns if one != found and _is_usual_for_text(one)]
+        if chosen is None and others:
+            logger.warning(
+                "The posts of %s are taken from %r, not %r. --text-column chooses another.",
+                *(self.name, found, others[0]),
+            )
+        return found
 
     def text(self, row: Row, column: str) -> str:
         """A row's post; a missing one is blank."""
@@ -118,7 +125,9 @@ def read_rows(
     lines = _lines(sys.stdin.fileno() if piped else path, name, encoding)
     live = piped or not path.is_file()
     if file_format in ("csv", "tsv"):
-        return Rows(name, *parse_delimited(lines, name, columns), live=live)
+        rows = Rows(name, *parse_delimited(lines, name, columns), live=live)
+        _refuse_a_title(rows)
+        return rows
     if file_format == "jsonl":
         objects = _json_objects(lines, name)
         # A live stream must not wait for more rows.
@@ -150,6 +159,29 @@ def _plain(column: str) -> str:
     return re.sub(r"[\s_-]", "", column).casefold()
 
 
+def _is_usual_for_text(column: str) -> bool:
+    return _plain(column) in map(_plain, TEXT_COLUMNS)
+
+
+def _looks_like_a_header(line: str) -> bool:
+    names = [field.strip().strip('"') for field in re.split("[,;\t|]", line)]
+    return len(names) > 1 and any(map(_is_usual_for_text, names))
+
+
+def _refuse_a_title(rows: Rows) -> None:
+    """A title would pass for a lone column's name, and the whole table for its posts."""
+    if len(rows.columns) != 1 or _is_usual_for_text(title := rows.columns[0]):
+        return
+    first = list(islice(rows.source, 3))
+    for line, fields in first:
+        if _looks_like_a_header(fields[title]):
+            raise OlidError(
+                f"{rows.place(line)} seems to name the columns, below the title {title[:60]!r}. "
+                "Make it the first line: remove any title above."
+            )
+    rows.source = chain(first, rows.source)
+
+
 def _lines(source: Path | int, name: str, encoding: str) -> Iterator[str]:
     count = 0
     try:
@@ -171,9 +203,8 @@ def _lines(source: Path | int, name: str, encoding: str) -> Iterator[str]:
 def _warning_of_a_table(lines: Iterator[str], name: str) -> Iterator[str]:
     """A pipe has no name to tell its format, and spreadsheets save tables as .txt."""
     for first in islice(lines, 1):
-        names = {_plain(field.strip().strip('"')) for field in re.split("[,;\t|]", first)}
         is_json = first.startswith('{"')
-        if is_json or (len(names) > 1 and not names.isdisjoint(map(_plain, TEXT_COLUMNS))):
+        if is_json or _looks_like_a_header(first):
             logger.warning(
                 "Each line of %s is read as one post, but it looks like a table. "
                 "If it is, add --input-format %s.",

@@ -106,7 +106,7 @@ def test_missing_json_text_is_blank(save):
     ("name", "content", "message"),
     [
         ("a.csv", "who,said\nme,hi\n", "columns are: 'who', 'said'.*--text-column"),
-        ("a.csv", "My export\n\nid,text\n1,hi\n", "make the first line name them"),
+        ("a.csv", "My export\n\nid,text\n1,hi\n", "remove any title above"),
         ("a.csv", 'id,text\n1,"a\nb"\n2,c,d\n', "line 4: expected 2 fields but found 3"),
         ("a.csv", "id,text\n1,a\n2\n", "line 3: expected 2 fields but found 1"),
         ("a.csv", 'id,text\n1,a\n2,"b\n3,c\n', "line 3: a quoted field"),
@@ -165,3 +165,33 @@ def test_parquet_that_cannot_come_back_unchanged(tmp_path, name, column, message
 def test_a_missing_file(tmp_path):
     with pytest.raises(OlidError, match="There is no file"):
         read_rows(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("empty", [",,", ";;\r", "\t\t", " , "])
+def test_empty_rows_above_the_header_are_not_rows(save, empty):
+    assert list(read_texts(save(f"{empty}\n{as_csv()}"))) == TEXTS
+
+
+@pytest.mark.parametrize("column", [None, "March export"])
+def test_a_title_is_never_taken_for_the_only_column(save, column):
+    with pytest.raises(OlidError, match="line 3 seems to name the columns, below the title"):
+        read_texts(save(f"March export\n\n{as_csv()}"), column)
+
+
+def test_a_lone_column_with_an_unusual_name_keeps_its_first_rows(save):
+    posts = ["one, two", "three", "four", "five"]
+    assert list(read_texts(save("\n".join(["remarks", *posts])), "remarks")) == posts
+
+
+def test_a_quote_that_swallows_rows_of_a_tsv_is_reported(save, caplog):
+    list(read_texts(save(as_csv(delimiter="\t"), "quoted.tsv")))
+    assert not caplog.text
+    list(read_texts(save('id\ttext\n1\t"hello\n2\tyou idiot\n3\tsix foot 2"\n', "bare.tsv")))
+    assert "lines 2 to 4: a quote joins these into one row" in caplog.text
+
+
+def test_a_choice_between_usual_text_columns_is_reported(save, caplog):
+    path = save("id,comment,Body\n1,hi,you idiot\n")
+    assert (list(read_texts(path, "body")), caplog.text) == (["you idiot"], "")
+    assert list(read_texts(path)) == ["hi"]
+    assert "taken from 'comment', not 'Body'" in caplog.text

@@ -103,6 +103,14 @@ def test_fine_tuning_learns_the_new_labels_and_keeps_all_levels(train, tmp_path)
     assert rude.subtask_b in LABELS["b"]
 
 
+def test_the_default_model_still_runs_as_onnx_once_fine_tuned(train):
+    folder = train("fine-tune", "--fits 2 --epochs 1")
+    assert (folder / "model.onnx").is_file()
+    (answer,) = pipeline("text-classification", model=str(folder))("you idiot")
+    (prediction,) = Classifier(folder).predict(["you idiot"])
+    assert prediction.scores[answer["label"]] == pytest.approx(answer["score"], abs=1e-4)
+
+
 def test_fine_tuning_needs_the_level(train, tmp_path):
     start = tiny_checkpoint("double-attention", tmp_path / "start")
     with pytest.raises(OlidError, match="with level c"):
