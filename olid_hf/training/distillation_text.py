@@ -14,6 +14,7 @@ from olid_hf.data.disguises import augment
 from olid_hf.data.reading import read_texts
 from olid_hf.errors import OlidError
 from olid_hf.models.spelling import word_counts
+from olid_hf.tasks import LEVELS, label_columns
 
 NO_FOLD = -1
 VARIATIONS_OF_LABELLED = 8
@@ -93,7 +94,7 @@ def with_copies(texts: list[str], targets: np.ndarray, seed: int) -> tuple[list[
     copies += [_insert(next(names), texts[index], rng) for index in named]
     # A name alone makes no post offensive, but it may change whom an offensive one is aimed at.
     level_a_alone = targets[named]
-    level_a_alone[:, 2:] = 0
+    level_a_alone[:, label_columns(LEVELS)["a"].stop :] = 0
     return texts + copies, np.vstack([targets, targets[origins], level_a_alone])
 
 

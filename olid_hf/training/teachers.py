@@ -52,11 +52,12 @@ class Teacher:
 
     def label(self, fold: int, texts: list[str], cache: Path) -> np.ndarray:
         """One fold's probabilities for `texts`, computed once."""
+        fingerprint = _fingerprint([self.folds[fold]])
         parts, read = [], None
         for start in range(0, len(texts), LABELLED_AT_ONCE):
             part = texts[start : start + LABELLED_AT_ONCE]
             digest = hashlib.sha256(json.dumps(part).encode()).hexdigest()[:16]
-            path = cache / f"{_fingerprint([self.folds[fold]])}-{digest}.npy"
+            path = cache / f"{fingerprint}-{digest}.npy"
             if not path.exists():
                 say(f"Fold {fold + 1} of {self.folder}: {start:,} of {len(texts):,} labelled.")
                 read = read or self._reader(fold, cache)
