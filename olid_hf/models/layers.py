@@ -6,7 +6,9 @@ from torch import Tensor, nn
 
 def take_steps(sequence: Tensor, steps: Tensor) -> Tensor:
     """`sequence[b, steps[b, t]]` for a [batch, length, size] sequence."""
-    return sequence.gather(1, steps.unsqueeze(-1).expand(-1, -1, sequence.size(-1)))
+    # A lookup copies whole rows, where `gather` goes number by number.
+    starts = torch.arange(sequence.size(0), device=steps.device).unsqueeze(1) * sequence.size(1)
+    return nn.functional.embedding(starts + steps, sequence.flatten(0, 1))
 
 
 def shift(sequence: Tensor, steps: int) -> Tensor:
