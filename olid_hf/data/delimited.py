@@ -6,8 +6,9 @@ import re
 import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
+from olid_hf.data.column_names import filled_cells, is_usual_for_text, looks_like_a_header
 from olid_hf.errors import OlidError
 
 logger = logging.getLogger(__name__)
@@ -16,10 +17,11 @@ _SEPARATORS = ",;\t|"
 # A table of one column has no separator, so commas and semicolons in it are text.
 _NO_SEPARATOR = "\x1f"
 _EXCEL_HINT = re.compile(r"sep=(.)\s*", re.IGNORECASE)
+_MOST_TITLE_LINES = 5
 
 
 def parse_delimited(
-    lines: Iterator[str], name: str, columns: Sequence[str] | None = None
+    lines: Iterator[str], name: str, columns: Sequence[str] | None = None, live: bool = False
 ) -> tuple[list[str], Iterator[tuple[int, dict[str, str]]]]:
     """The column names, and each row with its first line. Given `columns`, there is no header."""
     skipped = 0
@@ -30,6 +32,11 @@ def parse_delimited(
     else:
         raise OlidError(f"{name} is empty.")
 
+    # Telling a title from a lone column's name takes lines that a live stream may not have yet.
+    if not columns and not live:
+        opening = [first, *islice(lines, _MOST_TITLE_LINES)]
+        title = _title_lines(opening, name)
+        first, lines, skipped = opening[title], chain(opening[title + 1 :], lines), skipped + title
     records = _records(first, lines, skipped, name)
     names = list(columns) if columns else _column_names(next(records)[1], name)
     return names, _rows(records, names, name)
@@ -42,6 +49,18 @@ def distinct_columns(columns: list[str], name: str) -> list[str]:
                 f"{name} has {count} columns named {column!r}. Give each a name of its own."
             )
     return columns
+
+
+def _title_lines(opening: list[str], name: str) -> int:
+    """How many lines of one cell at most stand above a line that plainly names the columns."""
+    for count, line in enumerate(opening):
+        if count and looks_like_a_header(line):
+            logger.warning("%s: skipped the title %r.", name, opening[0].strip()[:60])
+            return count
+        cells = filled_cells(line)
+        if len(cells) > 1 or any(map(is_usual_for_text, cells)):
+            break
+    return 0
 
 
 def _records(

@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from olid_hf.data.column_names import ID_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS
 from olid_hf.data.faults import refuse_faults
-from olid_hf.data.reading import FORMAT_OF_SUFFIX, ID_COLUMNS, TEXT_COLUMNS, Rows, read_rows
+from olid_hf.data.reading import FORMAT_OF_SUFFIX, Rows, read_rows
 from olid_hf.errors import OlidError
 from olid_hf.tasks import LABELS, LEVELS, PARENT_LABEL
 
 logger = logging.getLogger(__name__)
 
-LABEL_COLUMNS = ("label", "labels", "class", "offensive", "is_offensive", "toxic", "is_toxic")
 LEVEL_OF_LABEL = {label: level for level in LEVELS for label in LABELS[level]}
 YES_OR_NO = {
     **dict.fromkeys(("0", "0.0", "FALSE", "NO"), "NOT"),

@@ -4,7 +4,6 @@ import codecs
 import io
 import json
 import logging
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from olid_hf.data.column_names import (
+    TEXT_COLUMNS,
+    is_usual_for_text,
+    looks_like_a_header,
+    plain_name,
+)
 from olid_hf.data.delimited import distinct_columns, parse_delimited
 from olid_hf.errors import OlidError
 
@@ -31,11 +36,6 @@ FORMAT_OF_SUFFIX = {
     ".txt": "lines",
     "": "lines",
 }
-TEXT_COLUMNS = (
-    *("text", "comment_text", "tweet_text", "full_text", "comment", "tweet"),
-    *("body", "message", "content", "post", "sentence", "review"),
-)
-ID_COLUMNS = ("id", "comment_id", "tweet_id", "post_id", "message_id")
 _JSON_ROWS_FOR_COLUMNS = 1000
 
 Row = tuple[int, dict[str, Any]]
@@ -66,7 +66,7 @@ class Rows:
             if name in self.columns:
                 return name
             for column in self.columns:
-                if _plain(column) == _plain(name):
+                if plain_name(column) == plain_name(name):
                     return column
         return None
 
@@ -84,7 +84,7 @@ class Rows:
 
     def text_column(self, chosen: str | None = None) -> str:
         found = self.column("text", chosen, TEXT_COLUMNS)
-        others = [one for one in self.columns if one != found and _is_usual_for_text(one)]
+        others = [one for one in self.columns if one != found and is_usual_for_text(one)]
         if chosen is None and others:
             logger.warning(
                 "The posts of %s are taken from %r, not %r. --text-column chooses another.",
@@ -125,9 +125,7 @@ def read_rows(
     lines = _lines(sys.stdin.fileno() if piped else path, name, encoding)
     live = piped or not path.is_file()
     if file_format in ("csv", "tsv"):
-        rows = Rows(name, *parse_delimited(lines, name, columns), live=live)
-        _refuse_a_title(rows)
-        return rows
+        return Rows(name, *parse_delimited(lines, name, columns, live), live=live)
     if file_format == "jsonl":
         objects = _json_objects(lines, name)
         # A live stream must not wait for more rows.
@@ -155,33 +153,6 @@ def read_texts(
     return (rows.text(row, column) for row in rows)
 
 
-def _plain(column: str) -> str:
-    return re.sub(r"[\s_-]", "", column).casefold()
-
-
-def _is_usual_for_text(column: str) -> bool:
-    return _plain(column) in map(_plain, TEXT_COLUMNS)
-
-
-def _looks_like_a_header(line: str) -> bool:
-    names = [field.strip().strip('"') for field in re.split("[,;\t|]", line)]
-    return len(names) > 1 and any(map(_is_usual_for_text, names))
-
-
-def _refuse_a_title(rows: Rows) -> None:
-    """A title would pass for a lone column's name, and the whole table for its posts."""
-    if len(rows.columns) != 1 or _is_usual_for_text(title := rows.columns[0]):
-        return
-    first = list(islice(rows.source, 3))
-    for line, fields in first:
-        if _looks_like_a_header(fields[title]):
-            raise OlidError(
-                f"{rows.place(line)} seems to name the columns, below the title {title[:60]!r}. "
-                "Make it the first line: remove any title above."
-            )
-    rows.source = chain(first, rows.source)
-
-
 def _lines(source: Path | int, name: str, encoding: str) -> Iterator[str]:
     count = 0
     try:
@@ -204,7 +175,7 @@ def _warning_of_a_table(lines: Iterator[str], name: str) -> Iterator[str]:
     """A pipe has no name to tell its format, and spreadsheets save tables as .txt."""
     for first in islice(lines, 1):
         is_json = first.startswith('{"')
-        if is_json or _looks_like_a_header(first):
+        if is_json or looks_like_a_header(first):
             logger.warning(
                 "Each line of %s is read as one post, but it looks like a table. "
                 "If it is, add --input-format %s.",

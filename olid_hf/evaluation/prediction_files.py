@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from olid_hf.data.column_names import ID_COLUMNS
 from olid_hf.data.faults import refuse_faults
 from olid_hf.data.labelled import LEVEL_OF_LABEL, YES_OR_NO, open_labels
-from olid_hf.data.reading import ID_COLUMNS, Rows
+from olid_hf.data.reading import Rows
 from olid_hf.data.writing import escape_formula
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.answers import Answers, Row, name_ids, rows_at_level

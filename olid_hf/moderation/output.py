@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from olid_hf.data.reading import FORMAT_OF_SUFFIX, ID_COLUMNS, STANDARD_INPUT, read_rows
+from olid_hf.data.column_names import ID_COLUMNS
+from olid_hf.data.reading import FORMAT_OF_SUFFIX, STANDARD_INPUT, read_rows
 from olid_hf.data.writing import (
     Batches,
     as_text,

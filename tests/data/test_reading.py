@@ -8,6 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from olid_hf import OlidError
+from olid_hf.data.delimited import parse_delimited
 from olid_hf.data.reading import read_rows, read_texts
 
 TEXTS = ["Yes, quite; so", 'He wrote "hi",\nthen left', "NA", "", "null", " =2+2 ", "naïve 😍"]
@@ -106,7 +107,7 @@ def test_missing_json_text_is_blank(save):
     ("name", "content", "message"),
     [
         ("a.csv", "who,said\nme,hi\n", "columns are: 'who', 'said'.*--text-column"),
-        ("a.csv", "My export\n\nid,text\n1,hi\n", "remove any title above"),
+        ("a.csv", "My export\n\nwho,said\nme,hi\n", "remove any title above"),
         ("a.csv", 'id,text\n1,"a\nb"\n2,c,d\n', "line 4: expected 2 fields but found 3"),
         ("a.csv", "id,text\n1,a\n2\n", "line 3: expected 2 fields but found 1"),
         ("a.csv", 'id,text\n1,a\n2,"b\n3,c\n', "line 3: a quoted field"),
@@ -172,10 +173,27 @@ def test_empty_rows_above_the_header_are_not_rows(save, empty):
     assert list(read_texts(save(f"{empty}\n{as_csv()}"))) == TEXTS
 
 
-@pytest.mark.parametrize("column", [None, "March export"])
-def test_a_title_is_never_taken_for_the_only_column(save, column):
-    with pytest.raises(OlidError, match="line 3 seems to name the columns, below the title"):
-        read_texts(save(f"March export\n\n{as_csv()}"), column)
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "title", ["March export\n", "March export,\n,\n", "\nMarch export\nv2\n\n"]
+)
+def test_a_title_is_skipped_and_reported(save, caplog, title, separator):
+    rows = list(read_rows(save(title.replace(",", separator) + as_csv(delimiter=separator))))
+    assert [fields for _, fields in rows] == RECORDS
+    assert rows[0][0] == title.count("\n") + 2
+    assert "skipped the title 'March export" in caplog.text
+
+
+def test_a_post_that_resembles_a_header_is_kept(save):
+    posts = ["fine", "nice post, review"]
+    assert list(read_texts(save("\n".join(["text", *posts])))) == posts
+
+
+def test_a_live_table_does_not_wait_for_more_rows():
+    lines = iter(["remarks\n", "one\n", "two\n"])
+    _, rows = parse_delimited(lines, "a pipe", live=True)
+    assert next(rows) == (2, {"remarks": "one"})
+    assert list(lines) == ["two\n"]
 
 
 def test_a_lone_column_with_an_unusual_name_keeps_its_first_rows(save):
