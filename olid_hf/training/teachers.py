@@ -14,7 +14,7 @@ from olid_hf.data.corpus import Corpus
 from olid_hf.data.encoders import load_encoder
 from olid_hf.errors import OlidError
 from olid_hf.files import read_json, staged
-from olid_hf.tasks import LEVELS
+from olid_hf.tasks import LABELS, LEVELS
 from olid_hf.training.cross_validation import finished_records, gather_folds
 from olid_hf.training.examples import encode
 from olid_hf.training.progress import processes, say
@@ -24,6 +24,8 @@ from olid_hf.training.trainer import OlidTrainer, cpu_has_bfloat16
 
 # Outputs are saved this often, which is every few minutes on a CPU.
 LABELLED_AT_ONCE = 40_000
+# Below this probability of OFF, as half of all texts are, a second opinion would change little.
+PLAINLY_HARMLESS = 0.05
 
 
 class Teacher:
@@ -72,13 +74,16 @@ class Teacher:
     def vote(self, texts: list[str], cache: Path, whole_folds: int) -> np.ndarray:
         """All folds' mean probabilities, of which only the first `whole_folds` read every text.
 
-        The rest share the texts out and each stands in for the others, which a student averages.
+        The rest share out those that are not plainly harmless. Each stands in for the others,
+        which a student averages.
         """
         votes = [self.label(fold, texts, cache) for fold in range(whole_folds)]
         sharing = len(self.folds) - whole_folds
-        shared = np.empty_like(votes[0])
-        for turn in range(sharing):
-            shared[turn::sharing] = self.label(whole_folds + turn, texts[turn::sharing], cache)
+        shared = np.mean(votes, axis=0)
+        doubtful = np.flatnonzero(shared[:, LABELS["a"].index("OFF")] >= PLAINLY_HARMLESS)
+        for turn in range(min(sharing, len(doubtful))):
+            rows = doubtful[turn::sharing]
+            shared[rows] = self.label(whole_folds + turn, [texts[row] for row in rows], cache)
         return np.mean(votes + [shared] * sharing, axis=0)
 
     def _reader(self, fold: int, scratch: Path) -> Callable[[list[str]], np.ndarray]:

@@ -122,10 +122,11 @@ def test_a_copy_that_names_a_group_teaches_level_a_alone():
         assert taught == (target if text == "42" else [0.2, 0.8, 0, 0, 0, 0, 0])
 
 
-def test_folds_that_share_the_texts_stand_in_for_one_another(folder, monkeypatch):
-    monkeypatch.setattr(
-        Teacher, "label", lambda self, fold, texts, cache: np.full((len(texts), 7), float(fold))
-    )
-    teacher, texts = Teacher(folder / "big"), ["a post"] * 8
+def test_folds_that_share_the_doubtful_texts_stand_in_for_one_another(folder, monkeypatch):
+    def label(self, fold, texts, cache):
+        return np.array([[fold, text == "rude", 0, 0, 0, 0, 0] for text in texts], dtype=float)
+
+    monkeypatch.setattr(Teacher, "label", label)
+    teacher, texts = Teacher(folder / "big"), ["rude", "calm"] * 4
     assert teacher.vote(texts, folder, 5)[:, 0].tolist() == [2.0] * 8
-    assert teacher.vote(texts, folder, 1)[:, 0] == pytest.approx([0.8, 1.6, 2.4, 3.2] * 2)
+    assert teacher.vote(texts, folder, 1)[:, 0] == pytest.approx([0.8, 0, 1.6, 0, 2.4, 0, 3.2, 0])
