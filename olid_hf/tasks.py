@@ -5,6 +5,15 @@ from collections.abc import Iterable
 LEVELS = ("a", "b", "c")
 LABELS = {"a": ("NOT", "OFF"), "b": ("TIN", "UNT"), "c": ("IND", "GRP", "OTH")}
 QUESTIONS = {"a": "Is it offensive?", "b": "Is the offence targeted?", "c": "At whom?"}
+MEANINGS = {
+    "NOT": "not offensive",
+    "OFF": "offensive",
+    "TIN": "targeted",
+    "UNT": "untargeted",
+    "IND": "a person",
+    "GRP": "a group",
+    "OTH": "something else",
+}
 
 # A level applies only to posts that carry this label on the level above.
 PARENT_LABEL = {"b": "OFF", "c": "TIN"}

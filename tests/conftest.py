@@ -31,3 +31,8 @@ def emoji_vectors():
 @pytest.fixture(scope="session")
 def glove_subset():
     return _path_from("OLID_GLOVE_SUBSET")
+
+
+@pytest.fixture(scope="session")
+def cases_dir():
+    return _path_from("OLID_CASES_DIR")

@@ -1,7 +1,6 @@
 """What the shipped model must get right. The sentences here are model-written."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -24,9 +23,7 @@ def classifier():
     return Classifier()
 
 
-def cases(name):
-    if not (folder := os.environ.get("OLID_CASES_DIR")):
-        pytest.skip("needs the cases: set OLID_CASES_DIR")
+def read_cases(folder, name):
     return [json.loads(line) for line in Path(folder, name).read_text("utf-8").splitlines()]
 
 
@@ -55,14 +52,14 @@ def test_a_pipeline_gives_the_same_scores(classifier, level):
         assert answer["score"] == pytest.approx(prediction.scores[answer["label"]], abs=1e-4)
 
 
-def test_posts_that_trip_similar_tools(classifier):
-    expected = {case["text"]: case["subtask_a"] for case in cases("posts.jsonl")}
+def test_posts_that_trip_similar_tools(classifier, cases_dir):
+    expected = {case["text"]: case["subtask_a"] for case in read_cases(cases_dir, "posts.jsonl")}
     labels = [prediction.subtask_a for prediction in classifier.predict(list(expected))]
     assert dict(zip(expected, labels, strict=True)) == expected
 
 
-def test_the_way_a_post_is_typed_does_not_change_its_label(classifier):
-    for case in cases("same-result.jsonl"):
+def test_the_way_a_post_is_typed_does_not_change_its_label(classifier, cases_dir):
+    for case in read_cases(cases_dir, "same-result.jsonl"):
         plain, typed = classifier.predict([case["plain"], case["typed"]])
         assert typed.subtask_a == plain.subtask_a, case["kind"]
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from olid_hf import DEFAULT_MODEL
 from olid_hf.cli.run_summary import show_records
 from olid_hf.errors import OlidError
 from olid_hf.training.recipes import RECIPES, find_recipe
@@ -100,6 +99,7 @@ def train(
     level = subtask or ("all" if recipe == "hierarchical" else "a")
 
     from olid_hf.data.labelled import read_labelled
+    from olid_hf.inference.checkpoint import locate
     from olid_hf.publishing.cards import write_run_card
     from olid_hf.training.cross_validation import Run
     from olid_hf.training.jobs import make_job, with_options
@@ -129,7 +129,7 @@ def train(
         )
     job = make_job(chosen, level, own_rows, seed, fits, not no_test, quick)
     if records := Run(job, output).finish():
-        if chosen.start_from == DEFAULT_MODEL:
+        if chosen.start_from and (locate(chosen.start_from) / "model.onnx").is_file():
             from olid_hf.publishing.onnx import export_onnx
 
             # So that the adapted model, too, predicts without torch.

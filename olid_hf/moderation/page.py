@@ -12,17 +12,7 @@ from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
 from olid_hf.moderation.labelling import summary
 from olid_hf.moderation.output import WRITTEN_SUFFIXES, label_file
 from olid_hf.moderation.reasons import pieces, reasons
-from olid_hf.tasks import LABELS, QUESTIONS
-
-_MEANINGS = {
-    "NOT": "Not offensive",
-    "OFF": "Offensive",
-    "TIN": "Targeted",
-    "UNT": "Untargeted",
-    "IND": "A person",
-    "GRP": "A group",
-    "OTH": "Something else",
-}
+from olid_hf.tasks import LABELS, MEANINGS, QUESTIONS
 
 
 def launch_page(classifier: Classifier, port: int | None) -> gr.Blocks:
@@ -65,7 +55,7 @@ def _post_tab(classifier: Classifier) -> None:
             return [None] * (len(levels) + 1)
         (prediction,) = classifier.predict([text])
         scores = [
-            {f"{_MEANINGS[label]} ({label})": prediction.scores[label] for label in LABELS[level]}
+            {f"{MEANINGS[x].capitalize()} ({x})": prediction.scores[x] for x in LABELS[level]}
             if getattr(prediction, f"subtask_{level}")
             else "Does not apply"
             for level in classifier.levels

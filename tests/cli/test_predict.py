@@ -69,10 +69,8 @@ def test_a_file_gets_a_summary_apart_from_its_rows(predict):
     assert messages == "4 rows: 1 NOT, 2 OFF, 1 blank.\n"
 
 
-def test_the_shared_sample_comes_back_unchanged(predict):
-    if not os.environ.get("OLID_CASES_DIR"):
-        pytest.skip("needs the sample: set OLID_CASES_DIR")
-    sample = Path(os.environ["OLID_CASES_DIR"]) / "comments.csv"
+def test_the_shared_sample_comes_back_unchanged(predict, cases_dir):
+    sample = Path(cases_dir, "comments.csv")
     output, _ = predict("--input", str(sample), "--format", "csv", "--no-escape-formulas")
     original = list(csv.reader(io.StringIO(sample.read_text(encoding="utf-8"))))
     assert [row[:3] for row in csv.reader(io.StringIO(output))] == original

@@ -67,7 +67,7 @@ def test_cells_are_judged_by_their_figures_as_printed():
     assert verdicts.reproduction(cells, published=5) == (
         "Our cross-validation is at or above the paper's in 1 of 3 cells. "
         "Under it by 0.01 or less: `near` on A. Under it by more than 0.01: `far` on A. "
-        "Of the paper's 5 cells, 2 have no record."
+        "Cells with no record: 2 of 5."
     )
     assert verdicts.against_target(0.7996, 0.8) == "met"
     assert verdicts.against_target(0.7994, 0.8) == "missed by 0.001"

@@ -7,6 +7,11 @@ from olid_hf.publishing import cells
 from olid_hf.publishing.markdown import blocks, bullets, escape, listing, table
 
 _OLID = "[OLID](https://arxiv.org/abs/1902.09666) (Zampieri et al., 2019)"
+# The files that scripts/build-default-model takes.
+_CORPORA = {
+    "tweeteval.parquet": "TweetEval (Barbieri et al., 2020)",
+    "solid.parquet": "SOLID (Rosenthal et al., 2021), which is for research use",
+}
 _SETTINGS = {
     "learning_rate": "Learning rate",
     "batch_size": "Batch size",
@@ -62,7 +67,9 @@ def sources(record: Record) -> str:
         "Distilled from teachers built on": record.get("teachers", []),
         "Its first embeddings come from" if is_student(record) else "Word vectors from": words,
         "Emoji vectors from": ["emoji2vec (Eisner et al., 2016)"] if vectors.get("emoji") else [],
-        "Unlabelled text from": [name for one in members for name in one.get("unlabelled", [])],
+        "Unlabelled text from": [
+            _CORPORA.get(name, name) for one in members for name in one.get("unlabelled", [])
+        ],
     }
     return bullets(
         [

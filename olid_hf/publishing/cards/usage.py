@@ -2,18 +2,9 @@
 
 from olid_hf.evaluation.committed import Record, Run, any_level, is_olid
 from olid_hf.publishing.markdown import bullets, table
-from olid_hf.tasks import LABELS, QUESTIONS
+from olid_hf.tasks import LABELS, MEANINGS, QUESTIONS
 
 PLACEHOLDER = '"path/to/checkpoint"'
-_MEANINGS = {
-    "NOT": "not offensive",
-    "OFF": "offensive",
-    "TIN": "targeted",
-    "UNT": "untargeted",
-    "IND": "a person",
-    "GRP": "a group",
-    "OTH": "something else",
-}
 _PIPELINE = f"""```python
 from transformers import pipeline
 
@@ -50,7 +41,7 @@ FOR_COMPARISON = "Comparison with the other systems. It is scored, and leaves no
 
 def labels(run: Run) -> str:
     rows = [
-        [level.upper(), QUESTIONS[level], ", ".join(f"{x} ({_MEANINGS[x]})" for x in LABELS[level])]
+        [level.upper(), QUESTIONS[level], ", ".join(f"{x} ({MEANINGS[x]})" for x in LABELS[level])]
         for level in run
     ]
     return table(["Level", "Question", "Labels"], rows)

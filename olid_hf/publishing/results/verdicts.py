@@ -38,9 +38,7 @@ def reproduction(cells: Sequence[Cell], published: int) -> str:
     if far:
         sentences.append(f"Under it by more than {TOLERANCE}: {listing(far)}.")
     if len(gaps) < published:
-        sentences.append(
-            f"Of the paper's {published} cells, {published - len(gaps)} have no record."
-        )
+        sentences.append(f"Cells with no record: {published - len(gaps)} of {published}.")
     return " ".join(sentences)
 
 
