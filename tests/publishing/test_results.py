@@ -137,3 +137,12 @@ def test_only_the_readmes_marked_part_is_rewritten(tmp_path):
     assert text.endswith("\n<!-- /results -->\nAfter\n")
     assert f"| Default model | {record['test']['macro_f1']:.3f} |" in text
     assert "stale" not in text
+
+
+def test_a_student_of_one_fold_is_set_beside_that_fold_of_its_teacher(tmp_path):
+    teacher = add_record(tmp_path, "teacher", "a")
+    add_record(tmp_path, "default", "a")
+    assert "alone, the teacher" not in page_of(tmp_path)
+    add_record(tmp_path, "default", "a", fits=1)
+    first_fold = teacher["cv"]["fold_macro_f1"][0]
+    assert f"one fold alone, the teacher scores {first_fold:.3f}." in page_of(tmp_path)

@@ -27,11 +27,9 @@ def test_a_record_is_filed_once_and_repeats_the_committed_one(olid_dir, tmp_path
     assert "0 of 1 experiments to run" in olid_hf(*command)
 
 
-def test_every_record_was_made_with_todays_recipe(olid_dir):
+def test_every_experiment_has_a_record_made_with_todays_recipe(olid_dir):
     corpora = {level: make_job(EXPERIMENTS[0][0], level).corpus for level in "abc"}
-    recorded = [one for one in EXPERIMENTS if record_path(ROOT, one).exists()]
-    assert recorded
-    for recipe, level in recorded:
+    for recipe, level in EXPERIMENTS:
         record = read_json(record_path(ROOT, (recipe, level)))
         assert not record["quick"]
         assert record["data"] == corpora[level].description

@@ -37,7 +37,22 @@ def _scores(records: Records) -> str:
     return scores and blocks(
         scores,
         bullets(built_on),
+        _same_folds(records),
         f"The best test scores of 2019 were {winners}, by a different team on each level.",
+    )
+
+
+def _same_folds(records: Records) -> str:
+    """Folds differ by more than a student and its teacher do, so compare them on the same ones."""
+    student, teacher = records.get("default"), records.get("teacher")
+    if not student or not teacher or any_level(student)["fits"] >= any_level(teacher)["fits"]:
+        return ""
+    scored = any_level(student)
+    figures = (mean(run["cv"]["fold_macro_f1"][: scored["fits"]]) for run in teacher.values())
+    return (
+        f"On the default model's {cells.folds(scored)} alone, the teacher scores "
+        f"{' / '.join(map(cells.figure, figures))}. Where that is above its figure for all folds, "
+        "expect the default model's held-out figure to be high by about as much."
     )
 
 
