@@ -20,9 +20,15 @@ def is_usual_for_text(column: str) -> bool:
 
 def filled_cells(line: str) -> list[str]:
     """A rough split, for a line whose separator is not known yet."""
-    return [cell for field in re.split("[,;\t|]", line) if (cell := field.strip().strip('"'))]
+    fields = re.findall(r' *"[^"]*"|[^,;\t|]+', line)
+    return [cell for field in fields if (cell := field.strip().strip('"'))]
 
 
 def looks_like_a_header(line: str) -> bool:
     cells = filled_cells(line)
     return len(cells) > 1 and any(map(is_usual_for_text, cells))
+
+
+def names_ids_or_labels(line: str) -> bool:
+    usual = set(map(plain_name, ID_COLUMNS + LABEL_COLUMNS))
+    return not usual.isdisjoint(map(plain_name, filled_cells(line)))

@@ -8,7 +8,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from olid_hf.data.column_names import filled_cells, is_usual_for_text, looks_like_a_header
+from olid_hf.data.column_names import (
+    filled_cells,
+    is_usual_for_text,
+    looks_like_a_header,
+    names_ids_or_labels,
+)
 from olid_hf.errors import OlidError
 
 logger = logging.getLogger(__name__)
@@ -35,7 +40,7 @@ def parse_delimited(
     # Telling a title from a lone column's name takes lines that a live stream may not have yet.
     if not columns and not live:
         opening = [first, *islice(lines, _MOST_TITLE_LINES)]
-        title = _title_lines(opening, name)
+        title = _title_lines(opening, skipped, name)
         first, lines, skipped = opening[title], chain(opening[title + 1 :], lines), skipped + title
     records = _records(first, lines, skipped, name)
     names = list(columns) if columns else _column_names(next(records)[1], name)
@@ -51,15 +56,25 @@ def distinct_columns(columns: list[str], name: str) -> list[str]:
     return columns
 
 
-def _title_lines(opening: list[str], name: str) -> int:
-    """How many lines of one cell at most stand above a line that plainly names the columns."""
-    for count, line in enumerate(opening):
-        if count and looks_like_a_header(line):
-            logger.warning("%s: skipped the title %r.", name, opening[0].strip()[:60])
-            return count
-        cells = filled_cells(line)
-        if len(cells) > 1 or any(map(is_usual_for_text, cells)):
-            break
+def _title_lines(opening: list[str], skipped: int, name: str) -> int:
+    """How many lines stand above one that plainly names the columns."""
+    count = next((i for i, line in enumerate(opening) if looks_like_a_header(line)), 0)
+    above = [filled_cells(line) for line in opening[:count]]
+    if not any(above) or any(map(is_usual_for_text, chain(*above))):
+        return 0
+    is_lone = all(len(cells) <= 1 for cells in above)
+    # A spreadsheet pads a title to the table's width, and people leave a line below it.
+    is_set_apart = not above[-1] or opening[0].rstrip("\r\n").endswith(tuple(_SEPARATORS))
+    place = f"{name}, line {skipped + count + 1}"
+    if names_ids_or_labels(opening[count]) or (is_lone and is_set_apart):
+        logger.warning("%s names the columns, so the lines above it are skipped.", place)
+        return count
+    if is_lone:
+        column = opening[0].strip()[:60]
+        raise OlidError(
+            f"{place} may name the columns, or be a post in the one column {column!r}. "
+            "Remove any title above the column names, or name that one column `text`."
+        )
     return 0
 
 

@@ -103,9 +103,14 @@ def _label_columns(rows: Rows, chosen: str | None) -> dict[str, str | None]:
     }
     if chosen is None and by_level:
         # `predict` adds these columns, and a model must not be scored on its own answers.
-        own_labels = rows.find_column(*LABEL_COLUMNS)
-        if own_labels and rows.find_column("scores", *(f"score_{x}" for x in LEVEL_OF_LABEL)):
-            return {own_labels: None}
+        if rows.find_column("scores", *(f"score_{x}" for x in LEVEL_OF_LABEL)):
+            if own_labels := rows.find_column(*LABEL_COLUMNS):
+                return {own_labels: None}
+            logger.warning(
+                "The labels in %s look like a model's own answers, from `predict`. Unless you "
+                "corrected them, name your column of labels with --label-column.",
+                rows.name,
+            )
         return by_level
     return {rows.column("label", chosen, LABEL_COLUMNS): None}
 

@@ -53,6 +53,13 @@ def test_labels_beside_predictions_are_the_ones_read(read):
     assert paths(read("text,label,subtask_a,score_OFF\na,NOT,OFF,0.9\n")) == [("NOT", None, None)]
 
 
+def test_a_models_own_answers_are_pointed_out(read, caplog):
+    read("text,subtask_a\na,OFF\n")
+    assert not caplog.text
+    assert paths(read("text,subtask_a,score_OFF\na,OFF,0.9\n")) == [("OFF", None, None)]
+    assert "a model's own answers" in caplog.text
+
+
 def test_unusable_rows_are_kept_and_reported(read, caplog):
     rows = read("id,text,label\n01,a,OFF\n02,b,\n03, ,NOT\n")
     assert [(row["id"], row["subtask_a"]) for row in rows] == [

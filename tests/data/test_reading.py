@@ -175,13 +175,25 @@ def test_empty_rows_above_the_header_are_not_rows(save, empty):
 
 @pytest.mark.parametrize("separator", ",;\t")
 @pytest.mark.parametrize(
-    "title", ["March export\n", "March export,\n,\n", "\nMarch export\nv2\n\n"]
+    "title",
+    ["Export\n", '"Posts, March",\n,\n', "\nExport\nv2\n\n", "Export\nMade:,2024-03-01\n"],
 )
 def test_a_title_is_skipped_and_reported(save, caplog, title, separator):
     rows = list(read_rows(save(title.replace(",", separator) + as_csv(delimiter=separator))))
     assert [fields for _, fields in rows] == RECORDS
-    assert rows[0][0] == title.count("\n") + 2
-    assert "skipped the title 'March export" in caplog.text
+    header = title.count("\n") + 1
+    assert rows[0][0] == header + 1
+    assert f"line {header} names the columns" in caplog.text
+
+
+@pytest.mark.parametrize("title", ['"Posts, March",\n', "Export\n\n"])
+def test_a_title_that_is_set_apart_needs_no_id_column(save, title):
+    assert list(read_texts(save(f"{title}who,text\nme,hi\n"))) == ["hi"]
+
+
+def test_a_line_that_may_be_a_header_or_a_post_is_not_guessed_at(save):
+    with pytest.raises(OlidError, match="line 3 may name the columns, or be a post"):
+        read_texts(save("Remarks\nyou idiot\nGreat, post\nhello, friend\n"))
 
 
 def test_a_post_that_resembles_a_header_is_kept(save):
