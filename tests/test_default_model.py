@@ -32,6 +32,10 @@ def test_it_answers_all_three_levels(classifier):
     assert paths == [("OFF", "TIN", "IND"), ("NOT", None, None), ("OFF", "UNT", None)]
 
 
+def test_it_goes_by_the_name_default(classifier):
+    assert Classifier("default").predict(POSTS) == classifier.predict(POSTS)
+
+
 def test_no_file_is_over_five_megabytes():
     assert max(file.stat().st_size for file in Path(DEFAULT_MODEL).iterdir()) <= 5_000_000
 

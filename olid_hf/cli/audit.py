@@ -11,7 +11,7 @@ from olid_hf.errors import OlidError
 
 def audit(
     model: Annotated[
-        str, typer.Option(help="A checkpoint's folder or Hub id.", show_default="the built-in one")
+        str, typer.Option(help="A checkpoint's folder or Hub id.", show_default="default")
     ] = DEFAULT_MODEL,
     output: Annotated[
         Path | None, typer.Option(help="A folder for audit.json and audit.png.", file_okay=False)

@@ -14,7 +14,7 @@ from olid_hf.errors import OlidError
 
 def demo(
     model: Annotated[
-        str | None, typer.Option(help="A checkpoint's folder or Hub id; else the built-in model.")
+        str | None, typer.Option(help="A checkpoint's folder or Hub id; else the default model.")
     ] = None,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="By default the first free one from 7860.")

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from olid_hf.evaluation.thresholds import Measure
 
 _SYSTEMS, _TRUTH, _THRESHOLDS = "What to score: one, or two to compare", "Labels", "Thresholds"
-_BUILT_IN = "default"
 
 
 def _option(panel: str, text: str, *names: str) -> Any:
@@ -25,7 +24,7 @@ def _option(panel: str, text: str, *names: str) -> Any:
 def evaluate(
     model: Annotated[
         list[str] | None,
-        _option(_SYSTEMS, f"A checkpoint's folder or Hub id, or `{_BUILT_IN}`, the built-in one."),
+        _option(_SYSTEMS, "A checkpoint's folder or Hub id, or `default`."),
     ] = None,
     predictions: Annotated[
         list[Path] | None, _option(_SYSTEMS, "A file of ids and labels, with or without scores.")
@@ -70,7 +69,7 @@ def evaluate(
 ) -> None:
     """Score a model or a predictions file, compare two, or pick a threshold."""
     files = predictions or []
-    models = model or ([] if files else [_BUILT_IN])
+    models = model or ([] if files else ["default"])
     if len(models) + len(files) > 2:
         raise OlidError("Give at most two of --model and --predictions together.")
     if (text_column or label_column) and not data:
@@ -91,7 +90,7 @@ def evaluate(
     from olid_hf.evaluation.report_tables import report_tables
     from olid_hf.inference.classifier import Classifier
 
-    classifiers = [Classifier(DEFAULT_MODEL if name == _BUILT_IN else name) for name in models]
+    classifiers = [Classifier(name) for name in models]
     level: str = subtask or max(["a", *(classifier.levels[0] for classifier in classifiers)])
     targets = _targets(level, target_precision, target_recall, threshold)
     if score_column and level != "a":
@@ -153,7 +152,7 @@ def _warn_of_repeated_ids(ids: list[str]) -> None:
 def _warn_if_trained_on(model: str, data_name: str, level: str) -> None:
     record = Path(model) / f"record-{level}.json"
     trained_on = read_json(record)["data"]["name"] if record.exists() else None
-    if data_name == ("OLID" if model in (_BUILT_IN, DEFAULT_MODEL) else trained_on):
+    if data_name == ("OLID" if model in ("default", DEFAULT_MODEL) else trained_on):
         typer.echo(
             f"Warning: {model} was trained on {data_name}. Posts that it has seen flatter its "
             "scores and void a threshold's bound. Score it on others.",

@@ -33,7 +33,7 @@ def predict(
         str | None, typer.Option(help="The column of posts, if its name is not a usual one.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="A checkpoint's folder or Hub id; else the built-in model.")
+        str | None, typer.Option(help="A checkpoint's folder or Hub id; else the default model.")
     ] = None,
     threshold: Annotated[
         float | None, typer.Option(help="Call a post OFF from this probability up.")

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from olid_hf import DEFAULT_MODEL
 from olid_hf.errors import OlidError
 from olid_hf.files import read_json
 from olid_hf.models.integrity import FORMAT_VERSION
@@ -14,8 +15,8 @@ _MODEL_FILES = ["*.json", "*.safetensors", "model.onnx*", "*.txt", "*.model"]
 
 
 def locate(model: str) -> Path:
-    """The folder itself, or the local copy of a Hub repository."""
-    folder = Path(model).expanduser()
+    """The folder itself, the default model's, or the local copy of a Hub repository."""
+    folder = Path(DEFAULT_MODEL if model == "default" else model).expanduser()
     if folder.is_dir():
         return folder.resolve()
     if folder.exists() or model.count("/") != 1 or model.startswith((".", "/", "~")):
