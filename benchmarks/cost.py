@@ -39,7 +39,7 @@ def measure(model: str) -> dict[str, Any]:
 
 def section(record: dict[str, Any]) -> str:
     ours, peer, bert = record["ours"], record["peer"], record["bert"]
-    columns = {"Built-in model": ours, f"{PEER} {record['versions'][PEER]}": peer, "BERT": bert}
+    columns = {"Default model": ours, f"{PEER} {record['versions'][PEER]}": peer, "BERT": bert}
     times = [
         ["One post, ms", *(f"{1000 * one['one_post']:.2f}" for one in columns.values())],
         ["Start to first answer, s", *(f"{one['start']:.2f}" for one in columns.values())],
@@ -63,7 +63,7 @@ def section(record: dict[str, Any]) -> str:
         table(["", *columns], times),
         table(["Our speed", f"Against {PEER}", "Target", "Met", "Against BERT"], ratios),
         f"The tokenizer takes {ours['rate'] / record['tokenizer']['rate']:.0%} of a batch's time. "
-        f"On two threads the built-in model labels {record['two_threads']['rate']:,.0f} posts a "
+        f"On two threads the default model labels {record['two_threads']['rate']:,.0f} posts a "
         "second.",
     )
 

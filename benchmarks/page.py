@@ -19,7 +19,8 @@ BENCHMARKS = {
 _OPENING = """\
 # Performance
 
-The built-in model, on {machines}. This page is generated from
+The default model, on {machines}. A target is a goal
+that this project set itself. This page is generated from
 [benchmarks/records/](../benchmarks/records). Measuring again takes a few minutes on an idle Linux
 machine, and downloads OLID and `bert-base-uncased`:
 

@@ -29,7 +29,7 @@ CARDS = [
 ]
 SCRIPTS = [*ROOT.glob("dataset_script/*.py"), *ROOT.glob("benchmarks/*.py")]
 
-RUNS = {"runs/a": "ensemble", "runs/c": "stacked-bilstm", "runs/all": "hierarchical-ensemble"}
+RUNS = {"runs/a": "ensemble"}
 FILES = {"comments.csv": "id,text\n1,you stupid idiot\n2,what a lovely day\n"}
 
 FENCE = re.compile(r"(?:<!-- tested in (\S+) -->\n)?^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)

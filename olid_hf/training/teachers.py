@@ -119,6 +119,7 @@ def record_vote(teachers: list[Teacher], job: Job, folder: Path) -> dict[str, Re
         vote,
         folder,
         sum(teacher.record["seconds"] for teacher in teachers),
+        command=" && ".join(teacher.record["command"] for teacher in teachers),
         hardware=teachers[0].record["hardware"],
         settings={"members": [read_json(teacher.folder / "run.json") for teacher in teachers]},
         encoders=encoders_of(teachers),

@@ -97,5 +97,5 @@ def _data(record: Record) -> str:
 
 def _start(checkpoint: str | None) -> str:
     if checkpoint == "olid_hf.DEFAULT_MODEL":
-        return f"Adapted from the built-in model, which is English only and learned from {_OLID}."
+        return f"Adapted from the default model, which is English only and learned from {_OLID}."
     return f"Adapted from {escape(checkpoint)}." if checkpoint else ""

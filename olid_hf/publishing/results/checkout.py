@@ -42,5 +42,6 @@ def generated_pages(root: Path) -> dict[Path, str]:
 
     readme = root / "README.md"
     if readme.exists() and _HEADLINE.search(text := readme.read_text(encoding="utf-8")):
-        pages[readme] = _HEADLINE.sub(lambda _: f"\n{headline(records, peer)}\n", text, count=1)
+        figures = f"\n{headline(records, audits, peer)}\n"
+        pages[readme] = _HEADLINE.sub(lambda _: figures, text, count=1)
     return pages

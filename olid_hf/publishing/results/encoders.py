@@ -51,8 +51,8 @@ def _same_folds(records: Records) -> str:
     figures = (mean(run["cv"]["fold_macro_f1"][: scored["fits"]]) for run in teacher.values())
     return (
         f"On the default model's {cells.folds(scored)} alone, the teacher scores "
-        f"{' / '.join(map(cells.figure, figures))}. Where that is above its figure for all folds, "
-        "expect the default model's held-out figure to be high by about as much."
+        f"{' / '.join(map(cells.figure, figures))}. Where that beats its figure for all folds, the "
+        "posts are easier than average, and flatter the default model by about as much."
     )
 
 
@@ -76,7 +76,7 @@ def _targets(records: Records) -> str:
     note = "The teacher here has the best mean held-out score of those with the most fits."
     return blocks(
         table(["System", "Scored on", *(f"Target on {x.upper()}" for x in LEVELS)], rows),
-        note if best_teacher in records else "",
+        note if len(_teachers(records)) > 1 else "",
     )
 
 

@@ -1,14 +1,27 @@
 """The README's table: test macro-F1 beside the papers and the peers."""
 
-from olid_hf.evaluation.committed import PEER, Records
+from olid_hf.evaluation.committed import PEER, Record, Records
 from olid_hf.evaluation.published import PAPER_1, PAPER_2, WINNERS_2019
 from olid_hf.publishing.cells import figure
 from olid_hf.publishing.markdown import blocks, listing, table
 from olid_hf.tasks import LEVELS
 
 
-def headline(records: Records, peer: Records) -> str:
-    return blocks(_table(records, peer), _uncertainty(records))
+def headline(records: Records, audits: dict[str, Record], peer: Records) -> str:
+    return blocks(_table(records, peer), _uncertainty(records), _in_practice(records, audits))
+
+
+def _in_practice(records: Records, audits: dict[str, Record]) -> str:
+    test, audit = records.get("default", {}).get("a", {}).get("test"), audits.get("default")
+    if not test or not audit:
+        return ""
+    offensive = test["per_class"]["OFF"]
+    return (
+        f"On that test set the default model finds {offensive['recall']:.0%} of the offensive "
+        f"posts, and {offensive['precision']:.0%} of its flags are right. Of model-written "
+        f"sentences that name a group, it flags {audit['hate_recall']['share']:.0%} of the hateful "
+        f"ones and {audit['false_alarms']['share']:.1%} of the harmless ones."
+    )
 
 
 def _uncertainty(records: Records) -> str:
@@ -36,10 +49,11 @@ def _table(records: Records, peer: Records) -> str:
             if record["test"]
         }
 
+    bert_votes = any(record["fits"] > 1 for record in records.get("bert", {}).values())
     rows = {
         "Default model": ours("default"),
         "Its teacher": ours("teacher"),
-        "BERT-base": ours("bert"),
+        "BERT-base" + ("" if bert_votes else ", one fit"): ours("bert"),
         "Paper 1, here": ours("double-attention"),
         "Paper 1, as published": {one.level: one.test for one in PAPER_1 if one.test},
         "Paper 2, here": {

@@ -19,8 +19,9 @@ from its name, has the command that trained it, its settings, and precision and 
 - **Held-out** pools five stratified folds of OLID's training set, each scored by the fit that did
   not see it. A figure from fewer folds says so. Settings were chosen on these folds, which
   flatters them a little.
-- **Test** is OLID's test set, on which the fits vote; the default model is one further fit, on all
-  the folds. Nothing was chosen by the test set.
+- **Test** is OLID's test set, on which the fits vote, however many there are. The default model is
+  one further fit, on all the folds. Nothing was chosen by the test set.
+- A target is a goal that this project set itself.
 - Brackets hold 95% bootstrap intervals over posts. They leave out the variation between seeds.
 - Differences are paired: both systems are scored on each resample of the posts. A verdict goes by
   the held-out interval where there is one, and is not corrected for the number of comparisons."""
