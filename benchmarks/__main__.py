@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.page import BENCHMARKS, PAGE, RECORDS, performance_page
 from olid_hf import DEFAULT_MODEL, OlidError
 from olid_hf.evaluation.audit import model_sha256
-from olid_hf.files import write_json
 from olid_hf.publishing.markdown import write_page
+from olid_hf.saving import write_json
 
 
 def describe_machine() -> str:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from random import Random
 
-from olid_hf.data.olid import read_split
+from olid_hf.corpora.olid import read_split
 
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any
 
 from benchmarks.common import python, tweets, verdict
-from olid_hf.evaluation.committed import PEER
+from olid_hf.evaluation.saved_records import PEER
 from olid_hf.publishing.markdown import blocks, table
 
 _BERT = "google-bert/bert-base-uncased"
@@ -85,8 +85,8 @@ def _start(script: str, *arguments: str) -> float:
 def _save_untrained_bert(folder: str) -> None:
     from transformers import AutoModelForSequenceClassification, AutoTokenizer, logging
 
+    from olid_hf.heads import LABELS
     from olid_hf.models.integrity import FORMAT_VERSION
-    from olid_hf.tasks import LABELS
 
     logging.set_verbosity_error()  # or it reports the untrained head
     model = AutoModelForSequenceClassification.from_pretrained(_BERT, num_labels=2)

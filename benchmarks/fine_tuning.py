@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from olid_hf import Classifier
-from olid_hf.data.corpus import Row, class_ids, texts_of
-from olid_hf.data.olid import read_split
+from olid_hf.corpora.folds import Row, class_ids, texts_of
+from olid_hf.corpora.olid import read_split
 from olid_hf.evaluation.scores import macro_f1, paired_difference
+from olid_hf.heads import LABELS
 from olid_hf.publishing.markdown import blocks, table
-from olid_hf.tasks import LABELS
 from olid_hf.training.cross_validation import Run
 from olid_hf.training.decision import cross_fitted_decisions
-from olid_hf.training.jobs import make_job
+from olid_hf.training.job_options import make_job
 from olid_hf.training.progress import quieten_libraries
 from olid_hf.training.recipes import RECIPES
 

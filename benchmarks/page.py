@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from benchmarks import cost, faithfulness, fine_tuning, long_posts, scale
-from olid_hf.files import read_json
 from olid_hf.publishing.markdown import blocks, listing
+from olid_hf.saving import read_json
 
 RECORDS = Path(__file__).parent / "records"
 PAGE = Path(__file__).parents[1] / "docs/performance.md"

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from profanity_check import predict
 
-from olid_hf.data.olid import read_split
-from olid_hf.evaluation.answers import class_ids
-from olid_hf.evaluation.committed import PEER
+from olid_hf.corpora.olid import read_split
+from olid_hf.evaluation.saved_records import PEER
 from olid_hf.evaluation.scores import score
-from olid_hf.files import write_json
-from olid_hf.tasks import LABELS
+from olid_hf.evaluation.system_predictions import class_ids
+from olid_hf.heads import LABELS
+from olid_hf.saving import write_json
 
 
 def main() -> None:

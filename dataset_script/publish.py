@@ -11,7 +11,7 @@ import datasets
 import typer
 from huggingface_hub import DatasetCard
 
-from olid_hf.data.builder import OlidBuilder
+from olid_hf.corpora.builder import OlidBuilder
 from olid_hf.models.uploading import HubRepo
 
 CARD = Path(__file__).with_name("README.md")

@@ -51,4 +51,4 @@ def __getattr__(name: str) -> Any:
 
 
 register_auto_classes_on_import()
-register_post_import_hook("olid_hf.data.hook:register_dataset", "datasets")
+register_post_import_hook("olid_hf.corpora.hook:register_dataset", "datasets")

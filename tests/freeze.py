@@ -15,7 +15,7 @@ from tiny import ARCHITECTURES, TEXTS, tiny_model, tiny_tokenizer
 from toy_corpus import toy_rows, write_rows
 from transformers import AutoModel, AutoTokenizer
 
-from olid_hf.files import staged, write_json
+from olid_hf.saving import staged, write_json
 
 FROZEN = Path(__file__).resolve().parent / "frozen"
 CHECKPOINTS, RUN, LABELLED = FROZEN / "checkpoints", FROZEN / "run", FROZEN / "labels.csv"

@@ -10,7 +10,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
-from olid_hf.tasks import LABELS
+from olid_hf.heads import LABELS
 
 MAX_TOKENS = 64
 # NOT OFF | TIN UNT | IND GRP OTH

@@ -7,13 +7,13 @@ from unittest.mock import patch
 
 import numpy as np
 
-from olid_hf.data.corpus import class_ids, make_corpus
+from olid_hf.corpora.folds import class_ids, make_corpus
 from olid_hf.evaluation import comparisons
-from olid_hf.files import write_json
-from olid_hf.tasks import LABELS
+from olid_hf.heads import LABELS
+from olid_hf.saving import write_json
 from olid_hf.training import records
+from olid_hf.training.papers.reproduction import EXPERIMENTS
 from olid_hf.training.recipes import RECIPES, STUDENT
-from olid_hf.training.reproduction import EXPERIMENTS
 
 _PATHS = [("NOT", None, None), ("OFF", "UNT", None), *(("OFF", "TIN", x) for x in LABELS["c"])]
 _RECIPES = RECIPES | {recipe.name: recipe for recipe, _ in EXPERIMENTS} | {"default": STUDENT}

@@ -11,7 +11,7 @@ from benchmarks import faithfulness, long_posts
 from benchmarks.page import BENCHMARKS, PAGE, RECORDS, performance_page
 from olid_hf import DEFAULT_MODEL, Classifier
 from olid_hf.evaluation.audit import model_sha256
-from olid_hf.files import read_json
+from olid_hf.saving import read_json
 
 
 def test_the_page_is_what_the_records_give():

@@ -9,10 +9,10 @@ import pytest
 from transformers import pipeline
 
 from olid_hf import DEFAULT_MODEL, Classifier
-from olid_hf.data.olid import read_split
+from olid_hf.corpora.olid import read_split
 from olid_hf.evaluation.audit import audit_model, model_sha256
-from olid_hf.files import read_json
-from olid_hf.tasks import LABELS
+from olid_hf.heads import LABELS
+from olid_hf.saving import read_json
 
 RECORDS = Path(__file__).parents[1] / "model_cards" / "default"
 POSTS = ["@USER you are a stupid idiot", "What a lovely day 😍", "shit, I missed the bus", "ok"]

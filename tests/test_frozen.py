@@ -13,8 +13,8 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from transformers.utils import logging
 
 from olid_hf import Classifier
-from olid_hf.files import read_json
 from olid_hf.models.architectures import ARCHITECTURES as MODEL_CLASSES
+from olid_hf.saving import read_json
 from olid_hf.training.recipes import RECIPES, Recipe
 
 FOLDERS = [*sorted(CHECKPOINTS.iterdir()), RUN]

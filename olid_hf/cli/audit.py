@@ -34,11 +34,11 @@ def audit(
     if (text_column or label_column) and not data:
         raise OlidError("--text-column and --label-column describe a file. Give it with --data.")
 
-    from olid_hf.cli.tables import print_table
-    from olid_hf.data.labelled import read_labelled
+    from olid_hf.cli.table_printing import print_table
     from olid_hf.evaluation.audit import audit_model
     from olid_hf.evaluation.audit_tables import audit_tables
-    from olid_hf.files import write_json
+    from olid_hf.files.labelled import read_labelled
+    from olid_hf.saving import write_json
 
     posts = None
     if data:

@@ -47,10 +47,10 @@ def distill(
     """Train a small, fast model on the probabilities of one or more teachers."""
     from olid_hf.publishing.cards import write_run_card
     from olid_hf.publishing.onnx import export_onnx
-    from olid_hf.training.distillation import Distillation
-    from olid_hf.training.jobs import make_job
+    from olid_hf.training.distillation.run import Distillation
+    from olid_hf.training.distillation.teachers import Teacher
+    from olid_hf.training.job_options import make_job
     from olid_hf.training.progress import quieten_libraries
-    from olid_hf.training.teachers import Teacher
 
     quieten_libraries()
     teachers = [Teacher(folder) for folder in teacher]

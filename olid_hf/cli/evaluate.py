@@ -8,8 +8,8 @@ import typer
 
 from olid_hf import DEFAULT_MODEL
 from olid_hf.errors import OlidError
-from olid_hf.files import read_json
-from olid_hf.tasks import LABELS
+from olid_hf.heads import LABELS
+from olid_hf.saving import read_json
 
 if TYPE_CHECKING:
     from olid_hf.evaluation.thresholds import Measure
@@ -81,13 +81,13 @@ def evaluate(
     if split and data:
         raise OlidError("--split chooses a part of OLID, and --data replaces OLID. Give one.")
 
-    from olid_hf.cli.tables import print_table
-    from olid_hf.data.labelled import read_labelled
-    from olid_hf.data.olid import read_split
-    from olid_hf.evaluation.answers import model_answers
+    from olid_hf.cli.table_printing import print_table
+    from olid_hf.corpora.olid import read_split
     from olid_hf.evaluation.prediction_files import file_answers
     from olid_hf.evaluation.report import build_report, save_report
     from olid_hf.evaluation.report_tables import report_tables
+    from olid_hf.evaluation.system_predictions import model_answers
+    from olid_hf.files.labelled import read_labelled
     from olid_hf.inference.classifier import Classifier
 
     classifiers = [Classifier(name) for name in models]
@@ -143,7 +143,7 @@ def _targets(
 
 
 def _warn_of_repeated_ids(ids: list[str]) -> None:
-    from olid_hf.evaluation.answers import name_ids
+    from olid_hf.evaluation.system_predictions import name_ids
 
     if repeated := [row_id for row_id, count in Counter(ids).items() if count > 1]:
         typer.echo(f"Some ids repeat, and each row counts: {name_ids(repeated)}.", err=True)

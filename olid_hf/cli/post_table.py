@@ -7,7 +7,7 @@ from typing import TextIO
 import typer
 
 from olid_hf.cli.terminal import inert
-from olid_hf.data.writing import as_text
+from olid_hf.files.writing import as_text
 from olid_hf.moderation.labelling import Labelled, Labelling
 from olid_hf.moderation.reasons import pieces, reasons
 

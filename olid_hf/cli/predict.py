@@ -15,7 +15,7 @@ from olid_hf.cli.terminal import InertStream, with_progress
 from olid_hf.errors import OlidError
 
 if TYPE_CHECKING:
-    from olid_hf.data.reading import Rows
+    from olid_hf.files.reading import Rows
 
 
 def predict(
@@ -112,7 +112,7 @@ def _source(texts: list[str] | None, source: Path | None) -> Path | None:
 def _rows(
     texts: list[str] | None, source: Path | None, encoding: str, file_format: str | None
 ) -> "Rows":
-    from olid_hf.data.reading import FORMAT_OF_SUFFIX, Rows, read_rows
+    from olid_hf.files.reading import FORMAT_OF_SUFFIX, Rows, read_rows
 
     if source:
         return read_rows(source, encoding, file_format)

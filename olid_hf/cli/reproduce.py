@@ -7,7 +7,7 @@ import typer
 
 from olid_hf.cli.run_summary import describe
 from olid_hf.errors import OlidError
-from olid_hf.tasks import LEVELS
+from olid_hf.heads import LEVELS
 
 
 def reproduce(
@@ -41,8 +41,8 @@ def reproduce(
 
     from olid_hf.evaluation.comparisons import write_comparisons
     from olid_hf.publishing.results import write_results
+    from olid_hf.training.papers.reproduction import record_path, run_experiment, select
     from olid_hf.training.progress import quieten_libraries
-    from olid_hf.training.reproduction import record_path, run_experiment, select
 
     quieten_libraries()
     chosen = select(recipe or (), levels)

@@ -98,11 +98,11 @@ def train(
         raise OlidError(f"The recipe {recipe} has no peephole cell. Try double-attention.")
     level = subtask or ("all" if recipe == "hierarchical" else "a")
 
-    from olid_hf.data.labelled import read_labelled
+    from olid_hf.files.labelled import read_labelled
     from olid_hf.inference.checkpoint import locate
     from olid_hf.publishing.cards import write_run_card
     from olid_hf.training.cross_validation import Run
-    from olid_hf.training.jobs import make_job, with_options
+    from olid_hf.training.job_options import make_job, with_options
     from olid_hf.training.progress import quieten_libraries
 
     quieten_libraries()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from olid_hf.evaluation.tables import Table, with_interval
+from olid_hf.evaluation.text_table import Table, with_interval
 
 
 def audit_tables(report: dict[str, Any]) -> list[Table]:

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
-from olid_hf.data.olid import read_split
+from olid_hf.corpora.olid import read_split
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.answers import class_ids, rows_at_level
-from olid_hf.evaluation.committed import (
+from olid_hf.evaluation.saved_records import (
     PEER,
     Record,
     Records,
@@ -22,8 +21,9 @@ from olid_hf.evaluation.committed import (
     read_records,
 )
 from olid_hf.evaluation.scores import paired_difference
-from olid_hf.files import read_json, write_json
-from olid_hf.tasks import LABELS, LEVELS
+from olid_hf.evaluation.system_predictions import class_ids, rows_at_level
+from olid_hf.heads import LABELS, LEVELS
+from olid_hf.saving import read_json, write_json
 
 Comparison = dict[str, Any]
 

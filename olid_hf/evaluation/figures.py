@@ -15,7 +15,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
-from olid_hf.files import staged
+from olid_hf.saving import staged
 
 BLUE, ORANGE = "#2a6fb0", "#d9730d"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.scores import macro_f1
-from olid_hf.tasks import LABELS, LEVELS, NO_LABEL, label_columns
+from olid_hf.heads import LABELS, LEVELS, NO_LABEL, label_columns
 
 if TYPE_CHECKING:
     from transformers import EvalPrediction

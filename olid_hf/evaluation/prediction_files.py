@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from olid_hf.data.column_names import ID_COLUMNS
-from olid_hf.data.faults import refuse_faults
-from olid_hf.data.labelled import LEVEL_OF_LABEL, YES_OR_NO, open_labels
-from olid_hf.data.reading import Rows
-from olid_hf.data.writing import escape_formula
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.answers import Answers, Row, name_ids, rows_at_level
-from olid_hf.tasks import LABELS
+from olid_hf.evaluation.system_predictions import Answers, Row, name_ids, rows_at_level
+from olid_hf.files.column_names import ID_COLUMNS
+from olid_hf.files.labelled import LEVEL_OF_LABEL, YES_OR_NO, open_labels
+from olid_hf.files.reading import Rows
+from olid_hf.files.row_errors import refuse_faults
+from olid_hf.files.writing import escape_formula
+from olid_hf.heads import LABELS
 
 # In order of preference: beside a column named for predictions, "label" is usually the truth.
 _PREDICTION_COLUMNS = ("prediction", "predicted", "predicted_label", "pred")

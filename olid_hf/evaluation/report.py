@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from olid_hf.evaluation.answers import Answers, Row, class_ids, rows_at_level
 from olid_hf.evaluation.figures import save_confusion, save_precision_recall
 from olid_hf.evaluation.scores import paired_difference, score
+from olid_hf.evaluation.system_predictions import Answers, Row, class_ids, rows_at_level
 from olid_hf.evaluation.thresholds import Measure, choose_threshold
-from olid_hf.files import write_json
-from olid_hf.tasks import LABELS
+from olid_hf.heads import LABELS
+from olid_hf.saving import write_json
 
 FORMAT_VERSION = 1
 _CONFUSION_FILES = ("confusion.png", "confusion-second.png")

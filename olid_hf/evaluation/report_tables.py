@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from olid_hf.evaluation.tables import Table, class_table, with_interval
+from olid_hf.evaluation.text_table import Table, class_table, with_interval
 
 # With fewer posts in a class, the bootstrap's interval is too narrow.
 _FEW_POSTS = 20

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from tokenizers import Tokenizer
 
-from olid_hf.models.length_guard import remove_length_guard
+from olid_hf.inference.length_guard import remove_length_guard
 
 # Per input name, one list of values for each text.
 Tokens = dict[str, list[list[int]]]

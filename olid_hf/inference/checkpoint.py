@@ -7,9 +7,9 @@ from typing import Any
 
 from olid_hf import DEFAULT_MODEL
 from olid_hf.errors import OlidError
-from olid_hf.files import read_json
+from olid_hf.heads import LABELS
 from olid_hf.models.integrity import FORMAT_VERSION
-from olid_hf.tasks import LABELS
+from olid_hf.saving import read_json
 
 _MODEL_FILES = ["*.json", "*.safetensors", "model.onnx*", "*.txt", "*.model"]
 

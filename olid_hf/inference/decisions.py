@@ -6,8 +6,8 @@ from itertools import pairwise, product
 import numpy as np
 
 from olid_hf.errors import OlidError
+from olid_hf.heads import LABELS, LEVELS, PARENT_LABEL, label_columns
 from olid_hf.inference.prediction import Prediction
-from olid_hf.tasks import LABELS, LEVELS, PARENT_LABEL, label_columns
 
 LabelPath = tuple[str | None, str | None, str | None]
 

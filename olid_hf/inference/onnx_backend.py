@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer
 
-from olid_hf.files import read_json
 from olid_hf.inference.backend import Backend, Batch, RustTokenizer, Tokens
 from olid_hf.inference.checkpoint import loading
 from olid_hf.inference.runtime import onnxruntime
+from olid_hf.saving import read_json
 
 
 class OnnxBackend(Backend):

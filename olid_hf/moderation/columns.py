@@ -4,8 +4,8 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from olid_hf.errors import OlidError
+from olid_hf.heads import LABELS, LEVELS
 from olid_hf.moderation.labelling import Labelled, Labelling
-from olid_hf.tasks import LABELS, LEVELS
 
 if TYPE_CHECKING:
     import pyarrow

@@ -8,7 +8,7 @@ from queue import Queue
 from threading import Thread
 from typing import Any, NamedTuple
 
-from olid_hf.data.reading import Row, Rows
+from olid_hf.files.reading import Row, Rows
 from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
 from olid_hf.inference.prediction import Prediction, Word
 

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from olid_hf.data.column_names import ID_COLUMNS
-from olid_hf.data.reading import FORMAT_OF_SUFFIX, STANDARD_INPUT, read_rows
-from olid_hf.data.writing import (
+from olid_hf.errors import OlidError
+from olid_hf.files.column_names import ID_COLUMNS
+from olid_hf.files.reading import FORMAT_OF_SUFFIX, STANDARD_INPUT, read_rows
+from olid_hf.files.writing import (
     Batches,
     as_text,
     escape_formula,
@@ -19,11 +20,10 @@ from olid_hf.data.writing import (
     write_jsonl,
     write_parquet,
 )
-from olid_hf.errors import OlidError
-from olid_hf.files import staged
 from olid_hf.inference.classifier import Classifier
 from olid_hf.moderation.columns import AddedColumns
 from olid_hf.moderation.labelling import Labelled, Labelling
+from olid_hf.saving import staged
 
 WRITTEN_SUFFIXES = {suffix for suffix, kind in FORMAT_OF_SUFFIX.items() if kind != "lines"}
 

@@ -8,11 +8,11 @@ import gradio as gr
 from gradio.utils import get_upload_folder
 
 from olid_hf.errors import OlidError
+from olid_hf.heads import LABELS, MEANINGS, QUESTIONS
 from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
 from olid_hf.moderation.labelling import summary
 from olid_hf.moderation.output import WRITTEN_SUFFIXES, label_file
 from olid_hf.moderation.reasons import pieces, reasons
-from olid_hf.tasks import LABELS, MEANINGS, QUESTIONS
 
 
 def launch_page(classifier: Classifier, port: int | None) -> gr.Blocks:

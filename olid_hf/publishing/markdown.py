@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from olid_hf.evaluation.tables import Table, printable
-from olid_hf.files import staged
+from olid_hf.evaluation.text_table import Table, printable
+from olid_hf.saving import staged
 
 
 class Markup(str):

@@ -16,9 +16,9 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from olid_hf.errors import OlidError
-from olid_hf.files import staged
 from olid_hf.inference.runtime import onnxruntime
 from olid_hf.inference.torch_backend import load_checkpoint
+from olid_hf.saving import staged
 
 OPSET = 17
 # The most that any probability may differ from torch's.

@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
 from tqdm.auto import trange
 
-from olid_hf.data.corpus import class_ids, texts_of
-from olid_hf.tasks import LABELS
+from olid_hf.corpora.folds import class_ids, texts_of
+from olid_hf.heads import LABELS
 from olid_hf.training.recipes import Recipe
 from olid_hf.training.records import Job, Outcome, Record, write_records
 

@@ -9,22 +9,22 @@ import numpy as np
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel
 
 from olid_hf.errors import OlidError
-from olid_hf.files import read_json, write_json
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
 from olid_hf.models.offsets import add_class_offsets
+from olid_hf.saving import read_json, write_json
 from olid_hf.training.fitting import asked_columns, prepare_fit
-from olid_hf.training.pretraining import pretrain
-from olid_hf.training.progress import processes
-from olid_hf.training.records import Job, Outcome, Record, class_offsets, hardware, write_records
-from olid_hf.training.run_folder import RunFolder
-from olid_hf.training.search import best_recipe, search
-from olid_hf.training.starts import (
+from olid_hf.training.initial_models import (
     CheckpointStart,
     HierarchicalStart,
     Start,
     StockStart,
     WordVectorStart,
 )
+from olid_hf.training.papers.search import best_recipe, search
+from olid_hf.training.pretraining import pretrain
+from olid_hf.training.progress import processes
+from olid_hf.training.records import Job, Outcome, Record, class_offsets, hardware, write_records
+from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.trainer import OlidTrainer
 
 

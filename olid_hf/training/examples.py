@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from transformers import PreTrainedTokenizerBase
 
-from olid_hf.data.corpus import Row, class_ids
-from olid_hf.tasks import LABELS, PARENT_LABEL, label_columns
+from olid_hf.corpora.folds import Row, class_ids
+from olid_hf.heads import LABELS, PARENT_LABEL, label_columns
 
 # Bounds the memory that a fast tokenizer's encodings take.
 _ENCODED_AT_ONCE = 20_000

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from transformers import set_seed
 
-from olid_hf.data.corpus import Row, set_aside
-from olid_hf.data.counterfactuals import counterfactual_rows
-from olid_hf.tasks import label_columns
+from olid_hf.corpora.folds import Row, set_aside
+from olid_hf.generated.counterfactuals import counterfactual_rows
+from olid_hf.heads import label_columns
 from olid_hf.training.examples import (
     Examples,
     class_weights,
@@ -15,8 +15,8 @@ from olid_hf.training.examples import (
     oversample,
     weigh_by_reach,
 )
+from olid_hf.training.initial_models import CheckpointStart, Start
 from olid_hf.training.recipes import Recipe
-from olid_hf.training.starts import CheckpointStart, Start
 from olid_hf.training.trainer import OlidTrainer
 
 STOPPING_SHARE = 10  # one row in this many

@@ -11,14 +11,14 @@ from transformers import (
     set_seed,
 )
 
-from olid_hf.data.encoders import load_encoder
-from olid_hf.training.distillation_text import read_unlabelled
+from olid_hf.training.distillation.passages import read_unlabelled
 from olid_hf.training.examples import encode
+from olid_hf.training.initial_models import tweet_tokenizer
 from olid_hf.training.progress import processes, show_progress_as
 from olid_hf.training.records import Job
 from olid_hf.training.run_folder import RunFolder
-from olid_hf.training.starts import tweet_tokenizer
 from olid_hf.training.trainer import training_arguments
+from olid_hf.vectors.encoders import load_encoder
 
 BATCH_SIZE = 256
 LEARNING_RATE = 5e-5

@@ -14,13 +14,13 @@ import numpy as np
 import torch
 
 from olid_hf import DEFAULT_MODEL, __version__
-from olid_hf.data.corpus import Corpus, class_ids
-from olid_hf.data.writing import escape_formula
+from olid_hf.corpora.folds import Corpus, class_ids
 from olid_hf.evaluation.figures import save_confusion
 from olid_hf.evaluation.scores import macro_f1, score
-from olid_hf.files import staged, write_json
+from olid_hf.files.writing import escape_formula
+from olid_hf.heads import LABELS, NO_LABEL, label_columns
 from olid_hf.models.base import FORMAT_VERSION
-from olid_hf.tasks import LABELS, NO_LABEL, label_columns
+from olid_hf.saving import staged, write_json
 from olid_hf.training.decision import cross_fitted_decisions, decide, tune_offsets
 from olid_hf.training.progress import processes
 from olid_hf.training.recipes import Recipe

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from olid_hf.errors import OlidError
-from olid_hf.files import read_json, write_json
 from olid_hf.models.base import FORMAT_VERSION
+from olid_hf.saving import read_json, write_json
 from olid_hf.training.progress import processes, say
 
 

@@ -19,7 +19,7 @@ from transformers import (
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from olid_hf.evaluation.metric import MacroF1
-from olid_hf.tasks import label_columns
+from olid_hf.heads import label_columns
 from olid_hf.training.examples import Examples, collate
 from olid_hf.training.progress import show_progress_as
 from olid_hf.training.recipes import Recipe

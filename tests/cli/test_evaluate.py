@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 from typer.testing import CliRunner
 
 from olid_hf.cli.app import app
-from olid_hf.data.olid import read_split
+from olid_hf.corpora.olid import read_split
 from olid_hf.errors import OlidError
 
 # The keyword model flags all but "nice", and is surest of "idiot".

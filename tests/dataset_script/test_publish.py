@@ -10,9 +10,9 @@ import pytest
 from datasets import load_dataset
 from stand_in_hub import Repo, stand_in_hub
 
-from olid_hf.data.builder import CITATION, OlidBuilder
-from olid_hf.data.olid import read_split
-from olid_hf.tasks import LABELS
+from olid_hf.corpora.builder import CITATION, OlidBuilder
+from olid_hf.corpora.olid import read_split
+from olid_hf.heads import LABELS
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.usefixtures("olid_dir")

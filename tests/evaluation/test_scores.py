@@ -6,9 +6,9 @@ from scipy.stats import bootstrap
 from sklearn.metrics import f1_score
 
 from olid_hf import OlidError
-from olid_hf.data.olid import read_split
+from olid_hf.corpora.olid import read_split
 from olid_hf.evaluation.scores import macro_f1, paired_difference, score
-from olid_hf.tasks import LABELS
+from olid_hf.heads import LABELS
 
 
 def rows_of(confusion):

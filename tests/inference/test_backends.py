@@ -6,8 +6,8 @@ from tiny import ARCHITECTURES, TEXTS, tiny_checkpoint
 from transformers import AutoModelForSequenceClassification, pipeline
 
 from olid_hf import Classifier, OlidError
+from olid_hf.heads import LEVELS
 from olid_hf.publishing.onnx import export_onnx
-from olid_hf.tasks import LEVELS
 
 POSTS = [text for text in TEXTS if text] + ["<pad> and <s> are text", "\u200b"]
 

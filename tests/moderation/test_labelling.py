@@ -2,7 +2,7 @@ from itertools import count, islice, repeat
 
 import pytest
 
-from olid_hf.data.reading import Rows
+from olid_hf.files.reading import Rows
 from olid_hf.moderation.labelling import Labelling
 
 

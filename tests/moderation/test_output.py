@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from olid_hf import OlidError, label_file
-from olid_hf.data.reading import read_rows
+from olid_hf.files.reading import read_rows
 from olid_hf.inference.classifier import MAX_CHARACTERS
 
 FORMATS = ["csv", "tsv", "jsonl", "parquet"]

@@ -9,9 +9,9 @@ from tiny import tiny_checkpoint
 
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.audit import audit, model_sha256
-from olid_hf.files import write_json
 from olid_hf.publishing.cards import write_run_card
 from olid_hf.publishing.cards.usage import PLACEHOLDER
+from olid_hf.saving import write_json
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from olid_hf.evaluation.committed import read_records
 from olid_hf.evaluation.comparisons import read_comparisons, write_comparisons
+from olid_hf.evaluation.saved_records import read_records
 from olid_hf.evaluation.scores import score
 from olid_hf.publishing.results.checkout import generated_pages
 from olid_hf.publishing.results.picture import confusion_grid

@@ -9,10 +9,10 @@ from olid_hf.errors import OlidError
 from olid_hf.evaluation import comparisons
 from olid_hf.evaluation.audit import audit
 from olid_hf.evaluation.published import PaperResult
-from olid_hf.files import write_json
 from olid_hf.publishing.results import verdicts, write_results
 from olid_hf.publishing.results.checkout import generated_pages
-from olid_hf.training.reproduction import EXPERIMENTS
+from olid_hf.saving import write_json
+from olid_hf.training.papers.reproduction import EXPERIMENTS
 
 
 def page_of(root):

@@ -13,7 +13,7 @@ from toy_corpus import olid_hf, toy_rows, write_rows
 from transformers import AutoModel, AutoTokenizer, pipeline
 
 from olid_hf import OlidError
-from olid_hf.files import read_json
+from olid_hf.saving import read_json
 
 POSTS = ["this is very lovely", "so very idiot and"]
 

@@ -7,14 +7,14 @@ from toy_corpus import olid_hf, toy_rows
 from transformers import pipeline
 
 from olid_hf import Classifier, OlidError
-from olid_hf.data.corpus import texts_of
-from olid_hf.files import read_json
-from olid_hf.training import teachers
-from olid_hf.training.distillation import Distillation
-from olid_hf.training.distillation_text import read_unlabelled, with_copies
-from olid_hf.training.jobs import make_job
+from olid_hf.corpora.folds import texts_of
+from olid_hf.saving import read_json
+from olid_hf.training.distillation import teachers
+from olid_hf.training.distillation.passages import read_unlabelled, with_copies
+from olid_hf.training.distillation.run import Distillation
+from olid_hf.training.distillation.teachers import Teacher
+from olid_hf.training.job_options import make_job
 from olid_hf.training.recipes import STUDENT
-from olid_hf.training.teachers import Teacher
 
 
 @pytest.fixture(scope="module")

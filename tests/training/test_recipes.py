@@ -7,10 +7,10 @@ from toy_corpus import olid_hf
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from olid_hf import Classifier, OlidError
-from olid_hf.files import read_json
+from olid_hf.heads import LABELS
 from olid_hf.models.tagging import tag_names
-from olid_hf.tasks import LABELS
-from olid_hf.training import search
+from olid_hf.saving import read_json
+from olid_hf.training.papers import search
 from olid_hf.training.recipes import RECIPES
 
 

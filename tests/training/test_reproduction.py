@@ -4,9 +4,9 @@ import pytest
 from toy_corpus import olid_hf
 
 from olid_hf import OlidError
-from olid_hf.files import read_json
-from olid_hf.training.jobs import make_job
-from olid_hf.training.reproduction import EXPERIMENTS, record_path
+from olid_hf.saving import read_json
+from olid_hf.training.job_options import make_job
+from olid_hf.training.papers.reproduction import EXPERIMENTS, record_path
 
 ROOT = Path(__file__).parents[2]
 

@@ -6,7 +6,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from olid_hf import OlidError
-from olid_hf.training.subwords import piece_texts, train_tokenizer
+from olid_hf.training.distillation.subwords import piece_texts, train_tokenizer
 
 TEXTS = [
     "@USER you are a total clown 🤡",
@@ -74,7 +74,7 @@ def test_the_smallest_vocabulary_is_the_one_that_the_error_asks_for():
 
 def test_another_process_silently_learns_the_same_file(tmp_path):
     code = (
-        "import sys; from olid_hf.training.subwords import train_tokenizer; "
+        "import sys; from olid_hf.training.distillation.subwords import train_tokenizer; "
         "train_tokenizer(sys.argv[2:], 150, 32).backend_tokenizer.save(sys.argv[1], pretty=False)"
     )
     path = tmp_path / "tokenizer.json"

@@ -6,11 +6,11 @@ from huggingface_hub import ModelCard
 
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.audit import model_sha256
-from olid_hf.evaluation.committed import Record, Run, any_level, is_olid
-from olid_hf.files import read_json
+from olid_hf.evaluation.saved_records import Record, Run, any_level, is_olid
 from olid_hf.publishing.cards import provenance, scores, usage
 from olid_hf.publishing.cards.metadata import metadata
 from olid_hf.publishing.markdown import blocks, escape, section, write_page
+from olid_hf.saving import read_json
 
 
 def card_text(name: str, run: Run, use: str, audit: Record | None, folder: Path) -> str:

@@ -4,8 +4,8 @@ import re
 
 from huggingface_hub import EvalResult, ModelCardData
 
-from olid_hf.evaluation.committed import Run, any_level, is_olid
-from olid_hf.evaluation.tables import printable
+from olid_hf.evaluation.saved_records import Run, any_level, is_olid
+from olid_hf.evaluation.text_table import printable
 
 
 def metadata(name: str, run: Run, has_checkpoint: bool) -> ModelCardData:

@@ -1,9 +1,9 @@
 """What a card says of how a model was made, and from whose work."""
 
-from olid_hf.evaluation.committed import Record, Run, any_level, is_olid, is_student
 from olid_hf.evaluation.published import PAPERS
-from olid_hf.evaluation.tables import printable
-from olid_hf.publishing import cells
+from olid_hf.evaluation.saved_records import Record, Run, any_level, is_olid, is_student
+from olid_hf.evaluation.text_table import printable
+from olid_hf.publishing import formats
 from olid_hf.publishing.markdown import blocks, bullets, escape, listing, table
 
 _OLID = "[OLID](https://arxiv.org/abs/1902.09666) (Zampieri et al., 2019)"
@@ -32,7 +32,12 @@ def training(run: Run) -> str:
     # A model with three heads has three records of the one training.
     levels: dict[tuple[str, ...], list[str]] = {}
     for level, record in run.items():
-        facts = *_settings(record), str(record["seed"]), cells.duration(record), record["hardware"]
+        facts = (
+            *_settings(record),
+            str(record["seed"]),
+            formats.duration(record),
+            record["hardware"],
+        )
         levels.setdefault(facts, []).append(level.upper())
     commands = "\n".join(dict.fromkeys(printable(record["command"]) for record in run.values()))
     versions = ", ".join(f"{name} {number}" for name, number in any_level(run)["versions"].items())

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from olid_hf.evaluation.audit_tables import audit_tables
-from olid_hf.evaluation.committed import Record, Run, any_level, has_every_fold, is_student
-from olid_hf.evaluation.tables import class_table
-from olid_hf.publishing import cells
+from olid_hf.evaluation.saved_records import Record, Run, any_level, has_every_fold, is_student
+from olid_hf.evaluation.text_table import class_table
+from olid_hf.publishing import formats
 from olid_hf.publishing.markdown import blocks, listing, table, titled_table
 
 
@@ -16,8 +16,8 @@ def results(run: Run, pictures: Collection[str]) -> str:
     rows = [
         [
             level.upper(),
-            *(cells.macro_f1(record["cv"]), cells.accuracy(record["cv"])),
-            *(cells.macro_f1(record["test"]), cells.accuracy(record["test"])),
+            *(formats.macro_f1(record["cv"]), formats.accuracy(record["cv"])),
+            *(formats.macro_f1(record["test"]), formats.accuracy(record["test"])),
         ]
         for level, record in run.items()
     ]
@@ -41,7 +41,7 @@ def _method(run: Run) -> str:
 
 def _folds(run: Run) -> str:
     wording = {
-        level.upper(): cells.folds(record) + ("" if has_every_fold(record) else " of five")
+        level.upper(): formats.folds(record) + ("" if has_every_fold(record) else " of five")
         for level, record in run.items()
     }
     if len(set(wording.values())) == 1:

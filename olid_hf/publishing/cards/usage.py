@@ -1,8 +1,8 @@
 """What a card says of using a model: its labels, how to load it, what for, and its limits."""
 
-from olid_hf.evaluation.committed import Record, Run, any_level, is_olid
+from olid_hf.evaluation.saved_records import Record, Run, any_level, is_olid
+from olid_hf.heads import LABELS, MEANINGS, QUESTIONS
 from olid_hf.publishing.markdown import bullets, table
-from olid_hf.tasks import LABELS, MEANINGS, QUESTIONS
 
 PLACEHOLDER = '"path/to/checkpoint"'
 _PIPELINE = f"""```python

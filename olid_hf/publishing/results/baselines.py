@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from olid_hf.evaluation.committed import PEER, Records
 from olid_hf.evaluation.comparisons import Comparison, about
+from olid_hf.evaluation.saved_records import PEER, Records
 from olid_hf.evaluation.scores import macro_f1
-from olid_hf.publishing import cells
+from olid_hf.heads import LABELS
+from olid_hf.publishing import formats
 from olid_hf.publishing.markdown import blocks, section, table
-from olid_hf.publishing.results.tables import by_level, differences
-from olid_hf.tasks import LABELS
+from olid_hf.publishing.results.score_tables import by_level, differences
 
 
 def baseline_sections(records: Records, peer: Records, comparisons: list[Comparison]) -> str:
@@ -26,7 +26,7 @@ def _baselines(records: Records, peer: Records) -> str:
         true = np.repeat(range(len(supports)), supports)
         for index, label in enumerate(LABELS[level]):
             score = macro_f1(true, np.full_like(true, index), len(supports))
-            scores = map(cells.figure, (score, supports[index] / len(true)))
+            scores = map(formats.figure, (score, supports[index] / len(true)))
             rows.append([f"always {label}", level.upper(), *scores])
     return blocks(
         by_level(["tfidf", PEER], records | peer),

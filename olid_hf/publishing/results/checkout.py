@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from olid_hf.evaluation.committed import read_audits, read_peer, read_records
 from olid_hf.evaluation.comparisons import read_comparisons
 from olid_hf.evaluation.figures import save_confusion_grid
+from olid_hf.evaluation.saved_records import read_audits, read_peer, read_records
 from olid_hf.publishing.cards.card import card_text
 from olid_hf.publishing.cards.usage import BUILT_IN_USE, RECIPE_USE
 from olid_hf.publishing.markdown import write_page

@@ -3,12 +3,12 @@
 from statistics import mean
 
 from olid_hf.evaluation import published
-from olid_hf.evaluation.committed import Record, Records, any_level
-from olid_hf.publishing import cells
+from olid_hf.evaluation.saved_records import Record, Records, any_level
+from olid_hf.heads import LEVELS
+from olid_hf.publishing import formats
 from olid_hf.publishing.markdown import blocks, bullets, escape, listing, section, table
 from olid_hf.publishing.results import verdicts
-from olid_hf.publishing.results.tables import by_level, link
-from olid_hf.tasks import LEVELS
+from olid_hf.publishing.results.score_tables import by_level, link
 
 
 def encoder_sections(records: Records, audits: dict[str, Record]) -> str:
@@ -26,7 +26,7 @@ def _teachers(records: Records) -> list[str]:
 def _scores(records: Records) -> str:
     teachers = _teachers(records)[::-1]
     scores = by_level(["default", *teachers, "bert"], records)
-    winners = " / ".join(map(cells.figure, published.WINNERS_2019.values()))
+    winners = " / ".join(map(formats.figure, published.WINNERS_2019.values()))
     built_on = (
         f"`{name}`, which the default model learned from, is built on {encoders}."
         if name == "teacher"
@@ -50,8 +50,8 @@ def _same_folds(records: Records) -> str:
     scored = any_level(student)
     figures = (mean(run["cv"]["fold_macro_f1"][: scored["fits"]]) for run in teacher.values())
     return (
-        f"On the default model's {cells.folds(scored)} alone, the teacher scores "
-        f"{' / '.join(map(cells.figure, figures))}. Where that beats its figure for all folds, the "
+        f"On the default model's {formats.folds(scored)} alone, the teacher scores "
+        f"{' / '.join(map(formats.figure, figures))}. Where that beats its figure for all folds, the "
         "posts are easier than average, and flatter the default model by about as much."
     )
 

@@ -1,10 +1,10 @@
 """The README's table: test macro-F1 beside the papers and the peers."""
 
-from olid_hf.evaluation.committed import PEER, Record, Records
 from olid_hf.evaluation.published import PAPER_1, PAPER_2, WINNERS_2019
-from olid_hf.publishing.cells import figure
+from olid_hf.evaluation.saved_records import PEER, Record, Records
+from olid_hf.heads import LEVELS
+from olid_hf.publishing.formats import figure
 from olid_hf.publishing.markdown import blocks, listing, table
-from olid_hf.tasks import LEVELS
 
 
 def headline(records: Records, audits: dict[str, Record], peer: Records) -> str:

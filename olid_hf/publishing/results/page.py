@@ -1,14 +1,14 @@
 """docs/results.md. A section whose records are missing is left out."""
 
-from olid_hf.evaluation.committed import Record, Records
 from olid_hf.evaluation.comparisons import Comparison
-from olid_hf.publishing import cells
+from olid_hf.evaluation.saved_records import Record, Records
+from olid_hf.publishing import formats
 from olid_hf.publishing.markdown import blocks, section, table
 from olid_hf.publishing.results.baselines import baseline_sections
 from olid_hf.publishing.results.encoders import encoder_sections
 from olid_hf.publishing.results.papers import paper_sections
 from olid_hf.publishing.results.picture import CONFUSION_PICTURE, confusion_grid
-from olid_hf.publishing.results.tables import link
+from olid_hf.publishing.results.score_tables import link
 
 _INTRODUCTION = """# Results
 
@@ -45,17 +45,17 @@ def results_page(
 def _every_run(records: Records) -> str:
     def classes(scores: Record | None) -> str:
         by_class = scores["per_class"] if scores else {}
-        return ", ".join(f"{label} {cells.figure(one['f1'])}" for label, one in by_class.items())
+        return ", ".join(f"{label} {formats.figure(one['f1'])}" for label, one in by_class.items())
 
     rows = [
         [
             link(name),
             level.upper(),
-            cells.held_out(record),
-            cells.macro_f1(record["test"]),
-            cells.accuracy(record["test"]),
+            formats.held_out(record),
+            formats.macro_f1(record["test"]),
+            formats.accuracy(record["test"]),
             classes(record["test"]),
-            cells.duration(record),
+            formats.duration(record),
             record["hardware"],
         ]
         for name, runs in records.items()

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from olid_hf.evaluation.committed import Record, Records
 from olid_hf.evaluation.comparisons import Comparison, about
 from olid_hf.evaluation.published import PAPER_1, PAPER_2, PAPERS, PaperResult
-from olid_hf.publishing import cells
+from olid_hf.evaluation.saved_records import Record, Records
+from olid_hf.publishing import formats
 from olid_hf.publishing.markdown import blocks, bullets, escape, listing, section, table
 from olid_hf.publishing.results import verdicts
-from olid_hf.publishing.results.tables import differences, link
+from olid_hf.publishing.results.score_tables import differences, link
 
 # What the first system of a pair adds to the second, by the pair's topic and that system.
 _CHANGES = {
@@ -58,11 +58,11 @@ def _paper(name: str, paper: Sequence[PaperResult], records: Records) -> str:
         [
             link(one.recipe),
             one.level.upper(),
-            cells.figure(one.cv),
-            cells.held_out(record),
+            formats.figure(one.cv),
+            formats.held_out(record),
             f"{verdicts.margin(record['cv']['macro_f1'], one.cv):+.3f}",
-            cells.figure(one.test),
-            cells.macro_f1(record["test"]),
+            formats.figure(one.test),
+            formats.macro_f1(record["test"]),
         ]
         for one, record in found
     ]
@@ -70,10 +70,10 @@ def _paper(name: str, paper: Sequence[PaperResult], records: Records) -> str:
         [
             one.recipe,
             one.level.upper(),
-            cells.figure(one.cv_accuracy),
-            cells.accuracy(record["cv"]) if one.cv_accuracy else "",
-            cells.figure(one.test_accuracy),
-            cells.accuracy(record["test"]),
+            formats.figure(one.cv_accuracy),
+            formats.accuracy(record["cv"]) if one.cv_accuracy else "",
+            formats.figure(one.test_accuracy),
+            formats.accuracy(record["test"]),
         ]
         for one, record in found
         if one.test_accuracy

@@ -1,9 +1,9 @@
 """Which confusion matrices the results page pictures."""
 
-from olid_hf.evaluation.committed import Records
 from olid_hf.evaluation.figures import Panel
 from olid_hf.evaluation.published import PAPER_2
-from olid_hf.tasks import LEVELS
+from olid_hf.evaluation.saved_records import Records
+from olid_hf.heads import LEVELS
 
 CONFUSION_PICTURE = "confusion.png"
 # The picture's rows: the system shown for each level.

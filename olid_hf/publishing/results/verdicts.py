@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from olid_hf.evaluation.committed import Record
 from olid_hf.evaluation.comparisons import Comparison
 from olid_hf.evaluation.published import PAPER_1_PREPROCESSING_GAIN, TOLERANCE, PaperResult
+from olid_hf.evaluation.saved_records import Record
 from olid_hf.publishing.markdown import listing
 
 Cell = tuple[PaperResult, Record]

@@ -1,0 +1,1 @@
+"""Public labelled sets: where they come from, and what their labels say."""

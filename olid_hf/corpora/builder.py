@@ -1,0 +1,78 @@
+"""The `datasets` builder behind `load_dataset("olid_hf", ...)`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import datasets
+
+from olid_hf.corpora import olid
+from olid_hf.errors import OlidError
+from olid_hf.heads import LABELS, LEAVES, LEVELS, QUESTIONS
+
+HIERARCHICAL = "hierarchical"
+LEVEL_COLUMNS = {f"subtask_{level}": level for level in LEVELS}
+
+# Raise this when the rows or features change, so that no cache outlives them.
+VERSION = datasets.Version("1.0.0")
+
+CITATION = """\
+@inproceedings{zampieri2019olid,
+  title={Predicting the Type and Target of Offensive Posts in Social Media},
+  author={Zampieri, Marcos and Malmasi, Shervin and Nakov, Preslav and Rosenthal, Sara
+          and Farra, Noura and Kumar, Ritesh},
+  booktitle={Proceedings of NAACL},
+  year={2019}
+}"""
+
+
+class OlidBuilder(datasets.GeneratorBasedBuilder):
+    BUILDER_CONFIGS = [
+        *(
+            datasets.BuilderConfig(name, VERSION, description=QUESTIONS[level])
+            for name, level in LEVEL_COLUMNS.items()
+        ),
+        datasets.BuilderConfig(HIERARCHICAL, VERSION, description="All three levels."),
+    ]
+    DEFAULT_CONFIG_NAME = "subtask_a"
+
+    def download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
+        # A prepared cache must not hide that a local copy has changed since.
+        if olid.local_copy(self.config.data_dir):
+            self._check_release()
+        super().download_and_prepare(*args, **kwargs)
+
+    def _info(self) -> datasets.DatasetInfo:
+        if self.config.data_files is not None:
+            raise OlidError("OLID takes no data_files. Name the release's folder in data_dir=.")
+        levels = {
+            column: datasets.ClassLabel(names=list(LABELS[level]))
+            for column, level in LEVEL_COLUMNS.items()
+        }
+        if self.config.name == HIERARCHICAL:
+            labels = {**levels, "label": datasets.ClassLabel(names=list(LEAVES))}
+        else:
+            labels = {"label": levels[self.config.name]}
+        string = datasets.Value("string")
+        return datasets.DatasetInfo(
+            description=f"OLID v1.0: tweets labelled for offence. {self.config.description}",
+            citation=CITATION,
+            homepage="https://arxiv.org/abs/1902.09666",
+            features=datasets.Features({"id": string, "text": string, **labels}),
+        )
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        # Checked here because `datasets` hides the message of an error in `_generate_examples`.
+        self._check_release()
+        return [datasets.SplitGenerator(split, {"split": split}) for split in olid.SPLIT_FILES]
+
+    def _generate_examples(self, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        for row in olid.read_split(split, self.config.data_dir):
+            if self.config.name == HIERARCHICAL:
+                leaf = next(row[column] for column in LEVEL_COLUMNS if row[column] in LEAVES)
+                yield row["id"], {**row, "label": leaf}
+            elif label := row[self.config.name]:
+                yield row["id"], {"id": row["id"], "text": row["text"], "label": label}
+
+    def _check_release(self) -> None:
+        for name in olid.SHA256:
+            olid.release_file(name, self.config.data_dir)

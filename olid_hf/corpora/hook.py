@@ -1,0 +1,36 @@
+"""Make the name "olid_hf" known to `datasets`.
+
+`datasets` has no registry of builders and refuses loading scripts, so this wraps its private
+`dataset_module_factory`. Every other name passes through untouched.
+"""
+
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from wrapt import wrap_function_wrapper
+
+DATASET_NAME = "olid_hf"
+
+
+def register_dataset(datasets: ModuleType) -> None:
+    """Called with the `datasets` module, once it is imported."""
+    for module in (datasets.load, datasets.inspect):
+        wrap_function_wrapper(module, "dataset_module_factory", _find_module)
+
+
+def _find_module(
+    factory: Callable[..., Any], _: None, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    path = args[0] if args else kwargs.get("path")
+    if path != DATASET_NAME:
+        return factory(*args, **kwargs)
+
+    # Imported late: this module is itself loaded while `datasets` is being imported.
+    from datasets.fingerprint import Hasher
+    from datasets.load import DatasetModule
+
+    from olid_hf.corpora.olid import SHA256
+
+    # A new one each time, because the caller empties its keyword arguments.
+    return DatasetModule("olid_hf.corpora.builder", Hasher.hash(SHA256), {"dataset_name": path})

@@ -1,1 +1,0 @@
-"""OLID, users' files, word vectors and generated training text."""

@@ -1,0 +1,1 @@
+"""Text that a model wrote or that a rule alters, for training and for audits."""

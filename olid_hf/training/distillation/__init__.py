@@ -1,0 +1,1 @@
+"""Teaching a small network what larger ones know."""

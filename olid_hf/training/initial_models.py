@@ -1,0 +1,209 @@
+"""What a fit starts from: the run's tokenizer, and a new model for each fold."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer, normalizers
+from transformers import (
+    AutoModelForSequenceClassification,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+    PreTrainedTokenizerFast,
+)
+
+from olid_hf.corpora.folds import Corpus, Row, texts_of
+from olid_hf.errors import OlidError
+from olid_hf.heads import LABELS
+from olid_hf.inference.length_guard import add_length_guard
+from olid_hf.models.architectures import ARCHITECTURES
+from olid_hf.models.base import FORMAT_VERSION
+from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
+from olid_hf.models.tagging import tag_names
+from olid_hf.models.word_tokenizer import OlidWordTokenizer
+from olid_hf.training.examples import encode
+from olid_hf.training.normalizer import tweet_normalizer
+from olid_hf.training.papers.lexicon import learn_lexicon, read_lexicon
+from olid_hf.training.progress import say
+from olid_hf.training.recipes import Recipe
+from olid_hf.training.records import public_name
+from olid_hf.vectors.encoders import load_encoder
+from olid_hf.vectors.word_table import build_word_table
+
+
+class Start(ABC):
+    tokenizer: PreTrainedTokenizerBase
+
+    def __init__(self, recipe: Recipe, corpus: Corpus) -> None:
+        self.recipe, self.corpus = recipe, corpus
+        self.provenance: dict[str, Any] = {}
+        self._encoded: dict[str, dict[str, list[int]]] = {}
+
+    @abstractmethod
+    def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
+        """A model to be trained on `rows`, from which alone it may take anything."""
+
+    def inputs(self, rows: Sequence[Row]) -> list[dict[str, list[int]]]:
+        """Each text is tokenised once for all folds, since the papers' repairs are slow."""
+        texts = texts_of(rows)
+        new = [text for text in dict.fromkeys(texts) if text not in self._encoded]
+        self._encoded.update(zip(new, encode(self.tokenizer, new), strict=True))
+        return [self._encoded[text] for text in texts]
+
+    def build(self, dropout: float | None, **settings: Any) -> Any:
+        """The recipe's architecture, whose layers only the caller knows."""
+        model_class = ARCHITECTURES[self.recipe.architecture]
+        if dropout is not None:
+            settings["dropout"] = dropout
+        settings = self.recipe.config | settings | {"level_labels": self.level_labels}
+        return model_class(model_class.config_class(**settings))
+
+    @property
+    def level_labels(self) -> dict[str, list[str]]:
+        return {level: list(LABELS[level]) for level in self.corpus.levels}
+
+
+class WordVectorStart(Start):
+    def __init__(self, recipe: Recipe, corpus: Corpus) -> None:
+        super().__init__(recipe, corpus)
+        assert recipe.preprocessing
+        assert recipe.vectors
+        assert recipe.dimension
+        tags = tag_names() if recipe.architecture == "olid-bilstm-pos" else None
+        self.listed = read_lexicon(Path(recipe.lexicon_file)) if recipe.lexicon_file else []
+        self.table = build_word_table(
+            texts_of(corpus.rows + corpus.other_rows),
+            recipe.preprocessing,
+            recipe.vectors,
+            recipe.dimension,
+            recipe.emoji_vectors,
+            required=self.listed,
+        )
+        say(f"{len(self.table.words):,} words; vectors cover {self.table.coverage:.1%} of tokens.")
+        self.tokenizer = OlidWordTokenizer(
+            words=self.table.words,
+            style=recipe.preprocessing,
+            pos_tags=tags,
+            model_max_length=recipe.max_tokens,
+        )
+        self.provenance["vectors"] = {
+            "words": public_name(recipe.vectors),
+            "emoji": "emoji2vec" if recipe.emoji_vectors else None,
+            "coverage": round(self.table.coverage, 4),
+        }
+
+    def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
+        recipe, table = self.recipe, self.table
+        settings = {"vocab_size": len(table.words), "embedding_size": table.vectors.shape[1]}
+        if recipe.hidden_sizes:
+            settings["hidden_size"] = recipe.hidden_sizes[self.corpus.levels[0]]
+        if recipe.emoji_vectors:
+            settings |= {"emoji_start": table.emoji_ids.start, "emoji_end": table.emoji_ids.stop}
+        if self.tokenizer.pos_tags:
+            settings["num_tags"] = len(self.tokenizer.pos_tags) + 1
+        model = self.build(dropout, **settings)
+        model.embeddings.weight.data.copy_(torch.from_numpy(table.vectors))
+        if recipe.config.get("lexicon"):
+            model.in_lexicon.copy_(torch.from_numpy(self._lexicon(rows)))
+        return model
+
+    def _lexicon(self, rows: list[Row]) -> np.ndarray:
+        if self.listed:
+            return np.isin(self.table.words, self.listed)
+        # Levels B and C train on offensive posts alone, so the harmless ones are brought back.
+        rows = rows + self.corpus.other_rows
+        offensive = np.array([row["subtask_a"] != "NOT" for row in rows])
+        token_ids = [inputs["input_ids"] for inputs in self.inputs(rows)]
+        return learn_lexicon(token_ids, offensive, len(self.table.words))
+
+
+class StockStart(Start):
+    def __init__(self, recipe: Recipe, corpus: Corpus, encoder: str) -> None:
+        super().__init__(recipe, corpus)
+        self.encoder = encoder
+        model, own = load_encoder(encoder)
+        self.tokenizer = _as_plain_file(own, recipe.max_tokens)
+        add_length_guard(self.tokenizer.backend_tokenizer, _positions(model, own))
+
+    def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
+        labels = LABELS[self.corpus.levels[0]]
+        model, _ = load_encoder(
+            self.encoder,
+            AutoModelForSequenceClassification,
+            id2label=dict(enumerate(labels)),
+            label2id={label: index for index, label in enumerate(labels)},
+            ignore_mismatched_sizes=True,
+        )
+        model.config.update({"level_labels": self.level_labels})
+        model.config.update({"olid_format_version": FORMAT_VERSION})
+        return model
+
+
+class HierarchicalStart(Start):
+    def __init__(self, recipe: Recipe, corpus: Corpus, encoder: str) -> None:
+        super().__init__(recipe, corpus)
+        self.encoder, own = load_encoder(encoder)
+        self.positions = _positions(self.encoder, own)
+        self.tokenizer = tweet_tokenizer(own, recipe.max_tokens)
+
+    def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
+        config = copy.deepcopy(self.encoder.config)
+        config.name_or_path = ""
+        with torch.device("meta"):
+            model = self.build(dropout, encoder_config=config, max_tokens=self.positions)
+        # Only the heads start at random; filling the encoder too would take seconds.
+        for layer in (model.attention.projection, model.head):
+            layer.to_empty(device="cpu")
+            torch.nn.init.normal_(layer.weight, std=0.02)
+            torch.nn.init.zeros_(layer.bias)
+        model.encoder = copy.deepcopy(self.encoder)
+        model.encoder.pooler = None
+        return model
+
+
+class CheckpointStart(Start):
+    def __init__(self, recipe: Recipe, corpus: Corpus, checkpoint: str) -> None:
+        super().__init__(recipe, corpus)
+        self.model, self.tokenizer = load_encoder(checkpoint, AutoModelForSequenceClassification)
+        levels = getattr(self.model.config, "level_labels", {})
+        if missing := [level for level in corpus.levels if level not in levels]:
+            raise OlidError(
+                f"{checkpoint} is not an olid_hf checkpoint with level {missing[0]}. "
+                "Start from another model, or choose another --subtask."
+            )
+
+    def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
+        if isinstance(self.model, OlidEnsembleForSequenceClassification):
+            return self.model.member(fold % len(self.model.members))
+        return copy.deepcopy(self.model)
+
+
+def tweet_tokenizer(own: PreTrainedTokenizerBase, max_tokens: int) -> PreTrainedTokenizerFast:
+    """An encoder's tokenizer, behind our normalisation."""
+    tokenizer = _as_plain_file(own, max_tokens)
+    backend = tokenizer.backend_tokenizer
+    steps = [tweet_normalizer(lowercase=False), backend.normalizer]
+    backend.normalizer = normalizers.Sequence([step for step in steps if step is not None])
+    return tokenizer
+
+
+def _as_plain_file(own: PreTrainedTokenizerBase, max_tokens: int) -> PreTrainedTokenizerFast:
+    # An encoder's own tokenizer class rebuilds its normaliser on loading, and would drop ours.
+    return PreTrainedTokenizerFast(
+        tokenizer_object=Tokenizer.from_str(own.backend_tokenizer.to_str()),
+        model_max_length=max_tokens,
+        model_input_names=["input_ids", "attention_mask"],
+        split_special_tokens=True,
+        **own.special_tokens_map,
+    )
+
+
+def _positions(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
+    # RoBERTa reserves two of its positions.
+    return min(
+        getattr(model.config, "max_position_embeddings", 514) - 2, tokenizer.model_max_length
+    )

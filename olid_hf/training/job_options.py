@@ -1,0 +1,60 @@
+"""From what a user asks for to a `Job`."""
+
+from dataclasses import replace
+from typing import Any
+
+from olid_hf.corpora.folds import Row, make_corpus, set_aside
+from olid_hf.corpora.olid import read_split
+from olid_hf.errors import OlidError
+from olid_hf.heads import LEVELS
+from olid_hf.training.recipes import Recipe
+from olid_hf.training.records import Job
+
+QUICK_SHARE = 25  # a quick run takes one OLID row in this many
+
+# A setting, with the option that gives it and the recipes that it means something to.
+_APPLIES = {
+    "vectors": ("--vectors", lambda recipe: recipe.vectors),
+    "encoder": ("--encoder", lambda recipe: recipe.encoder),
+    "lexicon_file": ("--lexicon", lambda recipe: recipe.config.get("lexicon")),
+    "start_from": ("--start-from", lambda recipe: recipe.start_from),
+    "unlabelled": ("--unlabelled", lambda recipe: recipe.pretraining_epochs),
+    "dropout": ("--dropout", lambda recipe: recipe.architecture not in ("stock", "checkpoint")),
+    "search": ("--search", lambda recipe: recipe.preprocessing),
+}
+
+
+def with_options(recipe: Recipe, **options: Any) -> Recipe:
+    """The recipe with the options that were given. One that it would ignore is an error."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() & _APPLIES.keys():
+        option, applies = _APPLIES[name]
+        if not applies(recipe):
+            raise OlidError(
+                f"The recipe {recipe.name} has no use for {option}. Leave it out, or see "
+                "`olid-hf train --help` for the recipes that take it."
+            )
+    return replace(recipe, **given)
+
+
+def make_job(
+    recipe: Recipe,
+    subtask: str,
+    own_rows: tuple[str, list[Row]] | None = None,
+    seed: int = 0,
+    fits: int = 5,
+    test: bool = True,
+    quick: bool = False,
+    command: str | None = None,
+) -> Job:
+    """A job on OLID, or on `own_rows`, a file's name and rows, which have no test set."""
+    levels = LEVELS if subtask == "all" else (subtask,)
+    name, train = own_rows or ("OLID", read_split("train"))
+    test_rows = read_split("test") if test and not own_rows else []
+    if quick:
+        recipe = replace(recipe, epochs=1, counterfactuals=min(recipe.counterfactuals, 100))
+        if not own_rows:
+            train = set_aside(train, LEVELS, QUICK_SHARE, seed)[1]
+            test_rows = test_rows[::5]
+    corpus = make_corpus(name, train, test_rows, levels, seed)
+    return Job(recipe, corpus, seed, fits, quick, command)

@@ -1,0 +1,106 @@
+"""The experiments behind the results page."""
+
+import shlex
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from olid_hf.errors import OlidError
+from olid_hf.saving import write_json
+from olid_hf.training.baseline import TFIDF, run_tfidf
+from olid_hf.training.cross_validation import Run
+from olid_hf.training.job_options import make_job
+from olid_hf.training.recipes import RECIPES, Recipe
+from olid_hf.training.records import Record, public_name
+
+Experiment = tuple[Recipe, str]
+
+_TABLE_5 = (
+    "bilstm",
+    "bilstm-attention",
+    "stacked-attention",
+    "residual-attention",
+    "double-attention",
+)
+
+
+def _variant(base: str, suffix: str, change: str) -> Recipe:
+    recipe = RECIPES[base]
+    return replace(recipe, name=f"{base}-{suffix}", description=f"{recipe.description}; {change}")
+
+
+_LEVELS_OF = [
+    (TFIDF, "abc"),
+    *((RECIPES[name], "abc") for name in _TABLE_5),
+    (RECIPES["cnn-bilstm-attention"], "a"),
+    (RECIPES["bilstm-pos"], "b"),
+    (RECIPES["stacked-bilstm"], "c"),
+    (RECIPES["lexicon-attention"], "a"),
+    (RECIPES["lexicon-position"], "a"),
+    (
+        replace(
+            _variant("double-attention", "plain-text", "text only lower-cased and split at spaces"),
+            preprocessing="plain",
+        ),
+        "a",
+    ),
+    (
+        replace(
+            _variant("double-attention", "oversampled", "rare classes oversampled"),
+            balance="oversample",
+        ),
+        "bc",
+    ),
+    (
+        replace(
+            _variant("double-attention", "peephole", "peephole cells"), config={"peephole": True}
+        ),
+        "c",
+    ),
+    (replace(_variant("stacked-bilstm", "searched", "settings by grid search"), search=True), "c"),
+    (RECIPES["bert"], "abc"),
+]
+EXPERIMENTS: list[Experiment] = [
+    (recipe, level) for recipe, levels in _LEVELS_OF for level in levels
+]
+
+
+def select(names: Collection[str], levels: Collection[str]) -> list[Experiment]:
+    """The experiments with these names and on these levels; with none given, all."""
+    known = dict.fromkeys(recipe.name for recipe, _ in EXPERIMENTS)
+    if unknown := [name for name in names if name not in known]:
+        raise OlidError(f"There is no experiment {unknown[0]!r}. Choose from: {', '.join(known)}.")
+    chosen = [
+        (recipe, level)
+        for recipe, level in EXPERIMENTS
+        if (not names or recipe.name in names) and (not levels or level in levels)
+    ]
+    if not chosen:
+        raise OlidError(
+            f"The tables have no {', '.join(names)} on level {', '.join(levels)}. "
+            "Leave out --subtask, or use `olid-hf train`."
+        )
+    return chosen
+
+
+def record_path(root: Path, experiment: Experiment) -> Path:
+    recipe, level = experiment
+    return root / "model_cards" / recipe.name / f"{level}.json"
+
+
+def run_experiment(
+    experiment: Experiment, root: Path, vectors: str | None, fits: int = 5, quick: bool = False
+) -> Record:
+    """Train or resume under `root/runs`, and file the record unless the run is a quick one."""
+    recipe, level = experiment
+    command = ["olid-hf", "reproduce", "--recipe", recipe.name, "--subtask", level]
+    if vectors and recipe.vectors:
+        recipe = replace(recipe, vectors=vectors)
+        command += ["--vectors", public_name(vectors)]
+    command += ["--fits", str(fits)] * (fits != 5) + ["--quick"] * quick
+    job = make_job(recipe, level, fits=fits, quick=quick, command=shlex.join(command))
+    output = root / "runs" / ("quick" if quick else "reproduce") / f"{recipe.name}-{level}"
+    records = run_tfidf(job, output) if recipe is TFIDF else Run(job, output).finish()
+    if not quick:
+        write_json(record_path(root, experiment), records[level])
+    return records[level]

@@ -1,0 +1,99 @@
+from pathlib import Path
+
+import pytest
+
+from olid_hf import OlidError
+from olid_hf.corpora.olid import TRAIN_FILE, read_split
+from olid_hf.files.labelled import read_labelled
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_content(content, name="labelled.csv", **options):
+        (tmp_path / name).write_text(content, encoding="utf-8")
+        return read_labelled(tmp_path / name, **options)
+
+    return read_content
+
+
+def paths(rows):
+    return [(row["subtask_a"], row["subtask_b"], row["subtask_c"]) for row in rows]
+
+
+def test_a_label_implies_the_levels_above_it(read):
+    rows = read("Text;Label\na;not\nb; Off\nc;UNT\nd;tin\ne;GRP\n")
+    assert [row["id"] for row in rows] == ["1", "2", "3", "4", "5"]
+    assert paths(rows) == [
+        ("NOT", None, None),
+        ("OFF", None, None),
+        ("OFF", "UNT", None),
+        ("OFF", "TIN", None),
+        ("OFF", "TIN", "GRP"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("no", "yes"), [("0", "1"), ("0.0", "1.0"), ("false", "true"), ('"No"', '"YES"')]
+)
+def test_yes_or_no_is_level_a(read, no, yes):
+    content = f'{{"id": 7, "text": "a", "rude": {no}}}\n{{"id": 8, "text": "b", "rude": {yes}}}\n'
+    rows = read(content, "labelled.jsonl", label_column="rude")
+    assert [(row["id"], row["subtask_a"]) for row in rows] == [("7", "NOT"), ("8", "OFF")]
+
+
+def test_a_spreadsheets_tab_separated_txt_is_a_table(read):
+    assert paths(read("text\tlabel\r\na, b\tOFF\r\n", "export.txt")) == [("OFF", None, None)]
+
+
+def test_olid_itself_reads_as_a_labelled_file(olid_dir):
+    assert read_labelled(Path(olid_dir) / TRAIN_FILE) == read_split("train")
+
+
+def test_labels_beside_predictions_are_the_ones_read(read):
+    assert paths(read("text,label,subtask_a,score_OFF\na,NOT,OFF,0.9\n")) == [("NOT", None, None)]
+
+
+def test_a_models_own_answers_are_pointed_out(read, caplog):
+    read("text,subtask_a\na,OFF\n")
+    assert not caplog.text
+    assert paths(read("text,subtask_a,score_OFF\na,OFF,0.9\n")) == [("OFF", None, None)]
+    assert "a model's own answers" in caplog.text
+
+
+def test_unusable_rows_are_kept_and_reported(read, caplog):
+    rows = read("id,text,label\n01,a,OFF\n02,b,\n03, ,NOT\n")
+    assert [(row["id"], row["subtask_a"]) for row in rows] == [
+        ("01", "OFF"),
+        ("02", None),
+        ("03", None),
+    ]
+    assert "not used: 2" in caplog.text
+    assert "line 3" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "subtask", "message"),
+    [
+        ("text,label\na,OFF\nb,spam\n", None, "line 3: unknown label 'spam'"),
+        ("text,label\na,1\n", "b", "line 2: unknown label '1'"),
+        ("text,subtask_a\na,IND\n", None, "Use NOT, OFF"),
+        ("text,subtask_a,subtask_b\na,NOT,TIN\n", None, "line 2: TIN applies only to OFF posts"),
+        ("text,label\na,OFF\n", "c", "no post with a label for level c"),
+        ("text,label\n", None, "no post with a label for level a"),
+        ("text,verdict\na,OFF\n", None, "'verdict'.*--label-column"),
+    ],
+)
+def test_bad_labels_are_named(read, content, subtask, message):
+    with pytest.raises(OlidError, match=message):
+        read(content, subtask=subtask)
+
+
+def test_each_unknown_label_is_named_once_and_the_list_is_bounded(read):
+    labels = ["spam", "OFF", "spam", *(f"x{number}" for number in range(20))]
+    with pytest.raises(OlidError) as error:
+        read("text,label\n" + "".join(f"a,{label}\n" for label in labels))
+    first, second, *_, last = lines = str(error.value).splitlines()
+    assert "line 2: unknown label 'spam'" in first
+    assert first.endswith("(2 such rows)")
+    assert "line 5: unknown label 'x0'" in second
+    assert (len(lines), last) == (11, "Rows with other faults: 11.")

@@ -1,0 +1,118 @@
+import subprocess
+import sys
+from random import Random
+
+import pytest
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from olid_hf.generated.disguises import DISGUISES
+from olid_hf.training.normalizer import tweet_normalizer
+
+
+def saved(lowercase):
+    """A tokenizer that has been through `tokenizer.json`, which must hold all of the work."""
+    tokenizer = Tokenizer(models.WordLevel({"?": 0}, unk_token="?"))
+    tokenizer.normalizer = tweet_normalizer(lowercase)
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    return Tokenizer.from_str(tokenizer.to_str())
+
+
+@pytest.fixture(scope="module")
+def student():
+    return saved(lowercase=True).normalizer.normalize_str
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return saved(lowercase=False).normalizer.normalize_str
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [
+        ("it’s “fine”, isn´t it", "it's \"fine\", isn't it"),
+        ("wh\u200bat a cl\u00ado\u2060w\ufeffn\u3164", "what a clown"),
+        ("whаt а сlοwn", "what a clown"),
+        ("what a \u03f2lown, \u03f9laire", "what a clown, Claire"),
+        ("𝐰𝐡𝐚𝐭 ⓐ ｃｌｏｗｎ", "what a clown"),
+        ("ᴡʜᴀᴛ à c\u0336l\u0336ö\u0336wn", "what a clown"),
+        ("@ann_1 @Bob, @c9\n@dee hello", "@USER hello"),
+        ("see HTTPS://example.com/a?b=1 or www.example.org", "see URL or URL"),
+        ("tea &amp;amp; cake &gt; &quot;toast&#34; isn&#x27;t", 'tea & cake > "toast" isn\'t'),
+        ("  one\r\n\ttwo\u00a0\u2003three ", "one two three"),
+        ("whyyyyy so cooooool!!!!!", "why so cool!!"),
+        ("fine 👍🏾 ❤\ufe0f", "fine👍❤"),
+    ],
+)
+def test_typing_makes_no_difference(student, encoder, typed, plain):
+    assert student(typed) == student(plain)
+    assert encoder(typed) == encoder(plain)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("What A CLOWN", " what a clown"),
+        ("wh4t a cl0wn, l0$3r", " what a clown, loser"),
+        ("the 21st of 365 costs $40", " the 0 of 0 costs 0"),
+        ("@ann cl*wn", " @user cl*wn"),
+        ("#BigClown🤡", " # bigclown 🤡"),
+        ("the bookkeeper will pass the AAA", " the bookkeeper will pass the aaa"),
+        ("awww.thanks", " aw.thanks"),
+        ("你好", " 你好"),
+        ("", ""),
+    ],
+)
+def test_what_the_student_reads(student, text, expected):
+    assert student(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("What costs $40", "What costs $40"),
+        ("#BigNASAFan iPhone", "# Big NASA Fan iPhone"),
+        ("ok🖕🏽🇳🇿", "ok middle finger flag"),
+        ("me@example.com", "me@example.com"),
+    ],
+)
+def test_what_an_encoder_reads(encoder, text, expected):
+    assert encoder(text) == expected
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "capitals",
+        "curly quotes",
+        "HTML entities",
+        "handles and links",
+        "mention runs",
+        "styled letters",
+        "invisible characters",
+    ],
+)
+def test_disguises_that_lose_nothing_are_wholly_undone(student, kind):
+    post = '@USER the quick brown fox isn\'t "jumping" over lazy dogs & vets URL'
+    disguised = {DISGUISES[kind](post, Random(seed)) for seed in range(50)}
+    assert disguised != {post}
+    assert set(map(student, disguised)) == {student(post)}
+
+
+def test_offsets_point_into_the_post_as_typed():
+    post = "\u200b𝐛𝐢𝐠 &amp; CL0WN"
+    spans = saved(lowercase=True).encode(post).offsets
+    assert [post[start:end] for start, end in (spans[0], spans[-1])] == ["𝐛𝐢𝐠", "CL0WN"]
+
+
+@pytest.mark.parametrize(
+    ("unit", "expected"), [("a", " a"), ("7", " 0"), ("@ann ", " @user"), (" ", ""), ("!", " !!")]
+)
+def test_an_endless_run_shrinks(student, unit, expected):
+    assert student(unit * 20_000) == expected
+
+
+def test_building_it_prints_nothing():
+    code = "from olid_hf.training.normalizer import tweet_normalizer; tweet_normalizer(True)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
