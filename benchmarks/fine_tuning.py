@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from olid_hf import Classifier
-from olid_hf.corpora.folds import Row, class_ids, texts_of
+from olid_hf.corpora.folds import Row, texts_of
+from olid_hf.corpora.labels import class_ids
 from olid_hf.corpora.olid import read_split
 from olid_hf.evaluation.scores import macro_f1, paired_difference
-from olid_hf.heads import LABELS
+from olid_hf.heads import LABELS, OLID
 from olid_hf.publishing.markdown import blocks, table
 from olid_hf.training.cross_validation import Run
 from olid_hf.training.decision import cross_fitted_decisions
@@ -63,7 +64,7 @@ def _trial(model: str, rows: list[Row]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         record = Run(job, Path(folder)).finish()["a"]
     tuned = np.array(list(record["cv"]["predictions"]), dtype=int)
-    true = class_ids(rows, ["a"]).ravel()
+    true = class_ids(rows, OLID.named("a"))
     predictions = Classifier(model).predict(texts_of(rows))
     shipped = np.array([[one.scores[label] for label in LABELS["a"]] for one in predictions])
     moved = cross_fitted_decisions(shipped, true, job.corpus.folds)

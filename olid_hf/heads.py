@@ -1,10 +1,38 @@
-"""OLID's label hierarchy, stated once."""
+"""The heads that this package has names for. A checkpoint may list any others."""
 
 from collections.abc import Iterable
 
-LEVELS = ("a", "b", "c")
-LABELS = {"a": ("NOT", "OFF"), "b": ("TIN", "UNT"), "c": ("IND", "GRP", "OTH")}
-QUESTIONS = {"a": "Is it offensive?", "b": "Is the offence targeted?", "c": "At whom?"}
+from olid_hf.models.head import NO_LABEL, Head, Heads
+
+__all__ = ["NO_LABEL", "Head", "Heads"]
+
+OLID = Heads(
+    [
+        Head("a", ("NOT", "OFF")),
+        Head("b", ("TIN", "UNT"), parent="OFF"),
+        Head("c", ("IND", "GRP", "OTH"), parent="TIN"),
+    ]
+)
+CATEGORIES = Head(
+    "categories", ("insult", "profanity", "threat", "identity_attack", "sexual"), exclusive=False
+)
+LANGUAGE = Head("language", ("english",), exclusive=False)
+KNOWN = Heads([*OLID, CATEGORIES, LANGUAGE])
+
+# OLID's heads are also called levels. These are for code that is about OLID itself.
+LEVELS = OLID.names
+LABELS = {head.name: head.labels for head in OLID}
+PARENT_LABEL = {head.name: head.parent for head in OLID if head.parent}
+# Where a path through OLID's hierarchy can end.
+LEAVES = tuple(label for label in OLID.labels if label not in PARENT_LABEL.values())
+
+QUESTIONS = {
+    "a": "Is it offensive?",
+    "b": "Is the offence targeted?",
+    "c": "At whom?",
+    "categories": "What is wrong with it?",
+    "language": "Is it English?",
+}
 MEANINGS = {
     "NOT": "not offensive",
     "OFF": "offensive",
@@ -13,22 +41,23 @@ MEANINGS = {
     "IND": "a person",
     "GRP": "a group",
     "OTH": "something else",
+    "insult": "demeans a person or a group",
+    "profanity": "has a swear word, friendly or not",
+    "threat": "threatens or wishes harm",
+    "identity_attack": "attacks people for who they are",
+    "sexual": "sexually explicit, or an unwanted advance",
+    "english": "seems to be English",
 }
 
-# A level applies only to posts that carry this label on the level above.
-PARENT_LABEL = {"b": "OFF", "c": "TIN"}
 
-# Where a path through the hierarchy can end.
-LEAVES = ("NOT", "UNT", "IND", "GRP", "OTH")
-
-# The class id of a level that does not apply or is not known; torch's losses skip it.
-NO_LABEL = -100
+def column_of(head: str) -> str:
+    """The name of the column, or of the row's key, that holds an exclusive head's label."""
+    return f"subtask_{head}" if head in LEVELS else head
 
 
-def label_columns(levels: Iterable[str]) -> dict[str, slice]:
-    """Where each level's classes stand in a row that holds the given levels side by side."""
-    columns, start = {}, 0
-    for level in levels:
-        columns[level] = slice(start, start + len(LABELS[level]))
-        start += len(LABELS[level])
-    return columns
+def title_of(head: str) -> str:
+    return f"level {head.upper()}" if head in LEVELS else head
+
+
+def known_heads(names: Iterable[str]) -> Heads:
+    return Heads(map(KNOWN.named, names))

@@ -7,9 +7,10 @@ from unittest.mock import patch
 
 import numpy as np
 
-from olid_hf.corpora.folds import class_ids, make_corpus
+from olid_hf.corpora.folds import make_corpus
+from olid_hf.corpora.labels import class_ids
 from olid_hf.evaluation import comparisons
-from olid_hf.heads import LABELS
+from olid_hf.heads import LABELS, OLID, known_heads
 from olid_hf.saving import write_json
 from olid_hf.training import records
 from olid_hf.training.papers.reproduction import EXPERIMENTS
@@ -34,11 +35,11 @@ def simulated_record(name, level, skill=2.0, fits=5, data="OLID", quick=False, *
     """`skill` is the true class's lead in logits. Equal skills give equal predictions."""
     recipe = _RECIPES.get(name) or replace(RECIPES["hierarchical"], name=name)
     test = SPLITS["test"] if data == "OLID" else []
-    corpus = make_corpus(data, SPLITS["train"], test, (level,), seed=0)
+    corpus = make_corpus(data, SPLITS["train"], test, known_heads([level]), seed=0)
     random = np.random.default_rng(0)
 
     def probabilities(rows):
-        truth = np.eye(len(LABELS[level]))[class_ids(rows, [level]).ravel()]
+        truth = np.eye(len(LABELS[level]))[class_ids(rows, OLID.named(level))]
         odds = np.exp(skill * truth + random.normal(size=truth.shape))
         return odds / odds.sum(axis=1, keepdims=True)
 

@@ -7,11 +7,11 @@ import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import BertConfig, BertForSequenceClassification, PreTrainedTokenizerFast
 
-from olid_hf.heads import LABELS
+from olid_hf.heads import KNOWN, LABELS, known_heads
 from olid_hf.inference.length_guard import add_length_guard
 from olid_hf.models.architectures import ARCHITECTURES as MODEL_CLASSES
-from olid_hf.models.base import FORMAT_VERSION
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
+from olid_hf.models.integrity import FORMAT_VERSION
 from olid_hf.models.offsets import add_class_offsets
 from olid_hf.models.tagging import tag_names
 from olid_hf.models.word_tokenizer import OlidWordTokenizer
@@ -51,11 +51,13 @@ _SINGLE = {
         {"encoder_config": _BERT | {"model_type": "bert"}},
     ),
     "student": ("olid-student", "abc", _STUDENT),
+    "windowed": ("olid-windowed", KNOWN.names, _STUDENT | {"window_step": 2, "free_windows": 2}),
 }
 _ENSEMBLES = {
     "ensemble": "double-attention",
     "hierarchical-ensemble": "hierarchical",
     "bert-ensemble": "bert",
+    "windowed-ensemble": "windowed",
 }
 ARCHITECTURES = (*_SINGLE, "bert", *_ENSEMBLES)
 
@@ -79,8 +81,7 @@ def tiny_model(name, seed=0):
         return BertForSequenceClassification(config).eval()
     model_type, levels, settings = _SINGLE[name]
     model_class = MODEL_CLASSES[model_type]
-    level_labels = {level: list(LABELS[level]) for level in levels}
-    model = model_class(model_class.config_class(level_labels=level_labels, **settings))
+    model = model_class(model_class.config_class(**known_heads(levels).to_settings(), **settings))
     if name.startswith("lexicon"):
         model.in_lexicon[[WORDS.index("stupid"), WORDS.index("idiot")]] = 1
     return model.eval()
@@ -88,7 +89,7 @@ def tiny_model(name, seed=0):
 
 def tiny_tokenizer(name):
     name = _ENSEMBLES.get(name, name)
-    if name in ("bert", "hierarchical", "student"):
+    if name in ("bert", "hierarchical", "student", "windowed"):
         vocabulary = {word: index for index, word in enumerate([*WORDS, "<s>"])}
         tokenizer = Tokenizer(models.WordLevel(vocabulary, unk_token="<unk>"))
         tokenizer.normalizer = normalizers.Lowercase()
@@ -103,7 +104,7 @@ def tiny_tokenizer(name):
             pad_token="<pad>",
             unk_token="<unk>",
             mask_token="<s>",
-            model_max_length=128,
+            model_max_length=1_000_000 if name == "windowed" else 128,
             model_input_names=["input_ids", "attention_mask"],
         )
     try:

@@ -45,8 +45,10 @@ def write_table(labelling: Labelling, batches: Iterable[list[Labelled]], stream:
 
 def _answer(row: Labelled, labelling: Labelling) -> list[str]:
     answer = row.prediction
-    labels = {level: getattr(answer, f"subtask_{level}") for level in labelling.classifier.levels}
-    score = answer.scores.get("OFF" if labelling.level == "a" else labels[labelling.level])
+    labels = {level: answer.label(level) for level in labelling.classifier.levels}
+    score = answer.scores.get(
+        "OFF" if labelling.level == "a" else labels.get(labelling.level) or ""
+    )
     return [*(label or "-" for label in labels.values()), "-" if score is None else f"{score:.3f}"]
 
 

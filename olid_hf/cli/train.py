@@ -15,7 +15,7 @@ def _option(panel: str, text: str, *names: str, **settings: Any) -> Any:
 
 
 _FILE: dict[str, Any] = {"exists": True, "dir_okay": False}
-_OWN, _MODEL, _TRAINING = "Your own labels", "Model", "Training"
+_OWN, _MODEL, _TRAINING = "Other labels than OLID's", "Model", "Training"
 
 
 def train(
@@ -33,6 +33,12 @@ def train(
     ] = None,
     labelled: Annotated[
         Path | None, _option(_OWN, "Train on this file in place of OLID.", "--input", **_FILE)
+    ] = None,
+    corpus: Annotated[
+        list[str] | None, _option(_OWN, "Train on this public corpus, by name. Repeatable.")
+    ] = None,
+    heads: Annotated[
+        Path | None, _option(_OWN, "A TOML file of the heads that --input labels.", **_FILE)
     ] = None,
     text_column: Annotated[str | None, _option(_OWN, "The column of posts.")] = None,
     label_column: Annotated[str | None, _option(_OWN, "The column of labels.")] = None,
@@ -94,12 +100,14 @@ def train(
     chosen = find_recipe(recipe)
     if (text_column or label_column) and not labelled:
         raise OlidError("--text-column and --label-column describe a file. Give it with --input.")
+    if heads and (not labelled or subtask or label_column):
+        raise OlidError("--heads goes with --input, and in place of --subtask and --label-column.")
     if peephole and chosen.architecture != "olid-bilstm":
         raise OlidError(f"The recipe {recipe} has no peephole cell. Try double-attention.")
     level = subtask or ("all" if recipe == "hierarchical" else "a")
 
+    from olid_hf.files.head_labels import read_head_labels, read_heads
     from olid_hf.files.labelled import read_labelled
-    from olid_hf.inference.checkpoint import locate
     from olid_hf.publishing.cards import write_run_card
     from olid_hf.training.cross_validation import Run
     from olid_hf.training.job_options import make_job, with_options
@@ -121,15 +129,17 @@ def train(
         learning_rate=learning_rate,
         dropout=dropout,
     )
-    own_rows = None
-    if labelled:
-        own_rows = (
-            labelled.name,
-            read_labelled(labelled, text_column, label_column, encoding, level),
-        )
-    job = make_job(chosen, level, own_rows, seed, fits, not no_test, quick)
+    own_heads, own_rows = heads and read_heads(heads), None
+    if labelled and own_heads:
+        own_rows = labelled.name, read_head_labels(labelled, own_heads, text_column, encoding)
+    elif labelled:
+        rows = read_labelled(labelled, text_column, label_column, encoding, level)
+        own_rows = labelled.name, rows
+    job = make_job(
+        chosen, own_heads or level, own_rows, seed, fits, not no_test, quick, corpora=corpus or ()
+    )
     if records := Run(job, output).finish():
-        if chosen.start_from and (locate(chosen.start_from) / "model.onnx").is_file():
+        if any(record.get("started_with_onnx") for record in records.values()):
             from olid_hf.publishing.onnx import export_onnx
 
             # So that the adapted model, too, predicts without torch.

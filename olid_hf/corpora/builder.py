@@ -37,7 +37,7 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
 
     def download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
         # A prepared cache must not hide that a local copy has changed since.
-        if olid.local_copy(self.config.data_dir):
+        if olid.ENTRY.local_copy(self.config.data_dir):
             self._check_release()
         super().download_and_prepare(*args, **kwargs)
 
@@ -63,7 +63,7 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         # Checked here because `datasets` hides the message of an error in `_generate_examples`.
         self._check_release()
-        return [datasets.SplitGenerator(split, {"split": split}) for split in olid.SPLIT_FILES]
+        return [datasets.SplitGenerator(split, {"split": split}) for split in olid.ENTRY.splits]
 
     def _generate_examples(self, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
         for row in olid.read_split(split, self.config.data_dir):
@@ -74,5 +74,5 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
                 yield row["id"], {"id": row["id"], "text": row["text"], "label": label}
 
     def _check_release(self) -> None:
-        for name in olid.SHA256:
-            olid.release_file(name, self.config.data_dir)
+        for split in olid.ENTRY.splits:
+            olid.ENTRY.files(split, self.config.data_dir)

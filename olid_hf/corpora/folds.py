@@ -5,28 +5,34 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
+from olid_hf.corpora.entry import Row
+from olid_hf.corpora.labels import class_ids, given_probabilities
+from olid_hf.corpora.pooling import text_hash
 from olid_hf.errors import OlidError
-from olid_hf.heads import LABELS, NO_LABEL
+from olid_hf.heads import Heads, column_of, title_of
 
 FOLDS = 5
-Row = dict[str, Any]
+# Corpora taken by name are large, so a fold holds out a tenth. The first five can be fitted.
+POOLED_FOLDS = 10
 
 
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    levels: tuple[str, ...]
-    rows: list[Row]  # the training rows that have a label on one of `levels`
+    heads: Heads
+    rows: list[Row]  # the training rows that have a label on one of `heads`
     folds: np.ndarray  # the fold that holds each of them out
     other_rows: list[Row]  # the training rows that have none, and so are never scored
     test_rows: list[Row]
+    sources: tuple[str, ...] = ()  # the catalogue's names, if the rows come from there
 
-    @property
+    @cached_property
     def description(self) -> dict[str, Any]:
         content = json.dumps([self.rows, self.other_rows], sort_keys=True).encode()
         sha256 = hashlib.sha256(content).hexdigest()
@@ -39,37 +45,37 @@ class Corpus:
 
 
 def make_corpus(
-    name: str, train: list[Row], test: list[Row], levels: tuple[str, ...], seed: int
+    name: str,
+    train: list[Row],
+    test: list[Row],
+    heads: Heads,
+    seed: int,
+    sources: tuple[str, ...] = (),
 ) -> Corpus:
-    applies = (class_ids(train, levels) != NO_LABEL).any(1)
+    """The folds are stratified, or for pooled rows go by the text, so that repeats share one."""
+    applies = _is_labelled(train, heads)
     rows = take(train, applies)
-    _check_enough_examples(name, rows, levels)
-    folds = np.empty(len(rows), dtype=int)
-    splitter = StratifiedKFold(FOLDS, shuffle=True, random_state=seed)
-    for fold, (_, held_out) in enumerate(splitter.split(rows, _strata(rows, levels))):
-        folds[held_out] = fold
-    test_rows = take(test, (class_ids(test, levels) != NO_LABEL).any(1))
-    return Corpus(name, levels, rows, folds, take(train, ~applies), test_rows)
+    _check_enough_examples(name, rows, heads)
+    if "corpus" in rows[0]:
+        folds = np.array([pooled_fold(row["text"], seed) for row in rows])
+    else:
+        folds = np.empty(len(rows), dtype=int)
+        splitter = StratifiedKFold(FOLDS, shuffle=True, random_state=seed)
+        for fold, (_, held_out) in enumerate(splitter.split(rows, strata(rows, heads))):
+            folds[held_out] = fold
+    test_rows = take(test, _is_labelled(test, heads))
+    return Corpus(name, heads, rows, folds, take(train, ~applies), test_rows, sources)
 
 
-def class_ids(rows: Sequence[Row], levels: Sequence[str]) -> np.ndarray:
-    """[rows, levels], with NO_LABEL where a level does not apply."""
-    ids = [
-        [
-            LABELS[level].index(label) if (label := row[f"subtask_{level}"]) else NO_LABEL
-            for level in levels
-        ]
-        for row in rows
-    ]
-    return np.array(ids, dtype=int).reshape(len(rows), len(levels))
+def pooled_fold(text: str, seed: int) -> int:
+    # Not the hash's order, by which samples are drawn, but its last digits.
+    return text_hash(text) // (seed + 1) % POOLED_FOLDS
 
 
-def set_aside(
-    rows: list[Row], levels: Sequence[str], one_in: int, seed: int
-) -> tuple[list[Row], list[Row]]:
+def set_aside(rows: list[Row], heads: Heads, one_in: int, seed: int) -> tuple[list[Row], list[Row]]:
     """The rest, and a stratified share. Unlike scikit-learn's split, this takes rare classes."""
     shuffled = np.random.default_rng(seed).permutation(len(rows))
-    by_class = shuffled[np.argsort(_strata(rows, levels)[shuffled], kind="stable")]
+    by_class = shuffled[np.argsort(strata(rows, heads)[shuffled], kind="stable")]
     chosen = np.zeros(len(rows), dtype=bool)
     chosen[by_class[::one_in]] = True
     return take(rows, ~chosen), take(rows, chosen)
@@ -83,16 +89,25 @@ def texts_of(rows: Sequence[Row]) -> list[str]:
     return [row["text"] for row in rows]
 
 
-def _strata(rows: Sequence[Row], levels: Sequence[str]) -> np.ndarray:
-    return np.unique(class_ids(rows, levels), axis=0, return_inverse=True)[1].ravel()
+def strata(rows: Sequence[Row], heads: Heads) -> np.ndarray:
+    """One number for each combination of the exclusive heads' labels."""
+    ids = [np.zeros(len(rows), int), *(class_ids(rows, head) for head in heads.exclusive)]
+    return np.unique(np.column_stack(ids), axis=0, return_inverse=True)[1].ravel()
 
 
-def _check_enough_examples(name: str, rows: Sequence[Row], levels: Sequence[str]) -> None:
-    for level in levels:
-        counts = Counter(row[f"subtask_{level}"] for row in rows)
-        if scarce := [label for label in LABELS[level] if counts[label] < FOLDS]:
+def _is_labelled(rows: Sequence[Row], heads: Heads) -> np.ndarray:
+    return ~np.isnan(given_probabilities(rows, heads)).all(1)
+
+
+def _check_enough_examples(name: str, rows: Sequence[Row], heads: Heads) -> None:
+    for head in heads.exclusive:
+        counts = Counter(row.get(column_of(head.name)) for row in rows)
+        if scarce := [label for label in head.labels if counts[label] < FOLDS]:
             found = " and ".join(f"{counts[label]} {label}" for label in scarce)
             raise OlidError(
-                f"{name} has only {found} examples on level {level}, and {FOLDS} folds need at "
-                f"least {FOLDS} of each class. Label more, or choose another --subtask."
+                f"{name} has only {found} examples on {title_of(head.name).lower()}, and {FOLDS} "
+                f"folds need at least {FOLDS} of each class. Label more, or choose another "
+                "--subtask."
             )
+    if len(rows) < FOLDS:
+        raise OlidError(f"{name} has only {len(rows)} labelled posts. Label more.")

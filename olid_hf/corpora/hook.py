@@ -30,7 +30,9 @@ def _find_module(
     from datasets.fingerprint import Hasher
     from datasets.load import DatasetModule
 
-    from olid_hf.corpora.olid import SHA256
+    from olid_hf.corpora.olid import ENTRY
 
     # A new one each time, because the caller empties its keyword arguments.
-    return DatasetModule("olid_hf.corpora.builder", Hasher.hash(SHA256), {"dataset_name": path})
+    return DatasetModule(
+        "olid_hf.corpora.builder", Hasher.hash(ENTRY.splits), {"dataset_name": path}
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.scores import macro_f1
-from olid_hf.heads import LABELS, LEVELS, NO_LABEL, label_columns
+from olid_hf.heads import NO_LABEL, OLID
 
 if TYPE_CHECKING:
     from transformers import EvalPrediction
@@ -45,7 +45,7 @@ class MacroF1(evaluate.Metric):
             return self.compute(predictions=outputs[0].argmax(axis=-1), references=labels.ravel())
 
         level_logits = outputs[min(1, len(outputs) - 1)]
-        if level_logits.shape[-1] != sum(map(len, LABELS.values())):
+        if level_logits.shape[-1] < len(OLID.labels):
             raise OlidError(
                 "Labels for three levels need the model's `level_logits`. "
                 "Pass `ignore_keys_for_eval=[]` to `train`, or `ignore_keys=[]` to `evaluate`."
@@ -54,9 +54,7 @@ class MacroF1(evaluate.Metric):
             f"macro_f1_{level}": self.compute(
                 predictions=level_logits[:, columns].argmax(axis=-1), references=references
             )["macro_f1"]
-            for (level, columns), references in zip(
-                label_columns(LEVELS).items(), labels.T, strict=True
-            )
+            for (level, columns), references in zip(OLID.columns.items(), labels.T, strict=True)
             if (references != NO_LABEL).any()
         }
         return {"macro_f1": float(np.mean(list(by_level.values()))), **by_level}

@@ -4,15 +4,30 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from olid_hf.corpora import olid
 from olid_hf.corpora.folds import FOLDS
-from olid_hf.heads import LEVELS
+from olid_hf.errors import OlidError
+from olid_hf.heads import LEVELS, OLID
 from olid_hf.saving import read_json
 
 Record = dict[str, Any]
 Run = dict[str, Record]  # by level
 Records = dict[str, Run]  # by system
 
+# Of records. 2 added `head` and `corpora`.
+FORMAT_VERSION = 2
 PEER = "alt-profanity-check"
+
+
+def read_record(path: Path) -> Record:
+    """A record of any released format, in today's."""
+    record = read_json(path)
+    if record["format_version"] > FORMAT_VERSION:
+        raise OlidError(f"{path} is from a newer release. Upgrade olid-hf to read it.")
+    if record["format_version"] == 1:
+        record["head"] = OLID.named(record["subtask"]).to_dict()
+        record["corpora"] = [olid.ENTRY.credit_line] if is_olid(record) else []
+    return record | {"format_version": FORMAT_VERSION}
 
 
 def any_level(run: Run) -> Record:
@@ -36,7 +51,7 @@ def read_records(root: Path) -> Records:
     """Quick runs only try the plumbing, and a run on other data compares with nothing here."""
     records: Records = defaultdict(dict)
     for path in sorted(root.glob("model_cards/*/*.json"), key=lambda path: path.parts):
-        if path.stem in LEVELS and not (record := read_json(path))["quick"] and is_olid(record):
+        if path.stem in LEVELS and not (record := read_record(path))["quick"] and is_olid(record):
             records[path.parent.name][path.stem] = record
     return dict(records)
 

@@ -19,7 +19,7 @@ YES_OR_NO = {
     **dict.fromkeys(("0", "0.0", "FALSE", "NO"), "NOT"),
     **dict.fromkeys(("1", "1.0", "TRUE", "YES"), "OFF"),
 }
-_UNLABELLED = ("", "NULL", "NONE", "NA", "N/A", "NAN")
+UNLABELLED = ("", "NULL", "NONE", "NA", "N/A", "NAN")
 
 
 def read_labelled(
@@ -122,7 +122,7 @@ def _labels(
     path: dict[str, str] = {}
     for column, level in columns.items():
         label = str(fields.get(column)).strip().upper()
-        if label in _UNLABELLED:
+        if label in UNLABELLED:
             continue
         binary = (level or subtask) not in ("b", "c")
         label = YES_OR_NO.get(label, label) if binary else label

@@ -3,15 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
+from olid_hf.heads import Heads
 from olid_hf.inference.length_guard import remove_length_guard
 
 # Per input name, one list of values for each text.
 Tokens = dict[str, list[list[int]]]
 Batch = dict[str, np.ndarray]
+DETAILS = ("level_logits", "token_logits", "passage")
 
 # A tokenizer that states no limit reports a huge one.
 _MOST_TOKENS = 512
@@ -19,11 +22,27 @@ _MOST_TOKENS = 512
 _TOKENS_PER_BATCH = 2048
 
 
+# A network that reads any length names the deciding passage of a post with more tokens than this.
+_LONG_POST = 128
+
+
+class Details(NamedTuple):
+    """One post as a windowed network read it."""
+
+    logits: np.ndarray
+    offsets: list[tuple[int, int]]  # each token's place in the text
+    token_logits: np.ndarray
+    passage: np.ndarray  # the first token that decided, and the one after the last
+
+
 class Backend(ABC):
-    def __init__(self, max_tokens: float, pad_id: int | None, classes: int) -> None:
-        self.max_tokens = int(min(max_tokens, _MOST_TOKENS))
-        self.pad_id = pad_id or 0
-        self.classes = classes
+    rust_tokenizer: "RustTokenizer | None"
+
+    def __init__(self, max_tokens: float, config: dict[str, Any]) -> None:
+        self.any_length = config.get("any_length", False)
+        self.max_tokens = _LONG_POST if self.any_length else int(min(max_tokens, _MOST_TOKENS))
+        self.pad_id = config.get("pad_token_id") or 0
+        self.classes = len(Heads.of(config).labels)
 
     @abstractmethod
     def tokenize(self, texts: Sequence[str]) -> Tokens:
@@ -31,7 +50,18 @@ class Backend(ABC):
 
     @abstractmethod
     def run(self, batches: Sequence[Batch]) -> list[np.ndarray]:
-        """The logits of all levels for each right-padded batch."""
+        """The logits of all heads for each right-padded batch."""
+
+    @abstractmethod
+    def run_in_detail(self, batch: Batch) -> list[np.ndarray]:
+        """The arrays that `DETAILS` names."""
+
+    def details(self, text: str) -> Details:
+        assert self.rust_tokenizer
+        encoding = self.rust_tokenizer.with_offsets(text)
+        batch = self._pad({"input_ids": [encoding.ids]}, [0], [len(encoding)])
+        logits, token_logits, passage = (output[0] for output in self.run_in_detail(batch))
+        return Details(logits, encoding.offsets, token_logits, passage)
 
     def logits(self, texts: Sequence[str]) -> tuple[np.ndarray, list[int]]:
         """[texts, classes], and the texts that were left at zero for having too many tokens."""
@@ -75,13 +105,19 @@ class RustTokenizer:
         try:
             encodings = self._tokenizer.encode_batch_fast(texts)
         except (TypeError, UnicodeError):
-            # Half an emoji, as a cut-off JSON export leaves, is a Python string but not a Rust one.
-            whole = [text.encode(errors="replace").decode() for text in texts]
-            encodings = self._tokenizer.encode_batch_fast(whole)
+            encodings = self._tokenizer.encode_batch_fast(list(map(_whole, texts)))
         tokens = {"input_ids": [encoding.ids for encoding in encodings]}
         if self._needs_types:
             tokens["token_type_ids"] = [encoding.type_ids for encoding in encodings]
         return tokens
+
+    def with_offsets(self, text: str) -> Encoding:
+        return self._tokenizer.encode(_whole(text))
+
+
+def _whole(text: str) -> str:
+    """Half an emoji, as a cut-off JSON export leaves, is a Python string but not a Rust one."""
+    return text.encode(errors="replace").decode()
 
 
 def _groups(order: list[int], lengths: list[int]) -> list[list[int]]:

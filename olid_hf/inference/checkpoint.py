@@ -7,16 +7,17 @@ from typing import Any
 
 from olid_hf import DEFAULT_MODEL
 from olid_hf.errors import OlidError
-from olid_hf.heads import LABELS
+from olid_hf.heads import LABELS, LEVELS, Heads
 from olid_hf.models.integrity import FORMAT_VERSION
 from olid_hf.saving import read_json
 
+DEFAULT_NAME = "default"
 _MODEL_FILES = ["*.json", "*.safetensors", "model.onnx*", "*.txt", "*.model"]
 
 
 def locate(model: str) -> Path:
     """The folder itself, the default model's, or the local copy of a Hub repository."""
-    folder = Path(DEFAULT_MODEL if model == "default" else model).expanduser()
+    folder = Path(DEFAULT_MODEL if model == DEFAULT_NAME else model).expanduser()
     if folder.is_dir():
         return folder.resolve()
     if folder.exists() or model.count("/") != 1 or model.startswith((".", "/", "~")):
@@ -53,9 +54,9 @@ def read_config(folder: Path) -> dict[str, Any]:
                 f"{folder} is in checkpoint format {version}, and this olid-hf reads up to "
                 f"{FORMAT_VERSION}. Upgrade olid-hf."
             )
-        levels = config["level_labels"]
-        if not levels or any(tuple(levels[level]) != LABELS[level] for level in levels):
-            raise ValueError("its labels are not OLID's")
+        for head in Heads.of(config):
+            if head.name in LEVELS and head.labels != LABELS[head.name]:
+                raise ValueError(f"the labels of its level {head.name} are not OLID's")
     return config
 
 

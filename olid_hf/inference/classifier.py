@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,13 @@ import numpy as np
 
 from olid_hf import DEFAULT_MODEL
 from olid_hf.errors import OlidError
+from olid_hf.heads import Heads
 from olid_hf.inference.backend import Backend
 from olid_hf.inference.checkpoint import locate, read_config
-from olid_hf.inference.decisions import DecisionRule
+from olid_hf.inference.decisions import DecisionRule, probabilities
 from olid_hf.inference.explanation import find_words, weigh_words
 from olid_hf.inference.prediction import Prediction, Word
+from olid_hf.inference.spans import Span, masked, whole_words
 from olid_hf.inference.windows import read_long_post, read_spans, window_spans
 
 MAX_CHARACTERS = 100_000
@@ -32,13 +35,24 @@ class Classifier:
         config = read_config(folder)
         self._model = str(folder if Path(model).is_dir() else model)
         self._files = sorted((f.name, f.stat().st_mtime_ns) for f in folder.glob("model.*"))
-        self._rule = DecisionRule(sorted(config["level_labels"]))
-        self._backend = _open_backend(folder, config.get("pad_token_id"), len(self._rule.labels))
+        self._rule = DecisionRule(Heads.of(config))
+        self._span_threshold = config.get("span_threshold")
+        self._backend = _open_backend(folder, config)
 
     @property
     def levels(self) -> tuple[str, ...]:
-        """The levels that the model answers, out of "a", "b" and "c"."""
+        """The heads on which the model picks one label, such as "a", "b" and "c"."""
         return self._rule.levels
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """The keys of its predictions' `categories`."""
+        return self._rule.categories
+
+    @property
+    def heads(self) -> Heads:
+        """All that the model answers, as its checkpoint lists it."""
+        return self._rule.heads
 
     def predict(
         self, texts: Iterable[str], subtask: str | None = None, threshold: float | None = None
@@ -59,20 +73,15 @@ class Classifier:
     def explain(self, text: str, subtask: str | None = None) -> list[Word]:
         """The post's words in order, weighted towards OFF, or on level b or c towards its label."""
         level = self._rule.first_level(subtask)
-        if not isinstance(text, str):
-            raise OlidError(f"explain takes one post as a string, not {type(text).__name__}.")
-        if len(text) > MAX_CHARACTERS:
-            raise OlidError(
-                f"The post has over {MAX_CHARACTERS:,} characters. Explain it in parts."
-            )
+        _check_one_post(text, "explain")
         word_count = len(find_words(text))
         if not word_count:
             return []
-        label = "OFF" if level == "a" else getattr(self.predict(text, level)[0], f"subtask_{level}")
-        column = self._rule.labels.index(label)
+        label = "OFF" if level == "a" else level and self.predict(text, level)[0].label(level)
+        column = self.heads.labels.index(label) if label else 0
 
         def probability(variants: list[str]) -> np.ndarray:
-            return self._rule.probabilities(self._logits(variants)[0])[:, column]
+            return probabilities(self.heads, self._logits(variants)[0])[:, column]
 
         # Many words can make few tokens, as a run of mentions does, and each costs a reading.
         if word_count <= self._backend.max_tokens and not self._backend.logits([text])[1]:
@@ -80,8 +89,25 @@ class Classifier:
         passages, _ = read_spans(self._backend, text, window_spans(text))
         return weigh_words(text, passages, probability)
 
+    def find_spans(self, text: str) -> list[Span]:
+        """The start and end of each run of offending characters. A harmless post has none."""
+        _check_one_post(text, "find_spans")
+        if self._span_threshold is None:
+            raise OlidError(
+                "This model was not trained to mark words. Use the default model, or `explain`."
+            )
+        logits, offsets, token_logits, _ = self._backend.details(text)
+        if self._rule.decide(logits[None], None, None)[0].subtask_a == "NOT":
+            return []
+        offending = np.exp(-np.logaddexp(0, -token_logits)) >= self._span_threshold
+        return whole_words(text, compress(offsets, offending))
+
+    def censor(self, text: str, mask: str = "*") -> str:
+        """The post with `mask` in place of each character that `find_spans` finds, but spaces."""
+        return masked(text, self.find_spans(text), mask)
+
     def _predict_batch(
-        self, texts: list[str], first: str, threshold: float | None
+        self, texts: list[str], first: str | None, threshold: float | None
     ) -> list[Prediction]:
         skipped = {
             index: "blank" if not text or text.isspace() else "too long"
@@ -107,9 +133,7 @@ class Classifier:
         logits, unread = self._backend.logits(texts)
         spans = {}
         for index in unread:
-            logits[index], spans[index] = read_long_post(
-                self._backend, texts[index], has_level_a="a" in self.levels
-            )
+            logits[index], spans[index] = read_long_post(self._backend, texts[index], self.heads)
         return logits, spans
 
     def __getstate__(self) -> dict[str, Any]:
@@ -123,14 +147,21 @@ class Classifier:
         return f"Classifier({self._model!r})"
 
 
-def _open_backend(folder: Path, pad_id: int | None, classes: int) -> Backend:
+def _open_backend(folder: Path, config: dict[str, Any]) -> Backend:
     if (folder / "model.onnx").is_file() and (folder / "tokenizer.json").is_file():
         from olid_hf.inference.onnx_backend import OnnxBackend
 
-        return OnnxBackend(folder, pad_id, classes)
+        return OnnxBackend(folder, config)
     from olid_hf.inference.torch_backend import TorchBackend
 
-    return TorchBackend(folder, pad_id, classes)
+    return TorchBackend(folder, config)
+
+
+def _check_one_post(text: str, method: str) -> None:
+    if not isinstance(text, str):
+        raise OlidError(f"{method} takes one post as a string, not {type(text).__name__}.")
+    if len(text) > MAX_CHARACTERS:
+        raise OlidError(f"The post has over {MAX_CHARACTERS:,} characters. Give it in parts.")
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from olid_hf.inference.prediction import Word
-from olid_hf.inference.windows import Span
+from olid_hf.inference.spans import Span
 
 # What stands between spaces, less the punctuation around it.
 _EDGE = r"""[^\s.,;:!?"()\[\]…“”]"""

@@ -3,34 +3,39 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from olid_hf.inference.backend import Backend, Batch, RustTokenizer, Tokens
+from olid_hf.inference.backend import DETAILS, Backend, Batch, RustTokenizer, Tokens
 from olid_hf.inference.checkpoint import loading
 from olid_hf.inference.runtime import onnxruntime
 from olid_hf.saving import read_json
 
 
 class OnnxBackend(Backend):
-    def __init__(self, folder: Path, pad_id: int | None, classes: int) -> None:
+    rust_tokenizer: RustTokenizer
+
+    def __init__(self, folder: Path, config: dict[str, Any]) -> None:
         options = onnxruntime.SessionOptions()
         # Whole batches on threads of our own keep cores busier than splitting each small matrix
         # product does, and leave no thread pool behind for a forked worker to inherit.
         options.intra_op_num_threads = 1
         with loading(folder / "model.onnx"):
+            path = folder / "model.onnx"
+            graph = _with_outputs(path, DETAILS[1:]) if config.get("any_length") else path
             self._session = onnxruntime.InferenceSession(
-                folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+                graph, options, providers=["CPUExecutionProvider"]
             )
         self._inputs = [node.name for node in self._session.get_inputs()]
         with loading(folder / "tokenizer_config.json"):
             settings = read_json(folder / "tokenizer_config.json")
-            super().__init__(settings["model_max_length"], pad_id, classes)
+            super().__init__(settings["model_max_length"], config)
         with loading(folder / "tokenizer.json"):
             tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         tokenizer.encode_special_tokens = settings.get("split_special_tokens", False)
-        self._tokenizer = RustTokenizer(tokenizer, self._inputs)
+        self.rust_tokenizer = RustTokenizer(tokenizer, self._inputs)
         self._threads = _thread_count()
 
         # A network, vocabulary and config from different models fail here, not in mid-file.
@@ -38,11 +43,11 @@ class OnnxBackend(Backend):
             last_token = tokenizer.get_vocab_size() - 1
             values = {"input_ids": last_token, "attention_mask": 1, "token_type_ids": 0}
             probe = {name: np.full((1, 1), value, np.int64) for name, value in values.items()}
-            if self._run_one(probe).shape != (1, classes):
+            if self._run_one(probe).shape != (1, self.classes):
                 raise ValueError("model.onnx does not give the labels that config.json lists")
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
-        return self._tokenizer(texts)
+        return self.rust_tokenizer(texts)
 
     def run(self, batches: Sequence[Batch]) -> list[np.ndarray]:
         if min(self._threads, len(batches)) == 1:
@@ -52,8 +57,23 @@ class OnnxBackend(Backend):
         with ThreadPoolExecutor(self._threads) as pool:
             return list(pool.map(self._run_one, batches))
 
+    def run_in_detail(self, batch: Batch) -> list[np.ndarray]:
+        return self._session.run(DETAILS, batch)
+
     def _run_one(self, batch: Batch) -> np.ndarray:
         return self._session.run(["level_logits"], {name: batch[name] for name in self._inputs})[0]
+
+
+def _with_outputs(path: Path, names: Sequence[str]) -> bytes:
+    """The model with these inner values as outputs too. Released programs expect it to have one.
+
+    Protobuf merges messages that are joined, so this appends `graph { output { name } }`.
+    """
+
+    def field(number: int, content: bytes) -> bytes:
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    return path.read_bytes() + b"".join(field(7, field(12, field(1, x.encode()))) for x in names)
 
 
 def _thread_count() -> int:

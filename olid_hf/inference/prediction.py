@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from olid_hf.heads import LEVELS, column_of
+
 
 @dataclass(slots=True)
 class Prediction:
-    """A post's path through the label hierarchy.
+    """What a model says of one post.
 
     Attributes:
         subtask_a, subtask_b, subtask_c: A label, or None where the hierarchy stops or the model
@@ -13,6 +15,9 @@ class Prediction:
         scores: Each label's probability within its level.
         span: For a post too long to read at once, the start and end of the passage that decided.
         skipped: Why the post has no label: "blank" or "too long".
+        categories: The probability of each label that holds or not by itself, such as "threat".
+        english: False if the post seems to be in another language; None if the model cannot tell.
+        other_labels: For a model with exclusive heads other than OLID's, each one's label.
     """
 
     subtask_a: str | None = None
@@ -21,6 +26,13 @@ class Prediction:
     scores: dict[str, float] = field(default_factory=dict)
     span: tuple[int, int] | None = None
     skipped: str | None = None
+    categories: dict[str, float] = field(default_factory=dict)
+    english: bool | None = None
+    other_labels: dict[str, str | None] = field(default_factory=dict)
+
+    def label(self, head: str) -> str | None:
+        """The label on any exclusive head, or None where it does not apply."""
+        return getattr(self, column_of(head)) if head in LEVELS else self.other_labels.get(head)
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from olid_hf.inference.backend import Backend, Batch, RustTokenizer, Tokens
+from olid_hf.inference.backend import DETAILS, Backend, Batch, RustTokenizer, Tokens
 from olid_hf.inference.checkpoint import loading, read_config
 from olid_hf.models.integrity import load_whole
 
@@ -34,23 +34,29 @@ def load_checkpoint(folder: Path) -> tuple[Any, Any]:
 
 
 class TorchBackend(Backend):
-    def __init__(self, folder: Path, pad_id: int | None, classes: int) -> None:
+    def __init__(self, folder: Path, config: dict[str, Any]) -> None:
         model, self._tokenizer = load_checkpoint(folder)
         self._model = model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
         rust = getattr(self._tokenizer, "backend_tokenizer", None)
-        self._rust = RustTokenizer(rust, self._tokenizer.model_input_names) if rust else None
-        super().__init__(self._tokenizer.model_max_length, pad_id, classes)
+        self.rust_tokenizer = (
+            RustTokenizer(rust, self._tokenizer.model_input_names) if rust else None
+        )
+        super().__init__(self._tokenizer.model_max_length, config)
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
-        if self._rust:
-            return self._rust(texts)
+        if self.rust_tokenizer:
+            return self.rust_tokenizer(texts)
         return dict(self._tokenizer(list(texts), return_attention_mask=False, verbose=False))
 
-    @torch.inference_mode()
     def run(self, batches: Sequence[Batch]) -> list[np.ndarray]:
-        logits = []
-        for batch in batches:
-            inputs = {name: torch.from_numpy(batch[name]).to(self._model.device) for name in batch}
-            output = self._model(**inputs, return_dict=True)
-            logits.append(output.get("level_logits", output.logits).float().cpu().numpy())
-        return logits
+        outputs = map(self._output, batches)
+        return [one.get("level_logits", one.logits).float().cpu().numpy() for one in outputs]
+
+    def run_in_detail(self, batch: Batch) -> list[np.ndarray]:
+        output = self._output(batch)
+        return [output[name].cpu().numpy() for name in DETAILS]
+
+    @torch.inference_mode()
+    def _output(self, batch: Batch) -> Any:
+        inputs = {name: torch.from_numpy(batch[name]).to(self._model.device) for name in batch}
+        return self._model(**inputs, return_dict=True)

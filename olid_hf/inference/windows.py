@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from olid_hf.heads import Heads
 from olid_hf.inference.backend import Backend
-
-Span = tuple[int, int]
+from olid_hf.inference.spans import Span, trimmed
 
 WINDOW_WORDS = 32
 MOST_DISCOUNT = 1.0
@@ -40,17 +40,19 @@ def read_spans(backend: Backend, text: str, spans: Sequence[Span]) -> tuple[list
     return ordered, np.array([read[span] for span in ordered])
 
 
-def read_long_post(
-    backend: Backend, text: str, has_level_a: bool
-) -> tuple[np.ndarray, Span | None]:
+def read_long_post(backend: Backend, text: str, heads: Heads) -> tuple[np.ndarray, Span | None]:
     """The logits of the post as a whole, and the passage that decided them."""
+    if backend.any_length:
+        whole, offsets, _, (first, end) = backend.details(text)
+        return whole, trimmed(text, (offsets[first][0], offsets[end - 1][1]))
     spans, logits = read_spans(backend, text, window_spans(text))
-    if not has_level_a:
+    if "a" not in heads.names:
         # Nothing tells which passage holds the offence, so all have a say.
         return logits.mean(0), None
-    offence = logits[:, 1] - logits[:, 0]
+    calm, offensive = map(heads.labels.index, heads.named("a").labels)
+    offence = logits[:, offensive] - logits[:, calm]
     worst = int(offence.argmax())
-    logits[worst, 1] -= min(offence[worst] - np.log(np.exp(offence).mean()), MOST_DISCOUNT)
+    logits[worst, offensive] -= min(offence[worst] - np.log(np.exp(offence).mean()), MOST_DISCOUNT)
     return logits[worst], spans[worst]
 
 

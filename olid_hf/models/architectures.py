@@ -6,6 +6,7 @@ from .bilstm_pos import OlidBiLSTMPosForSequenceClassification
 from .cnn_bilstm import OlidCnnBiLSTMForSequenceClassification
 from .hierarchical import OlidHierarchicalForSequenceClassification
 from .student import OlidStudentForSequenceClassification
+from .windowed import OlidWindowedForSequenceClassification
 
 ARCHITECTURES: dict[str, type[OlidPreTrainedModel]] = {
     model.config_class.model_type: model
@@ -15,5 +16,6 @@ ARCHITECTURES: dict[str, type[OlidPreTrainedModel]] = {
         OlidCnnBiLSTMForSequenceClassification,
         OlidHierarchicalForSequenceClassification,
         OlidStudentForSequenceClassification,
+        OlidWindowedForSequenceClassification,
     )
 }

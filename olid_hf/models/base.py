@@ -1,15 +1,17 @@
-"""What every architecture shares: levels, class offsets, the loss and the output."""
+"""What every architecture shares: heads, class offsets, the loss and the output."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedConfig, initialization
 from transformers.utils import ModelOutput
 
+from .head import Heads
 from .integrity import FORMAT_VERSION, check_format
 from .layers import PeepholeLSTM
+from .losses import soft_loss
 from .portable import PortableModel
 
 Attentions = tuple[Tensor, ...]
@@ -19,23 +21,43 @@ class OlidConfig(PreTrainedConfig):
     """
     Args:
         olid_format_version: The checkpoint format.
-        level_labels: The labels of each level that the model answers.
-        subtask: The level that `logits` and a pipeline show; the first by default.
+        level_labels: The labels of each exclusive head. It follows `heads`. Given alone, as in
+            format 1, it stands for OLID's levels.
+        heads: What the model answers, as the fields of one `Head` each.
+        subtask: The head that `logits` and a pipeline show; the first by default.
         class_offsets: Added to the logit of each label, so that the largest is the decision.
         max_tokens: Tokens past this many are not read.
         dropout: Applied before each recurrent layer and before the head.
+        any_length: The network reads a post of any length, and says which passage decided.
+        span_threshold: A token offends from this probability up. None if no head marks tokens.
     """
 
     olid_format_version: int = FORMAT_VERSION
     level_labels: dict[str, list[str]] = field(default_factory=lambda: {"a": ["NOT", "OFF"]})
+    heads: list[dict[str, Any]] | None = None
     subtask: str | None = None
     class_offsets: dict[str, float] = field(default_factory=dict)
     max_tokens: int | None = None
     dropout: float = 0.3
+    any_length: bool = False
+    span_threshold: float | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
+        self.olid_format_version = max(self.olid_format_version, FORMAT_VERSION)
         self.show_level(self.subtask)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Either may be set, also by `from_pretrained`, and the other follows.
+        if name == "heads" and value:
+            heads = Heads.from_list(value)
+        elif name == "level_labels" and value and value != vars(self).get(name):
+            heads = Heads.of({name: value})
+        else:
+            if name not in ("heads", "level_labels"):
+                super().__setattr__(name, value)
+            return
+        vars(self).update(heads.to_settings())
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
@@ -44,23 +66,34 @@ class OlidConfig(PreTrainedConfig):
         return super().from_dict(config_dict, **kwargs)
 
     def show_level(self, subtask: str | None) -> None:
-        subtask = subtask or min(self.level_labels)
-        if subtask not in self.level_labels:
+        heads = self.head_list
+        subtask = subtask or heads.names[0]
+        if subtask not in heads.names:
             raise ValueError(
-                f"This model has no level {subtask!r}. Choose from: {', '.join(self.level_labels)}."
+                f"This model has no level {subtask!r}. Choose from: {', '.join(heads.names)}."
             )
         self.subtask = subtask
-        self.id2label = dict(enumerate(self.level_labels[subtask]))
+        self.id2label = dict(enumerate(heads.named(subtask).labels))
         self.label2id = {label: index for index, label in self.id2label.items()}
+        # It tells a pipeline to take a sigmoid in place of a softmax.
+        self.problem_type = None if heads.named(subtask).exclusive else "multi_label_classification"
+
+    @property
+    def head_list(self) -> Heads:
+        return Heads.of(self)
 
     @property
     def all_labels(self) -> list[str]:
-        return [label for level in sorted(self.level_labels) for label in self.level_labels[level]]
+        return self.head_list.labels
 
-    def split_levels(self, level_logits: Tensor) -> dict[str, Tensor]:
-        levels = sorted(self.level_labels)
-        sizes = [len(self.level_labels[level]) for level in levels]
-        return dict(zip(levels, level_logits.split(sizes, -1), strict=True))
+
+class Reading(NamedTuple):
+    """What `classify` returns, as in `OlidOutput`. A plain pair of the first two will do."""
+
+    level_logits: Tensor
+    attentions: Attentions
+    token_logits: Tensor | None = None
+    passage: Tensor | None = None
 
 
 @dataclass
@@ -68,15 +101,20 @@ class OlidOutput(ModelOutput):
     """
     Args:
         loss: Cross-entropy, if labels were given.
-        logits: [batch, labels] for the level that the model shows.
-        level_logits: [batch, labels of all levels], side by side.
+        logits: [batch, labels] for the head that the model shows.
+        level_logits: [batch, labels of all heads], side by side.
         attentions: One [batch, length] tensor for each attention in the architecture.
+        token_logits: [batch, length], whether each token offends, if the model has that head.
+        passage: [batch, 2], the start and end in tokens of the passage that decided, if the
+            model reads in windows.
     """
 
     loss: Tensor | None = None
     logits: Tensor | None = None
     level_logits: Tensor | None = None
     attentions: Attentions | None = None
+    token_logits: Tensor | None = None
+    passage: Tensor | None = None
 
 
 class OlidPreTrainedModel(PortableModel):
@@ -88,13 +126,18 @@ class OlidPreTrainedModel(PortableModel):
     def __init__(self, config: Any, subtask: str | None = None) -> None:
         config.show_level(subtask or config.subtask)
         # So that a plain Trainer hands `compute_metrics` the logits alone.
-        config.keys_to_ignore_at_inference = ["level_logits", "attentions"]
+        config.keys_to_ignore_at_inference = [
+            "level_logits",
+            "attentions",
+            "token_logits",
+            "passage",
+        ]
         super().__init__(config)
 
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None
-    ) -> tuple[Tensor, Attentions]:
-        """The logits of all levels, and the attention weights, for right-padded posts."""
+    ) -> Reading | tuple[Tensor, Attentions]:
+        """The logits of all heads, and the attention weights, for right-padded posts."""
         raise NotImplementedError
 
     def forward(
@@ -106,7 +149,12 @@ class OlidPreTrainedModel(PortableModel):
         output_attentions: bool | None = None,
         return_dict: bool | None = None,
     ) -> OlidOutput | tuple[Any, ...]:
-        """`labels` is [batch] for the shown level, or [batch, levels] with -100 for "none"."""
+        """
+        Args:
+            labels: Class ids, with -100 for unknown: [batch] for the shown head, or [batch,
+                exclusive heads]. Or probabilities, with NaN for unknown: [batch, labels] of the
+                shown head or of all heads.
+        """
         config = self.config
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         left_padding = None if torch.onnx.is_in_onnx_export() else mask.long().argmax(1, True)
@@ -117,31 +165,44 @@ class OlidPreTrainedModel(PortableModel):
             return tokens[:, : config.max_tokens] if config.max_tokens else tokens
 
         tags = None if token_type_ids is None else aligned(token_type_ids)
-        level_logits, attentions = self.classify(aligned(input_ids), aligned(mask).bool(), tags)
+        reading = Reading(*self.classify(aligned(input_ids), aligned(mask).bool(), tags))
+        level_logits, passage = reading.level_logits, reading.passage
         if config.class_offsets:
             offsets = [config.class_offsets.get(label, 0.0) for label in config.all_labels]
             level_logits = level_logits + level_logits.new_tensor(offsets)
 
-        by_level = config.split_levels(level_logits)
-        shown = None
-        if output_attentions or (output_attentions is None and config.output_attentions):
-            padded = (nn.functional.pad(a, (0, mask.size(1) - a.size(1))) for a in attentions)
-            shown = tuple(a if left_padding is None else _roll(a, left_padding) for a in padded)
+        def as_given(by_token: Tensor) -> Tensor:
+            padded = nn.functional.pad(by_token, (0, mask.size(1) - by_token.size(1)))
+            return padded if left_padding is None else _roll(padded, left_padding)
+
+        shown = output_attentions or (output_attentions is None and config.output_attentions)
         output = OlidOutput(
-            loss=None if labels is None else self._loss(by_level, labels),
-            logits=by_level[config.subtask],
+            loss=None if labels is None else self._loss(level_logits, labels),
+            logits=level_logits[:, config.head_list.columns[config.subtask]],
             level_logits=level_logits,
-            attentions=shown,
+            attentions=tuple(map(as_given, reading.attentions)) if shown else None,
+            token_logits=None if reading.token_logits is None else as_given(reading.token_logits),
+            passage=passage if passage is None or left_padding is None else passage + left_padding,
         )
         as_dict = config.return_dict if return_dict is None else return_dict
         return output if as_dict else output.to_tuple()
 
-    def _loss(self, by_level: dict[str, Tensor], labels: Tensor) -> Tensor:
-        if labels.ndim == 1:
-            by_level, labels = {"shown": by_level[self.config.subtask]}, labels.unsqueeze(1)
+    def _loss(self, level_logits: Tensor, labels: Tensor) -> Tensor:
+        heads = self.config.head_list
+        shown = heads.named(self.config.subtask)
+        if labels.is_floating_point() or not shown.exclusive:
+            if labels.shape == level_logits.shape:
+                return soft_loss(heads, level_logits, labels.to(level_logits))
+            logits = level_logits[:, heads.columns[shown.name]]
+            return soft_loss(Heads([shown]), logits, labels.to(logits).view_as(logits))
+        labelled = [shown] if labels.ndim == 1 else heads.exclusive
         losses = [
-            nn.functional.cross_entropy(logits, column, reduction="none").mean()
-            for logits, column in zip(by_level.values(), labels.unbind(1), strict=True)
+            nn.functional.cross_entropy(
+                level_logits[:, heads.columns[head.name]], column, reduction="none"
+            ).mean()
+            for head, column in zip(
+                labelled, labels.reshape(len(labels), -1).unbind(1), strict=True
+            )
         ]
         return torch.stack(losses).sum()
 

@@ -1,7 +1,6 @@
 """The folds' models and their soft vote, as one model."""
 
 import copy
-import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -10,7 +9,9 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForSequenceClassification, PreTrainedModel
 
 from .architectures import ARCHITECTURES
-from .base import Attentions, OlidConfig, OlidPreTrainedModel
+from .base import OlidConfig, OlidPreTrainedModel, Reading
+from .head import Heads
+from .losses import mean_vote
 from .offsets import add_class_offsets
 
 
@@ -63,7 +64,9 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
         config = OlidEnsembleConfig(
             member_config=member_config,
             num_members=len(members),
-            level_labels=member_config.level_labels,
+            **Heads.of(member_config).to_settings(),
+            any_length=getattr(member_config, "any_length", False),
+            span_threshold=getattr(member_config, "span_threshold", None),
             # A frozen word table is most of a member, and the same in all of them.
             tie_word_embeddings=getattr(member_config, "freeze_embeddings", False)
             and all(torch.equal(table, tables[0]) for table in tables),
@@ -84,21 +87,22 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
         add_class_offsets(member, self.config.class_offsets)
         return member
 
-    def classify(
-        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None
-    ) -> tuple[Tensor, Attentions]:
-        votes, attentions = [], []
-        for member in self.members:
-            if isinstance(member, OlidPreTrainedModel):
-                output = member(input_ids, mask, token_type_ids, None, True, True)
-                logits, weights = output.level_logits, output.attentions
-            else:
-                logits, weights = member(input_ids=input_ids, attention_mask=mask.long())[0], ()
-            levels = self.config.split_levels(logits).values()
-            votes.append(torch.cat([level.log_softmax(-1) for level in levels], -1))
-            attentions.append(weights)
-        mean_vote = torch.stack(votes).logsumexp(0) - math.log(len(votes))
-        return mean_vote, tuple(torch.stack(kind).mean(0) for kind in zip(*attentions, strict=True))
+    def classify(self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None) -> Reading:
+        outputs = [
+            member(input_ids, mask, token_type_ids, None, True, True)
+            if isinstance(member, OlidPreTrainedModel)
+            else {"level_logits": member(input_ids=input_ids, attention_mask=mask.long())[0]}
+            for member in self.members
+        ]
+        votes = torch.stack([output["level_logits"] for output in outputs])
+        attentions = zip(*(output.get("attentions", ()) for output in outputs), strict=True)
+        marks = [output["token_logits"] for output in outputs if "token_logits" in output]
+        return Reading(
+            mean_vote(self.config.head_list, votes),
+            tuple(torch.stack(kind).mean(0) for kind in attentions),
+            torch.stack(marks).mean(0) if marks else None,
+            outputs[0].get("passage"),
+        )
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.members[0].get_input_embeddings()

@@ -8,7 +8,8 @@ from typing import Any
 
 from safetensors import SafetensorError
 
-FORMAT_VERSION = 1
+# Of checkpoints. 2 added `heads`, which `Heads.of` works out for format 1.
+FORMAT_VERSION = 2
 
 
 def check_format(version: int) -> None:

@@ -1,11 +1,11 @@
-"""The small convolutional network that distillation trains."""
+"""A small convolutional network that reads a post in one piece. `windowed.py` builds on it."""
 
 from dataclasses import field
 
 import torch
 from torch import Tensor, nn
 
-from .base import Attentions, OlidConfig, OlidPreTrainedModel
+from .base import OlidConfig, OlidPreTrainedModel, Reading
 from .layers import AttentionPooling, shift
 
 
@@ -46,16 +46,19 @@ class OlidStudentForSequenceClassification(OlidPreTrainedModel):
         self.head = nn.Linear(config.head_size, len(config.all_labels))
         self.post_init()
 
-    def classify(
-        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None
-    ) -> tuple[Tensor, Attentions]:
-        real = mask.unsqueeze(-1).to(self.dtype)
-        states = self.dropout(self.embeddings(input_ids)) * real  # [batch, length, embedding]
+    def read_tokens(self, input_ids: Tensor, mask: Tensor) -> Tensor:
+        """Each token in its context: [batch, length, context], and zero for padding."""
+        real = mask.unsqueeze(-1).to(self.embeddings.weight.dtype)
+        states = self.dropout(self.embeddings(input_ids)) * real
         for depth, reach in enumerate(self.config.dilations):
             windows = torch.cat([shift(states, reach), states, shift(states, -reach)], -1)
             found = self.convolutions[depth](windows).relu() * real
             states = states + found if depth else found
+        return states
+
+    def classify(self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None) -> Reading:
+        states = self.read_tokens(input_ids, mask)
         summary, weights = self.attention(states, mask)
         # States are never negative, so zeroed padding cannot be the maximum.
         pooled = torch.cat([summary, states.amax(1)], -1)
-        return self.head(self.hidden(pooled).relu()), (weights,)
+        return Reading(self.head(self.hidden(pooled).relu()), (weights,))

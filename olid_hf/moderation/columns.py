@@ -4,7 +4,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from olid_hf.errors import OlidError
-from olid_hf.heads import LABELS, LEVELS
+from olid_hf.heads import LANGUAGE, LEVELS
 from olid_hf.moderation.labelling import Labelled, Labelling
 
 if TYPE_CHECKING:
@@ -22,7 +22,11 @@ class AddedColumns:
 
     def __init__(self, labelling: Labelling, flat: bool) -> None:
         self._rows, self._flat = labelling.rows, flat
-        self._labels = [label for level in labelling.classifier.levels for label in LABELS[level]]
+        heads = labelling.classifier.heads
+        self._labels = [label for head in heads.exclusive for label in head.labels]
+        self._categories = labelling.classifier.categories
+        self._other_heads = [name for name in labelling.classifier.levels if name not in LEVELS]
+        self._has_language = LANGUAGE in heads
         types = {f"subtask_{level}": "string" for level in LEVELS}
         if flat:
             types |= {f"score_{label}": "double" for label in self._labels}
@@ -30,6 +34,12 @@ class AddedColumns:
         else:
             types |= {"scores": "", "span": ""}
         types |= {"skipped": "string"} | ({"words": "words"} if labelling.explain else {})
+        if flat:
+            types |= {f"score_{label}": "double" for label in self._categories}
+        elif self._categories:
+            types["categories"] = ""
+        types |= {"english": "bool"} if self._has_language else {}
+        types |= dict.fromkeys(self._other_heads, "string")
         prefix = next(
             PREFIX * times
             for times in count()
@@ -67,6 +77,12 @@ class AddedColumns:
                     for word in row.words
                 ]
             )
+        if self._flat:
+            values += map(answer.categories.get, self._categories)
+        elif self._categories:
+            values.append(answer.categories)
+        values += [answer.english] * self._has_language
+        values += map(answer.label, self._other_heads)
 
         record = row.fields.copy()
         record.update(zip(self.names, values, strict=True))

@@ -48,7 +48,7 @@ class Labelling:
     @property
     def level(self) -> str:
         """The level that was asked about."""
-        return self.subtask or self.classifier.levels[0]
+        return self.subtask or (self.classifier.levels or self.classifier.heads.names)[0]
 
     def __iter__(self) -> Iterator[list[Labelled]]:
         most = _EXPLAINED_CHARACTERS_PER_BATCH if self.explain else _CHARACTERS_PER_BATCH
@@ -68,7 +68,6 @@ class Labelling:
         # Oversized posts are reported here and not by the classifier, which knows no line numbers.
         readable = [text if len(text) <= MAX_CHARACTERS else "" for text in texts]
         predictions = self.classifier.predict(readable, self.subtask, self.threshold)
-        asked = f"subtask_{self.level}"
         batch = []
         for (line, fields), text, prediction in zip(rows, texts, predictions, strict=True):
             if len(text) > MAX_CHARACTERS:
@@ -77,7 +76,7 @@ class Labelling:
             words = None
             if self.explain:
                 words = [] if prediction.skipped else self.classifier.explain(text, self.subtask)
-            self.counts[prediction.skipped or getattr(prediction, asked)] += 1
+            self.counts[prediction.skipped or prediction.label(self.level) or "scored"] += 1
             batch.append(Labelled(line, fields, text, prediction, words))
         return batch
 

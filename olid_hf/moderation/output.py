@@ -138,7 +138,7 @@ def write_submission(
     for batch in batches:
         for row in batch:
             row_id = as_text(row.fields.get(column))
-            label = getattr(row.prediction, f"subtask_{labelling.level}")
+            label = row.prediction.label(labelling.level)
             writer.writerow([escape_formula(row_id) if escape_formulas else row_id, label])
         stream.flush()
 

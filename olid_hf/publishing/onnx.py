@@ -1,7 +1,8 @@
 """Export to ONNX, checked against torch.
 
 The graph takes the tokenizer's outputs, int64 [batch, length] padded on the right, and gives
-`level_logits`.
+`level_logits`. That stays its only output, since released programs unpack it. A windowed network's
+`token_logits` and `passage` are inner values of those names, which `Classifier` asks for.
 """
 
 import logging
@@ -16,8 +17,11 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from olid_hf.errors import OlidError
+from olid_hf.heads import Heads
+from olid_hf.inference.backend import DETAILS
 from olid_hf.inference.runtime import onnxruntime
 from olid_hf.inference.torch_backend import load_checkpoint
+from olid_hf.models.losses import probabilities
 from olid_hf.saving import staged
 
 OPSET = 17
@@ -42,9 +46,10 @@ class _LevelLogits(nn.Module):
         self.model = model
         self.input_names = input_names
 
-    def forward(self, *inputs: Tensor) -> Tensor:
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         output = self.model(**dict(zip(self.input_names, inputs, strict=True)))
-        return output.get("level_logits", output.logits)
+        details = (output[name] for name in DETAILS[1:] if name in output)
+        return output.get("level_logits", output.logits), *details
 
 
 def export_onnx(checkpoint: Path, output: Path, int8: bool = False) -> float:
@@ -67,6 +72,7 @@ def export_onnx(checkpoint: Path, output: Path, int8: bool = False) -> float:
         weights = draft.with_name(f"{draft.name}.data")
         is_large = sum(file.stat().st_size for file in traced.parent.iterdir()) > INLINE_BYTES
         graph = onnx.load(_quantize(traced, is_large) if int8 else traced)
+        del graph.graph.output[1:]
         _store_as_float16(graph.graph)
         onnx.save(graph, draft, save_as_external_data=is_large, location=weights.name)
         del graph
@@ -88,14 +94,15 @@ def _trace(network: _LevelLogits, batch: dict[str, Tensor], path: Path) -> None:
     # Only the tracing exporter keeps the peephole cell's loop. Its warnings are about shapes that
     # it may have frozen, which the comparison on other shapes settles.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        outputs = DETAILS[: len(network(*batch.values()))]
         torch.onnx.export(
             network,
             tuple(batch.values()),
             str(path),
             input_names=list(batch),
-            output_names=["level_logits"],
+            output_names=outputs,
             dynamic_axes={name: {0: "batch", 1: "length"} for name in batch}
-            | {"level_logits": {0: "batch"}},
+            | {name: {0: "batch"} | ({1: "length"} if "token" in name else {}) for name in outputs},
             opset_version=OPSET,
             dynamo=False,
         )
@@ -139,13 +146,10 @@ def _store_as_float16(graph: onnx.GraphProto) -> None:
 @torch.no_grad()
 def _largest_difference(path: Path, network: Any, batches: list[dict[str, Tensor]]) -> float:
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    sizes = [len(labels) for _, labels in sorted(network.model.config.level_labels.items())]
-    differences = []
+    heads, differences = Heads.of(network.model.config), []
     for batch in batches:
         feed = {port.name: batch[port.name].numpy() for port in session.get_inputs()}
-        exported = torch.from_numpy(session.run(None, feed)[0]).split(sizes, -1)
-        for ours, reference in zip(
-            exported, network(*batch.values()).split(sizes, -1), strict=True
-        ):
-            differences.append((ours.softmax(-1) - reference.softmax(-1)).abs().max())
+        exported = probabilities(heads, torch.from_numpy(session.run(None, feed)[0]))
+        reference = probabilities(heads, network(*batch.values())[0])
+        differences.append((exported - reference).abs().max())
     return torch.stack(differences).max().item()

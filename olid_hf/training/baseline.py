@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
 from tqdm.auto import trange
 
-from olid_hf.corpora.folds import class_ids, texts_of
-from olid_hf.heads import LABELS
+from olid_hf.corpora.folds import texts_of
+from olid_hf.corpora.labels import class_ids
 from olid_hf.training.recipes import Recipe
 from olid_hf.training.records import Job, Outcome, Record, write_records
 
@@ -24,8 +24,8 @@ TFIDF = Recipe(
 
 def run_tfidf(job: Job, output: Path) -> dict[str, Record]:
     corpus, config, started = job.corpus, job.recipe.config, time.monotonic()
-    (level,) = corpus.levels
-    held_out, tests = np.full((len(corpus.rows), len(LABELS[level])), np.nan), []
+    (head,) = corpus.heads
+    held_out, tests = np.full((len(corpus.rows), len(head.labels)), np.nan), []
     for fold in trange(job.fits, desc="TF-IDF folds"):
         rows, scored = corpus.split(fold)
         features = make_union(
@@ -38,7 +38,7 @@ def run_tfidf(job: Job, output: Path) -> dict[str, Record]:
             ),
         )
         model = make_pipeline(features, LogisticRegression(C=config["C"], max_iter=1000))
-        model.fit(texts_of(rows), class_ids(rows, [level]).ravel())
+        model.fit(texts_of(rows), class_ids(rows, head))
         probabilities = model.predict_proba(texts_of(scored + corpus.test_rows))
         held_out[corpus.folds == fold] = probabilities[: len(scored)]
         tests.append(probabilities[len(scored) :])

@@ -9,6 +9,7 @@ import numpy as np
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel
 
 from olid_hf.errors import OlidError
+from olid_hf.evaluation.saved_records import read_record
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
 from olid_hf.models.offsets import add_class_offsets
 from olid_hf.saving import read_json, write_json
@@ -30,7 +31,8 @@ from olid_hf.training.trainer import OlidTrainer
 
 class Run:
     def __init__(self, job: Job, output: Path, **identity: Any) -> None:
-        if job.recipe.architecture == "stock" and len(job.corpus.levels) > 1:
+        heads = job.corpus.heads
+        if job.recipe.architecture == "stock" and (len(heads) > 1 or not heads[0].exclusive):
             raise OlidError(
                 "A stock classifier has one head. Choose --subtask a, b or c, or the recipe "
                 "`hierarchical`."
@@ -44,7 +46,7 @@ class Run:
         fits = self._fits()
         if not processes().is_main_process:
             return {}
-        if records := finished_records(output, job.corpus.levels):
+        if records := finished_records(output, job.corpus.heads.names):
             return records
         outcome, model = self._outcome(fits), self._combine(fits)
         add_class_offsets(model, class_offsets(job.corpus, outcome))
@@ -94,7 +96,7 @@ class Run:
         start, corpus = self.start, self.job.corpus
         trainer = self._train(index, draft / "scratch")
         arrays = {
-            name: asked_columns(trainer.probabilities(start.inputs(rows)), trainer, corpus.levels)
+            name: asked_columns(trainer.probabilities(start.inputs(rows)), trainer, corpus.heads)
             for name, rows in (("held_out", corpus.split(index)[1]), ("test", corpus.test_rows))
         }
         if processes().is_main_process:
@@ -128,9 +130,9 @@ def gather_folds(job: Job, folds: list[Path]) -> Outcome:
     return Outcome(held_out, np.mean([arrays["test"] for arrays in saved], axis=0))
 
 
-def finished_records(output: Path, levels: tuple[str, ...]) -> dict[str, Record]:
+def finished_records(output: Path, heads: tuple[str, ...]) -> dict[str, Record]:
     """The records, if all are there. They are written last, so the run is then complete."""
-    paths = {level: output / f"record-{level}.json" for level in levels}
+    paths = {head: output / f"record-{head}.json" for head in heads}
     if not all(path.exists() for path in paths.values()):
         return {}
-    return {level: read_json(path) for level, path in paths.items()}
+    return {head: read_record(path) for head, path in paths.items()}

@@ -1,4 +1,4 @@
-"""Tokenised posts with the distribution that each level should predict."""
+"""Tokenised posts with the distribution that each head should predict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from transformers import PreTrainedTokenizerBase
 
-from olid_hf.corpora.folds import Row, class_ids
-from olid_hf.heads import LABELS, PARENT_LABEL, label_columns
+from olid_hf.corpora.entry import Row
+from olid_hf.corpora.folds import strata
+from olid_hf.heads import Heads
 
 # Bounds the memory that a fast tokenizer's encodings take.
 _ENCODED_AT_ONCE = 20_000
@@ -20,8 +21,8 @@ Example = tuple[dict[str, list[int]], np.ndarray]
 
 @dataclass
 class Examples(torch.utils.data.Dataset):
-    """`targets` holds each level's classes side by side. A level's sum is its weight in the loss:
-    zero where it does not apply, so hard labels, class weights and teachers share one formula.
+    """`targets` holds each head's labels side by side, with NaN for unknown. An exclusive head's
+    sum is its weight, so hard labels, class weights and teachers share one formula.
     """
 
     inputs: list[dict[str, list[int]]]
@@ -62,36 +63,22 @@ def collate(examples: Sequence[Example], pad_id: int) -> dict[str, Any]:
     return {name: torch.from_numpy(values) for name, values in batch.items()}
 
 
-def one_hot_targets(rows: Sequence[Row], levels: Sequence[str]) -> np.ndarray:
-    ids = class_ids(rows, levels)
-    blocks = [ids[:, [i]] == np.arange(len(LABELS[level])) for i, level in enumerate(levels)]
-    return np.hstack(blocks).astype(np.float32)
+def class_weights(targets: np.ndarray, heads: Heads) -> np.ndarray:
+    """Weights that give an exclusive head's classes equal shares of its loss."""
+    totals, weights = np.maximum(np.nansum(targets, 0), 1), np.ones(targets.shape[1], np.float32)
+    for head in heads.exclusive:
+        columns = heads.columns[head.name]
+        weights[columns] = totals[columns].mean() / totals[columns]
+    return weights
 
 
-def class_weights(targets: np.ndarray, levels: Sequence[str]) -> np.ndarray:
-    """Weights that give a level's classes equal shares of the loss, and keep the level's total."""
-    totals = np.maximum(targets.sum(0), 1)
-    return np.concatenate([totals[c].mean() / totals[c] for c in label_columns(levels).values()])
-
-
-def oversample(rows: list[Row], levels: Sequence[str], seed: int) -> list[Row]:
+def oversample(rows: list[Row], heads: Heads, seed: int) -> list[Row]:
     """Repeat rows at random until every class is as common as the commonest."""
-    _, classes, counts = np.unique(
-        class_ids(rows, levels), axis=0, return_inverse=True, return_counts=True
-    )
+    classes = strata(rows, heads)
+    counts = np.bincount(classes)
     random = np.random.default_rng(seed)
     repeats = [
-        random.choice(np.flatnonzero(classes.ravel() == index), counts.max() - count)
+        random.choice(np.flatnonzero(classes == index), counts.max() - count)
         for index, count in enumerate(counts)
     ]
     return rows + [rows[index] for index in np.concatenate(repeats)]
-
-
-def weigh_by_reach(probabilities: np.ndarray, levels: Sequence[str]) -> np.ndarray:
-    """A model's probabilities as targets: each level is weighted by the chance of reaching it."""
-    targets, reach = probabilities.astype(np.float32), np.ones((len(probabilities), 1))
-    for level, columns in label_columns(levels).items():
-        targets[:, columns] *= reach
-        onward = [label in PARENT_LABEL.values() for label in LABELS[level]]
-        reach = targets[:, columns][:, onward].sum(1, keepdims=True)
-    return targets

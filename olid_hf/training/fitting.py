@@ -6,14 +6,13 @@ import numpy as np
 from transformers import set_seed
 
 from olid_hf.corpora.folds import Row, set_aside
+from olid_hf.corpora.labels import given_probabilities, weigh_by_reach
 from olid_hf.generated.counterfactuals import counterfactual_rows
-from olid_hf.heads import label_columns
+from olid_hf.heads import Heads
 from olid_hf.training.examples import (
     Examples,
     class_weights,
-    one_hot_targets,
     oversample,
-    weigh_by_reach,
 )
 from olid_hf.training.initial_models import CheckpointStart, Start
 from olid_hf.training.recipes import Recipe
@@ -26,21 +25,21 @@ def prepare_fit(
     recipe: Recipe, start: Start, rows: list[Row], fold: int, seed: int, scratch: Path, title: str
 ) -> OlidTrainer:
     seed = 100 * seed + fold
-    asked = start.corpus.levels
+    asked = start.corpus.heads
     stopping_rows: list[Row] = []
     if recipe.patience:
         rows, stopping_rows = set_aside(rows, asked, STOPPING_SHARE, seed)
     set_seed(seed)
     model = start.new_model(fold, rows, recipe.dropout)
-    levels = tuple(model.config.level_labels)
+    heads = Heads.of(model.config)
 
-    weights = class_weights(one_hot_targets(rows, levels), levels)
+    weights = class_weights(given_probabilities(rows, heads), heads)
     if recipe.balance == "oversample":
         rows = oversample(rows, asked, seed)
-    if recipe.counterfactuals and "a" in asked:
+    if recipe.counterfactuals and "a" in asked.names:
         rows = rows + counterfactual_rows(recipe.counterfactuals, seed)
-    training = Examples(start.inputs(rows), one_hot_targets(rows, levels))
-    stopping = Examples(start.inputs(stopping_rows), one_hot_targets(stopping_rows, levels))
+    training = Examples(start.inputs(rows), given_probabilities(rows, heads))
+    stopping = Examples(start.inputs(stopping_rows), given_probabilities(stopping_rows, heads))
     if recipe.balance == "weights":
         training.targets *= weights
     if recipe.balance != "none":
@@ -50,23 +49,17 @@ def prepare_fit(
         model, start.tokenizer, recipe, scratch, title, seed, training, stopping or None
     )
     if isinstance(start, CheckpointStart):
-        _keep_unlabelled_levels(trainer, training, levels, asked)
+        _keep_unlabelled_heads(trainer, training, asked)
     return trainer
 
 
-def asked_columns(
-    probabilities: np.ndarray, trainer: OlidTrainer, asked: tuple[str, ...]
-) -> np.ndarray:
-    """A checkpoint may answer more levels than the run trains and scores."""
-    columns = label_columns(trainer.model.config.level_labels)
-    return np.hstack([probabilities[:, columns[level]] for level in asked])
+def asked_columns(probabilities: np.ndarray, trainer: OlidTrainer, asked: Heads) -> np.ndarray:
+    """A checkpoint may answer more heads than the run trains and scores."""
+    return probabilities[:, [trainer.heads.labels.index(label) for label in asked.labels]]
 
 
-def _keep_unlabelled_levels(
-    trainer: OlidTrainer, training: Examples, levels: tuple[str, ...], asked: tuple[str, ...]
-) -> None:
-    """Levels with no new labels are taught their own old answers, or they would drift."""
-    own = weigh_by_reach(trainer.probabilities(training.inputs), levels)
-    for level, columns in label_columns(levels).items():
-        if level not in asked:
-            training.targets[:, columns] = own[:, columns]
+def _keep_unlabelled_heads(trainer: OlidTrainer, training: Examples, asked: Heads) -> None:
+    """Heads with no new labels are taught their own old answers, or they would drift."""
+    own = weigh_by_reach(trainer.probabilities(training.inputs), trainer.heads)
+    kept = [label not in asked.labels for label in trainer.heads.labels]
+    training.targets[:, kept] = own[:, kept]

@@ -18,11 +18,13 @@ from transformers import (
 
 from olid_hf.corpora.folds import Corpus, Row, texts_of
 from olid_hf.errors import OlidError
-from olid_hf.heads import LABELS
+from olid_hf.heads import Heads, title_of
+from olid_hf.inference.checkpoint import locate
 from olid_hf.inference.length_guard import add_length_guard
+from olid_hf.inference.torch_backend import load_checkpoint
 from olid_hf.models.architectures import ARCHITECTURES
-from olid_hf.models.base import FORMAT_VERSION
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
+from olid_hf.models.integrity import FORMAT_VERSION
 from olid_hf.models.tagging import tag_names
 from olid_hf.models.word_tokenizer import OlidWordTokenizer
 from olid_hf.training.examples import encode
@@ -59,12 +61,8 @@ class Start(ABC):
         model_class = ARCHITECTURES[self.recipe.architecture]
         if dropout is not None:
             settings["dropout"] = dropout
-        settings = self.recipe.config | settings | {"level_labels": self.level_labels}
+        settings = self.recipe.config | settings | self.corpus.heads.to_settings()
         return model_class(model_class.config_class(**settings))
-
-    @property
-    def level_labels(self) -> dict[str, list[str]]:
-        return {level: list(LABELS[level]) for level in self.corpus.levels}
 
 
 class WordVectorStart(Start):
@@ -100,7 +98,9 @@ class WordVectorStart(Start):
         recipe, table = self.recipe, self.table
         settings = {"vocab_size": len(table.words), "embedding_size": table.vectors.shape[1]}
         if recipe.hidden_sizes:
-            settings["hidden_size"] = recipe.hidden_sizes[self.corpus.levels[0]]
+            settings["hidden_size"] = recipe.hidden_sizes.get(
+                self.corpus.heads.names[0], max(recipe.hidden_sizes.values())
+            )
         if recipe.emoji_vectors:
             settings |= {"emoji_start": table.emoji_ids.start, "emoji_end": table.emoji_ids.stop}
         if self.tokenizer.pos_tags:
@@ -116,7 +116,7 @@ class WordVectorStart(Start):
             return np.isin(self.table.words, self.listed)
         # Levels B and C train on offensive posts alone, so the harmless ones are brought back.
         rows = rows + self.corpus.other_rows
-        offensive = np.array([row["subtask_a"] != "NOT" for row in rows])
+        offensive = np.array([row.get("subtask_a") != "NOT" for row in rows])
         token_ids = [inputs["input_ids"] for inputs in self.inputs(rows)]
         return learn_lexicon(token_ids, offensive, len(self.table.words))
 
@@ -130,7 +130,7 @@ class StockStart(Start):
         add_length_guard(self.tokenizer.backend_tokenizer, _positions(model, own))
 
     def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
-        labels = LABELS[self.corpus.levels[0]]
+        labels = self.corpus.heads[0].labels
         model, _ = load_encoder(
             self.encoder,
             AutoModelForSequenceClassification,
@@ -138,7 +138,7 @@ class StockStart(Start):
             label2id={label: index for index, label in enumerate(labels)},
             ignore_mismatched_sizes=True,
         )
-        model.config.update({"level_labels": self.level_labels})
+        model.config.update(self.corpus.heads.to_settings())
         model.config.update({"olid_format_version": FORMAT_VERSION})
         return model
 
@@ -168,11 +168,15 @@ class HierarchicalStart(Start):
 class CheckpointStart(Start):
     def __init__(self, recipe: Recipe, corpus: Corpus, checkpoint: str) -> None:
         super().__init__(recipe, corpus)
-        self.model, self.tokenizer = load_encoder(checkpoint, AutoModelForSequenceClassification)
-        levels = getattr(self.model.config, "level_labels", {})
-        if missing := [level for level in corpus.levels if level not in levels]:
+        folder = locate(checkpoint)
+        self.model, self.tokenizer = load_checkpoint(folder)
+        self.model.float()
+        self.provenance["started_with_onnx"] = (folder / "model.onnx").is_file()
+        labels = Heads.of(self.model.config).labels
+        if missing := [head for head in corpus.heads if not {*head.labels} <= {*labels}]:
             raise OlidError(
-                f"{checkpoint} is not an olid_hf checkpoint with level {missing[0]}. "
+                f"{checkpoint} is not an olid_hf checkpoint with "
+                f"{title_of(missing[0].name).lower()}. "
                 "Start from another model, or choose another --subtask."
             )
 

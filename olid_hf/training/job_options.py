@@ -1,12 +1,16 @@
 """From what a user asks for to a `Job`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from olid_hf.corpora.catalogue import CORPORA, find_corpus
+from olid_hf.corpora.entry import Entry
 from olid_hf.corpora.folds import Row, make_corpus, set_aside
 from olid_hf.corpora.olid import read_split
+from olid_hf.corpora.pooling import training_rows
 from olid_hf.errors import OlidError
-from olid_hf.heads import LEVELS
+from olid_hf.heads import KNOWN, OLID, Heads, known_heads
 from olid_hf.training.recipes import Recipe
 from olid_hf.training.records import Job
 
@@ -39,22 +43,39 @@ def with_options(recipe: Recipe, **options: Any) -> Recipe:
 
 def make_job(
     recipe: Recipe,
-    subtask: str,
+    subtask: str | Heads,
     own_rows: tuple[str, list[Row]] | None = None,
     seed: int = 0,
     fits: int = 5,
     test: bool = True,
     quick: bool = False,
     command: str | None = None,
+    corpora: Sequence[str] = (),
 ) -> Job:
-    """A job on OLID, or on `own_rows`, a file's name and rows, which have no test set."""
-    levels = LEVELS if subtask == "all" else (subtask,)
-    name, train = own_rows or ("OLID", read_split("train"))
-    test_rows = read_split("test") if test and not own_rows else []
+    """A job on OLID, on the named `corpora`, or on `own_rows`: a file's name and its rows."""
+    if own_rows and corpora:
+        raise OlidError("Give --input or --corpus, not both.")
+    entries = [] if own_rows else [*map(find_corpus, corpora or ["olid"])]
+    sources = tuple(dict.fromkeys(entry.name for entry in entries))
+    if corpora:
+        name, train = ", ".join(sources), training_rows(sources)
+    else:
+        name, train = own_rows or ("OLID", read_split("train"))
+    tested = [CORPORA[source] for source in sources if test and "test" in CORPORA[source].splits]
+    test_rows = [row for entry in tested for row in entry.rows("test")]
+    heads = subtask if isinstance(subtask, Heads) else _heads(subtask, entries)
     if quick:
         recipe = replace(recipe, epochs=1, counterfactuals=min(recipe.counterfactuals, 100))
         if not own_rows:
-            train = set_aside(train, LEVELS, QUICK_SHARE, seed)[1]
+            train = set_aside(train, OLID, QUICK_SHARE, seed)[1]
             test_rows = test_rows[::5]
-    corpus = make_corpus(name, train, test_rows, levels, seed)
+    corpus = make_corpus(name, train, test_rows, heads, seed, sources)
     return Job(recipe, corpus, seed, fits, quick, command)
+
+
+def _heads(subtask: str, entries: list[Entry]) -> Heads:
+    """With "all", every head that the corpora speak to."""
+    if subtask != "all":
+        return known_heads([subtask])
+    spoken = {label for entry in entries for label in entry.labels}
+    return Heads([head for head in KNOWN if not spoken.isdisjoint(head.labels)] or OLID)

@@ -14,12 +14,16 @@ import numpy as np
 import torch
 
 from olid_hf import DEFAULT_MODEL, __version__
-from olid_hf.corpora.folds import Corpus, class_ids
+from olid_hf.corpora.catalogue import CORPORA
+from olid_hf.corpora.folds import Corpus
+from olid_hf.corpora.labels import class_ids, given_probabilities
 from olid_hf.evaluation.figures import save_confusion
+from olid_hf.evaluation.label_scores import score_label
+from olid_hf.evaluation.saved_records import FORMAT_VERSION
 from olid_hf.evaluation.scores import macro_f1, score
 from olid_hf.files.writing import escape_formula
-from olid_hf.heads import LABELS, NO_LABEL, label_columns
-from olid_hf.models.base import FORMAT_VERSION
+from olid_hf.heads import NO_LABEL, Head, title_of
+from olid_hf.inference.checkpoint import DEFAULT_NAME
 from olid_hf.saving import staged, write_json
 from olid_hf.training.decision import cross_fitted_decisions, decide, tune_offsets
 from olid_hf.training.progress import processes
@@ -50,7 +54,7 @@ class Job:
     @property
     def identity(self) -> dict[str, Any]:
         return self.settings | {
-            "levels": self.corpus.levels,
+            "heads": self.corpus.heads.to_settings()["heads"],
             "seed": self.seed,
             "fits": self.fits,
             "data": self.corpus.description["sha256"],
@@ -61,7 +65,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Probabilities with the job's levels side by side, before any offsets."""
+    """Probabilities with the job's heads side by side, before any offsets."""
 
     held_out: np.ndarray  # for each row of the corpus; NaN in folds that had no fit
     test: np.ndarray
@@ -69,7 +73,7 @@ class Outcome:
 
 def public_name(source: str) -> str:
     """A Hub id as it is, but a local path without its folders, since records get published."""
-    if source == DEFAULT_MODEL:
+    if source in (DEFAULT_MODEL, DEFAULT_NAME):
         return "olid_hf.DEFAULT_MODEL"
     return Path(source).resolve().name if os.path.exists(source) else source
 
@@ -86,71 +90,90 @@ def _cpu() -> str:
 
 def class_offsets(corpus: Corpus, outcome: Outcome) -> dict[str, float]:
     offsets: dict[str, float] = {}
-    for level in corpus.levels:
-        _, probabilities, true = _scored(corpus, outcome, level)
-        offsets.update(zip(LABELS[level], tune_offsets(probabilities, true).tolist(), strict=True))
+    for head in corpus.heads.exclusive:
+        _, probabilities, true = _scored(corpus, outcome, head)
+        offsets.update(zip(head.labels, tune_offsets(probabilities, true).tolist(), strict=True))
     return offsets
 
 
 def write_records(
     job: Job, outcome: Outcome, folder: Path, seconds: float, **provenance: Any
 ) -> dict[str, Record]:
-    """For each level: the out-of-fold predictions, a confusion picture and, last, the record."""
-    corpus, records = job.corpus, {}
-    offsets = class_offsets(corpus, outcome)
-    for level, columns in label_columns(corpus.levels).items():
-        labels = LABELS[level]
-        rows, probabilities, true = _scored(corpus, outcome, level)
-        folds = corpus.folds[rows]
-        decisions = cross_fitted_decisions(probabilities, true, folds)
-        cv = _scores(true, decisions, level)
-        cv["fold_macro_f1"] = [
-            macro_f1(true[folds == fold], decisions[folds == fold], len(labels))
-            for fold in np.unique(folds)
-        ]
-        test = None
-        if corpus.test_rows:
-            gold = class_ids(corpus.test_rows, [level]).ravel()
-            decided = decide(outcome.test[:, columns], np.array([offsets[x] for x in labels]))
-            test = _scores(gold[gold != NO_LABEL], decided[gold != NO_LABEL], level)
-
-        path = folder / f"out-of-fold-{level}.csv"
-        with staged(path) as draft, draft.open("w", encoding="utf-8") as file:
-            table = csv.writer(file, lineterminator="\n")
-            table.writerow(["id", "fold", "true", "label", *labels])
-            for row, fold, gold_id, decision, scores in zip(
-                rows, folds, true, decisions, probabilities, strict=True
-            ):
-                row_id = escape_formula(corpus.rows[row]["id"])
-                table.writerow([row_id, fold, labels[gold_id], labels[decision], *scores])
-        title = f"{job.recipe.name}, level {level.upper()}, {'test' if test else 'held-out folds'}"
-        save_confusion((test or cv)["confusion"], labels, title, folder / f"confusion-{level}.png")
-        records[level] = _header(job, level, seconds) | provenance | {"cv": cv, "test": test}
-        write_json(folder / f"record-{level}.json", records[level])
+    """For each head: what stands beside its record and, last, the record."""
+    records = {}
+    for head in job.corpus.heads:
+        results = _exclusive_results if head.exclusive else _independent_results
+        record = _header(job, head, seconds) | provenance | results(job, outcome, head, folder)
+        write_json(folder / f"record-{head.name}.json", record)
+        records[head.name] = record
     return records
 
 
-def _scored(corpus: Corpus, outcome: Outcome, level: str) -> tuple[np.ndarray, ...]:
-    """The rows that count on a level, with their held-out probabilities and true classes."""
-    probabilities = outcome.held_out[:, label_columns(corpus.levels)[level]]
-    true = class_ids(corpus.rows, [level]).ravel()
+def _exclusive_results(job: Job, outcome: Outcome, head: Head, folder: Path) -> Record:
+    """It also writes the out-of-fold predictions and a confusion picture."""
+    corpus, labels = job.corpus, head.labels
+    rows, probabilities, true = _scored(corpus, outcome, head)
+    folds = corpus.folds[rows]
+    decisions = cross_fitted_decisions(probabilities, true, folds)
+    cv = _scores(true, decisions, head)
+    cv["fold_macro_f1"] = [
+        macro_f1(true[folds == fold], decisions[folds == fold], len(labels))
+        for fold in np.unique(folds)
+    ]
+    test, gold = None, class_ids(corpus.test_rows, head)
+    if (gold != NO_LABEL).any():
+        voted = outcome.test[:, corpus.heads.columns[head.name]]
+        decided = decide(voted, tune_offsets(probabilities, true))
+        test = _scores(gold[gold != NO_LABEL], decided[gold != NO_LABEL], head)
+
+    path = folder / f"out-of-fold-{head.name}.csv"
+    with staged(path) as draft, draft.open("w", encoding="utf-8") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(["id", "fold", "true", "label", *labels])
+        for row, fold, gold_id, decision, scores in zip(
+            rows, folds, true, decisions, probabilities, strict=True
+        ):
+            row_id = escape_formula(corpus.rows[row]["id"])
+            table.writerow([row_id, fold, labels[gold_id], labels[decision], *scores])
+    title = f"{job.recipe.name}, {title_of(head.name)}, {'test' if test else 'held-out folds'}"
+    save_confusion((test or cv)["confusion"], labels, title, folder / f"confusion-{head.name}.png")
+    return {"cv": cv, "test": test}
+
+
+def _independent_results(job: Job, outcome: Outcome, head: Head, folder: Path) -> Record:
+    heads = job.corpus.heads
+    true = given_probabilities(job.corpus.rows, heads)
+    per_label = {
+        label: score_label(true[:, column], outcome.held_out[:, column])
+        for column, label in enumerate(heads.labels)
+        if label in head.labels
+    }
+    return {"cv": {"per_label": per_label}, "test": None}
+
+
+def _scored(corpus: Corpus, outcome: Outcome, head: Head) -> tuple[np.ndarray, ...]:
+    """The rows that count on a head, with their held-out probabilities and true classes."""
+    probabilities = outcome.held_out[:, corpus.heads.columns[head.name]]
+    true = class_ids(corpus.rows, head)
     rows = np.flatnonzero((true != NO_LABEL) & ~np.isnan(probabilities[:, 0]))
     return rows, probabilities[rows], true[rows]
 
 
-def _scores(true: np.ndarray, decisions: np.ndarray, level: str) -> dict[str, Any]:
-    scores = score(true, decisions, LABELS[level]).to_dict()
-    return scores | {"predictions": "".join(map(str, decisions))}
+def _scores(true: np.ndarray, decisions: np.ndarray, head: Head) -> dict[str, Any]:
+    scores = score(true, decisions, head.labels).to_dict()
+    separator = "" if len(head.labels) <= 10 else " "
+    return scores | {"predictions": separator.join(map(str, decisions))}
 
 
-def _header(job: Job, level: str, seconds: float) -> Record:
+def _header(job: Job, head: Head, seconds: float) -> Record:
     libraries = ("torch", "transformers", "tokenizers", "scikit-learn")
     typed = shlex.join(["olid-hf", *map(_public_argument, sys.argv[1:])])
     return {
         "format_version": FORMAT_VERSION,
         "recipe": job.recipe.name,
         "description": job.recipe.description,
-        "subtask": level,
+        "subtask": head.name,
+        "head": head.to_dict(),
         "seed": job.seed,
         "quick": job.quick,
         "fits": job.fits,
@@ -158,6 +181,7 @@ def _header(job: Job, level: str, seconds: float) -> Record:
         "vectors": None,
         "encoders": [public_name(job.recipe.encoder)] if job.recipe.encoder else [],
         "data": job.corpus.description,
+        "corpora": [CORPORA[name].credit_line for name in job.corpus.sources],
         "versions": {"olid_hf": __version__} | {name: version(name) for name in libraries},
         "hardware": _cpu(),
         "seconds": round(seconds, 1),

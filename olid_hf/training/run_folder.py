@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from olid_hf.errors import OlidError
-from olid_hf.models.base import FORMAT_VERSION
+from olid_hf.heads import known_heads
 from olid_hf.saving import read_json, write_json
 from olid_hf.training.progress import processes, say
+
+# Of run folders. 2 has `heads` where 1 had `levels`.
+FORMAT_VERSION = 2
 
 
 class RunFolder:
@@ -58,6 +61,8 @@ class RunFolder:
         saved = read_json(marker)
         if saved["format_version"] > FORMAT_VERSION:
             raise OlidError(f"{self.path} is from a newer release. Upgrade olid-hf to resume it.")
+        if saved["format_version"] == 1:
+            saved["heads"] = known_heads(saved.pop("levels")).to_settings()["heads"]
         # Settings that a later release adds are absent from the saved ones, and do not count.
         changes = [
             f"{key} was {saved[key]!r}, not {value!r}"

@@ -19,7 +19,8 @@ from transformers import (
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from olid_hf.evaluation.metric import MacroF1
-from olid_hf.heads import label_columns
+from olid_hf.heads import Heads
+from olid_hf.models import losses
 from olid_hf.training.examples import Examples, collate
 from olid_hf.training.progress import show_progress_as
 from olid_hf.training.recipes import Recipe
@@ -80,7 +81,7 @@ class OlidTrainer(Trainer):
         stopping: Examples | None = None,
     ) -> None:
         self.recipe = recipe
-        self.level_columns = list(label_columns(model.config.level_labels).values())
+        self.heads = Heads.of(model.config)
         keep_best = {
             "eval_strategy": "epoch",
             "save_strategy": "best",
@@ -103,7 +104,7 @@ class OlidTrainer(Trainer):
             data_collator=partial(collate, pad_id=tokenizer.pad_token_id),
             train_dataset=training,
             eval_dataset=stopping,
-            compute_metrics=self._first_level_macro_f1,
+            compute_metrics=self._first_head_macro_f1,
             callbacks=[EarlyStoppingCallback(recipe.patience)] if stopping else None,
         )
         self.model_accepts_loss_kwargs = False
@@ -125,12 +126,12 @@ class OlidTrainer(Trainer):
     ) -> tuple[Tensor, Tensor, Tensor]:
         inputs = self._prepare_inputs(inputs)
         with torch.no_grad():
-            loss, log_probabilities = self._cross_entropy(model, inputs)
-        return loss, log_probabilities.exp(), inputs["targets"]
+            loss, logits = self._cross_entropy(model, inputs)
+        return loss, losses.probabilities(self.heads, logits), inputs["targets"]
 
     def probabilities(self, inputs: list[dict[str, list[int]]]) -> np.ndarray:
-        """Each level's probabilities side by side, with one row for each input in any process."""
-        blank = np.zeros((len(inputs), self.level_columns[-1].stop), dtype=np.float32)
+        """Each head's probabilities side by side, with one row for each input in any process."""
+        blank = np.zeros((len(inputs), len(self.heads.labels)), dtype=np.float32)
         if not inputs:
             return blank
         order = np.argsort(Examples(inputs, blank).lengths, kind="stable")
@@ -156,17 +157,14 @@ class OlidTrainer(Trainer):
     def _cross_entropy(self, model: nn.Module, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
         output = model(**{name: value for name, value in inputs.items() if name != "targets"})
         logits = output.get("level_logits", output["logits"]).float()
-        log_probabilities = torch.cat(
-            [logits[:, c].log_softmax(-1) for c in self.level_columns], -1
-        )
-        return -(inputs["targets"] * log_probabilities).sum(-1).mean(), log_probabilities
+        return losses.soft_loss(self.heads, logits, inputs["targets"]), logits
 
-    def _first_level_macro_f1(self, evaluated: EvalPrediction) -> dict[str, float]:
-        columns = self.level_columns[0]
+    def _first_head_macro_f1(self, evaluated: EvalPrediction) -> dict[str, float]:
+        columns = self.heads.columns[self.heads.names[0]]
         probabilities = np.asarray(evaluated.predictions)[:, columns]
-        targets = np.asarray(evaluated.label_ids)[:, columns]
+        targets = np.nan_to_num(np.asarray(evaluated.label_ids)[:, columns])
         labelled = targets.any(1)
-        if not labelled.any():
+        if not labelled.any() or not self.heads[0].exclusive:
             return {}
         return MacroF1().for_trainer(
             EvalPrediction(probabilities[labelled], targets[labelled].argmax(1))

@@ -13,7 +13,7 @@ from loopback import serve
 
 import olid_hf
 from olid_hf import OlidError
-from olid_hf.corpora import olid
+from olid_hf.corpora import entry, olid
 
 needs_release = pytest.mark.usefixtures("olid_dir")
 
@@ -125,8 +125,10 @@ def test_slices_and_streams_give_the_same_rows(load):
 @pytest.mark.usefixtures("no_local_copy")
 def test_the_release_is_downloaded_and_then_works_with_no_network(olid_dir, tmp_path, monkeypatch):
     load = partial(load_dataset, "olid_hf", split="test", cache_dir=str(tmp_path))
-    with serve(partial(SimpleHTTPRequestHandler, directory=olid_dir)) as address:
-        monkeypatch.setattr(olid, "RELEASE_URL", address)
+    (tmp_path / "host" / olid.ENTRY.repository).mkdir(parents=True)
+    (tmp_path / "host" / olid.ENTRY.repository / olid.ENTRY.commit).symlink_to(olid_dir)
+    with serve(partial(SimpleHTTPRequestHandler, directory=tmp_path / "host")) as address:
+        monkeypatch.setattr(entry, "FILE_HOST", address)
         assert len(load("subtask_b")) == 240
     assert len(load("subtask_c")) == 213
     assert len(list(load("subtask_c", streaming=True))) == 213
@@ -136,7 +138,7 @@ def test_the_release_is_downloaded_and_then_works_with_no_network(olid_dir, tmp_
 @pytest.mark.parametrize("streaming", [False, True])
 def test_no_network_names_the_file_and_the_way_out(tmp_path, monkeypatch, streaming):
     with serve(SimpleHTTPRequestHandler) as stopped:
-        monkeypatch.setattr(olid, "RELEASE_URL", stopped)
+        monkeypatch.setattr(entry, "FILE_HOST", stopped)
     with pytest.raises(OlidError, match=r"download olid-training-v1\.0\.tsv.*OLID_DATA_DIR"):
         load_dataset("olid_hf", "subtask_a", cache_dir=str(tmp_path), streaming=streaming)
 
@@ -171,7 +173,7 @@ def test_other_pins_get_another_cache(tmp_path, monkeypatch):
 
     before = cache_dir()
     assert cache_dir() == before
-    monkeypatch.setitem(olid.SHA256, olid.TRAIN_FILE, "0" * 64)
+    monkeypatch.setitem(olid.ENTRY.splits["train"], "olid-training-v1.0.tsv", "0" * 64)
     assert cache_dir() != before
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from olid_hf import OlidError
-from olid_hf.corpora.olid import TRAIN_FILE, read_split
+from olid_hf.corpora.olid import read_split
 from olid_hf.files.labelled import read_labelled
 
 
@@ -46,7 +46,7 @@ def test_a_spreadsheets_tab_separated_txt_is_a_table(read):
 
 
 def test_olid_itself_reads_as_a_labelled_file(olid_dir):
-    assert read_labelled(Path(olid_dir) / TRAIN_FILE) == read_split("train")
+    assert read_labelled(Path(olid_dir) / "olid-training-v1.0.tsv") == read_split("train")
 
 
 def test_labels_beside_predictions_are_the_ones_read(read):

@@ -80,7 +80,7 @@ def edit(**changes):
     [
         ("config.json", remove, "has no config.json"),
         ("config.json", cut, "Cannot load .*config.json"),
-        ("config.json", edit(olid_format_version=2), "format 2.*Upgrade"),
+        ("config.json", edit(olid_format_version=3), "format 3.*Upgrade"),
         ("config.json", edit(olid_format_version=None), "not an olid-hf checkpoint"),
         ("config.json", edit(level_labels={"a": ["NOT", "OFF"]}), "Cannot load"),
         ("config.json", edit(level_labels={"a": ["OFF", "NOT"]}), "not OLID's"),

@@ -6,6 +6,7 @@ from transformers import pipeline
 
 from olid_hf.corpora.folds import make_corpus
 from olid_hf.files.labelled import read_labelled
+from olid_hf.heads import known_heads
 from olid_hf.inference.length_guard import add_length_guard, remove_length_guard
 from olid_hf.training.initial_models import StockStart
 from olid_hf.training.recipes import RECIPES
@@ -53,7 +54,9 @@ def stock_pipeline(tmp_path_factory):
         pipeline("text-classification", model=str(encoder))("a ! " * 600)
 
     rows = read_labelled(write_rows(folder / "labels.csv", toy_rows()), None, None, "utf-8", "a")
-    start = StockStart(RECIPES["bert"], make_corpus("toy", rows, [], ("a",), 0), str(encoder))
+    start = StockStart(
+        RECIPES["bert"], make_corpus("toy", rows, [], known_heads("a"), 0), str(encoder)
+    )
     start.new_model(0, rows, None).save_pretrained(folder / "model")
     start.tokenizer.save_pretrained(folder / "model")
     return pipeline("text-classification", model=str(folder / "model"))

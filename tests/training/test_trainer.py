@@ -6,14 +6,14 @@ import torch
 from tiny import tiny_model, tiny_tokenizer
 from toy_corpus import toy_rows
 
+from olid_hf.corpora.labels import given_probabilities, weigh_by_reach
+from olid_hf.heads import OLID, known_heads
 from olid_hf.training.examples import (
     Examples,
     class_weights,
     collate,
     encode,
-    one_hot_targets,
     oversample,
-    weigh_by_reach,
 )
 from olid_hf.training.recipes import RECIPES
 from olid_hf.training.trainer import OlidTrainer, stepped_rate
@@ -53,7 +53,7 @@ def test_the_optimiser_follows_the_schedule(tmp_path):
 
 def test_the_loss_counts_each_level_where_it_applies_and_adds_the_squares(tmp_path):
     trainer = trainer_for("student", tmp_path, l2=0.01)
-    targets = one_hot_targets([row("NOT"), row("OFF", "TIN", "GRP")], "abc")
+    targets = given_probabilities([row("NOT"), row("OFF", "TIN", "GRP")], OLID)
     inputs = encode(tiny_tokenizer("student"), ["lovely day", "you are a moron"])
     calm, rude = trainer.probabilities(inputs)
     squares = sum(np.square(weight.detach().numpy()).sum() for weight in trainer.model.parameters())
@@ -80,16 +80,16 @@ def test_probabilities_come_back_in_the_order_given(tmp_path):
 
 
 def test_class_weights_give_each_class_the_same_share():
-    targets = one_hot_targets([row("NOT")] * 3 + [row("OFF")], "a")
-    assert (targets * class_weights(targets, "a")).sum(0) == pytest.approx([2, 2])
+    targets = given_probabilities([row("NOT")] * 3 + [row("OFF")], known_heads("a"))
+    assert (targets * class_weights(targets, known_heads("a"))).sum(0) == pytest.approx([2, 2])
 
 
 def test_oversampling_evens_the_classes():
-    rows = oversample([row("NOT")] * 5 + [row("OFF")] * 2, "a", seed=0)
-    assert one_hot_targets(rows, "a").sum(0).tolist() == [5, 5]
+    rows = oversample([row("NOT")] * 5 + [row("OFF")] * 2, known_heads("a"), seed=0)
+    assert given_probabilities(rows, known_heads("a")).sum(0).tolist() == [5, 5]
 
 
 def test_a_teachers_lower_levels_weigh_as_much_as_the_chance_of_reaching_them():
     probabilities = np.array([[0.6, 0.4, 0.5, 0.5, 0.2, 0.3, 0.5]])
     expected = [0.6, 0.4, 0.2, 0.2, 0.04, 0.06, 0.1]
-    assert weigh_by_reach(probabilities, "abc")[0] == pytest.approx(expected)
+    assert weigh_by_reach(probabilities, OLID)[0] == pytest.approx(expected)

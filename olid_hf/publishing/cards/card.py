@@ -6,7 +6,7 @@ from huggingface_hub import ModelCard
 
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.audit import model_sha256
-from olid_hf.evaluation.saved_records import Record, Run, any_level, is_olid
+from olid_hf.evaluation.saved_records import Record, Run, any_level, is_olid, read_record
 from olid_hf.publishing.cards import provenance, scores, usage
 from olid_hf.publishing.cards.metadata import metadata
 from olid_hf.publishing.markdown import blocks, escape, section, write_page
@@ -34,7 +34,7 @@ def card_text(name: str, run: Run, use: str, audit: Record | None, folder: Path)
 
 def write_run_card(folder: Path) -> None:
     """Write a run's README.md from its records, and from its audit if that is of these weights."""
-    run = {path.stem[-1]: read_json(path) for path in sorted(folder.glob("record-[abc].json"))}
+    run = {path.stem[-1]: read_record(path) for path in sorted(folder.glob("record-[abc].json"))}
     if not run:
         raise OlidError(f"{folder} has no record-*.json. Give the folder of a finished run.")
     audit = read_json(folder / "audit.json") if (folder / "audit.json").exists() else None

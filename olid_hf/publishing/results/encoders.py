@@ -51,8 +51,8 @@ def _same_folds(records: Records) -> str:
     figures = (mean(run["cv"]["fold_macro_f1"][: scored["fits"]]) for run in teacher.values())
     return (
         f"On the default model's {formats.folds(scored)} alone, the teacher scores "
-        f"{' / '.join(map(formats.figure, figures))}. Where that beats its figure for all folds, the "
-        "posts are easier than average, and flatter the default model by about as much."
+        f"{' / '.join(map(formats.figure, figures))}. Where that beats its figure for all folds, "
+        "the posts are easier than average, and flatter the default model by about as much."
     )
 
 

@@ -13,7 +13,7 @@ from olid_hf.errors import OlidError
 from olid_hf.files.reading import read_texts
 from olid_hf.generated.counterfactuals import counterfactual_rows, group_names
 from olid_hf.generated.disguises import augment
-from olid_hf.heads import LEVELS, label_columns
+from olid_hf.heads import OLID
 from olid_hf.models.spelling import word_counts
 
 NO_FOLD = -1
@@ -94,7 +94,7 @@ def with_copies(texts: list[str], targets: np.ndarray, seed: int) -> tuple[list[
     copies += [_insert(next(names), texts[index], rng) for index in named]
     # A name alone makes no post offensive, but it may change whom an offensive one is aimed at.
     level_a_alone = targets[named]
-    level_a_alone[:, label_columns(LEVELS)["a"].stop :] = 0
+    level_a_alone[:, OLID.columns["a"].stop :] = 0
     return texts + copies, np.vstack([targets, targets[origins], level_a_alone])
 
 

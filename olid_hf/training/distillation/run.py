@@ -11,8 +11,9 @@ from sklearn.preprocessing import normalize
 from transformers import AutoModelForSequenceClassification, PreTrainedModel, set_seed
 
 from olid_hf.corpora.folds import FOLDS, Corpus, Row, texts_of
+from olid_hf.corpora.labels import given_probabilities, weigh_by_reach
 from olid_hf.generated.counterfactuals import counterfactual_rows
-from olid_hf.heads import LEVELS
+from olid_hf.heads import OLID
 from olid_hf.training.cross_validation import Run, gather_folds
 from olid_hf.training.distillation.passages import (
     Passages,
@@ -22,7 +23,7 @@ from olid_hf.training.distillation.passages import (
 )
 from olid_hf.training.distillation.subwords import piece_texts, train_tokenizer
 from olid_hf.training.distillation.teachers import Teacher, encoders_of, record_vote
-from olid_hf.training.examples import Examples, encode, one_hot_targets, weigh_by_reach
+from olid_hf.training.examples import Examples, encode
 from olid_hf.training.initial_models import Start
 from olid_hf.training.progress import say
 from olid_hf.training.recipes import Recipe
@@ -107,11 +108,11 @@ class Distillation(Run):
             for teacher in self.teachers
         ]
         kept = np.flatnonzero(self.passages.folds != index)
-        targets = weigh_by_reach(np.mean(votes, axis=0)[kept], LEVELS)
+        targets = weigh_by_reach(np.mean(votes, axis=0)[kept], OLID)
         written = counterfactual_rows(self.job.recipe.counterfactuals, seed)
         return (
             [texts[row] for row in kept] + texts_of(written),
-            np.vstack([targets, one_hot_targets(written, LEVELS)]),
+            np.vstack([targets, given_probabilities(written, OLID)]),
         )
 
     def _outcome(self, fits: list[Path]) -> Outcome:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from transformers import TrainerCallback
 
-from olid_hf.corpora.folds import class_ids
+from olid_hf.corpora.entry import Row
+from olid_hf.corpora.labels import class_ids
 from olid_hf.evaluation.scores import macro_f1
-from olid_hf.heads import LABELS, NO_LABEL, label_columns
+from olid_hf.heads import NO_LABEL, Heads
 from olid_hf.saving import read_json, write_json
 from olid_hf.training.decision import decide, tune_offsets
 from olid_hf.training.fitting import prepare_fit
@@ -53,14 +54,14 @@ def _try(recipe: Recipe, job: Job, start: Start, draft: Path) -> None:
     rows, held_out = job.corpus.split(0)
     title = f"Batch size {recipe.batch_size}, dropout {recipe.dropout}"
     trainer = prepare_fit(recipe, start, rows, 0, job.seed, draft, title)
-    inputs, ids = start.inputs(held_out), class_ids(held_out, job.corpus.levels)
+    inputs = start.inputs(held_out)
     results: list[dict[str, Any]] = []
 
     class ScoreEachEpoch(TrainerCallback):
         """One fit stands for every number of epochs, since the rate does not depend on it."""
 
         def on_epoch_end(self, *args: Any, **kwargs: Any) -> None:
-            score = _mean_macro_f1(trainer.probabilities(inputs), ids, job.corpus.levels)
+            score = _mean_macro_f1(trainer.probabilities(inputs), held_out, job.corpus.heads)
             setting = {"batch_size": recipe.batch_size, "dropout": recipe.dropout}
             results.append(setting | {"epochs": len(results) + 1, "macro_f1": score})
 
@@ -70,9 +71,13 @@ def _try(recipe: Recipe, job: Job, start: Start, draft: Path) -> None:
         write_json(draft / "scores.json", results)
 
 
-def _mean_macro_f1(probabilities: np.ndarray, ids: np.ndarray, levels: tuple[str, ...]) -> float:
+def _mean_macro_f1(probabilities: np.ndarray, rows: list[Row], heads: Heads) -> float:
     scores = []
-    for true, (level, columns) in zip(ids.T, label_columns(levels).items(), strict=True):
-        rows, true = probabilities[true != NO_LABEL, columns], true[true != NO_LABEL]
-        scores.append(macro_f1(true, decide(rows, tune_offsets(rows, true)), len(LABELS[level])))
+    for head in heads.exclusive:
+        true = class_ids(rows, head)
+        own, true = (
+            probabilities[true != NO_LABEL, heads.columns[head.name]],
+            true[true != NO_LABEL],
+        )
+        scores.append(macro_f1(true, decide(own, tune_offsets(own, true)), len(head.labels)))
     return float(np.mean(scores))

@@ -1,0 +1,88 @@
+"""What the catalogue says of one corpus, and how its files are found."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from olid_hf.corpora.downloads import check_sha256, fetch
+from olid_hf.errors import OlidError
+
+FILE_HOST = "https://raw.githubusercontent.com"
+
+# A post: `id`, `text` and, where known, each exclusive head's label under `column_of(head)`.
+# It may also have `probabilities`, from label to soft or yes-or-no value, and `spans`, a list of
+# (start, end, share of raters who marked it). Whatever a row leaves out is unknown.
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """
+    Attributes:
+        repository, commit: Where it is on GitHub.
+        splits: For "train" or "test", the SHA-256 of each file by its path in the repository.
+        read: Takes one split's files, in that order.
+        labels: The labels that it speaks to, for some posts or for all. "spans" counts as one.
+        mirror: Someone other than the authors keeps this copy.
+        report_only: Nothing may be trained on it or chosen by it.
+        folder_variable: Names a folder of its own files, in place of `OLID_CORPORA_DIR`.
+    """
+
+    name: str
+    title: str
+    credit: str
+    terms: str
+    repository: str
+    commit: str
+    splits: Mapping[str, Mapping[str, str]]
+    read: Callable[..., Iterable[Row]]
+    labels: tuple[str, ...]
+    language: str = "en"
+    mirror: bool = False
+    report_only: bool = False
+    folder_variable: str | None = None
+
+    @property
+    def url(self) -> str:
+        return f"https://github.com/{self.repository}/tree/{self.commit}"
+
+    @property
+    def credit_line(self) -> dict[str, Any]:
+        """What a record keeps of a corpus that its model learned from."""
+        return {
+            key: getattr(self, key)
+            for key in ("name", "title", "credit", "terms", "url", "language")
+        }
+
+    def rows(self, split: str, folder: str | Path | None = None) -> list[Row]:
+        """A split as it was published. `folder` holds a copy of the repository."""
+        return [
+            row if "id" in row else {"id": f"{self.name}-{number}", **row}
+            for number, row in enumerate(self.read(*self.files(split, folder)), 1)
+        ]
+
+    def files(self, split: str, folder: str | Path | None = None) -> list[Path]:
+        """Checked copies, from a local folder if one is named, and otherwise downloaded."""
+        if split not in self.splits:
+            raise OlidError(
+                f"{self.title} has no split {split!r}. Choose {' or '.join(self.splits)}."
+            )
+        return [self._file(path, sha256, folder) for path, sha256 in self.splits[split].items()]
+
+    def local_copy(self, folder: str | Path | None = None) -> Path | None:
+        if own := folder or os.environ.get(self.folder_variable or ""):
+            return Path(own).expanduser()
+        shared = None if self.folder_variable else os.environ.get("OLID_CORPORA_DIR")
+        return Path(shared, self.repository).expanduser() if shared else None
+
+    def _file(self, path: str, sha256: str, folder: str | Path | None) -> Path:
+        url = f"{FILE_HOST}/{self.repository}/{self.commit}/{path}"
+        variable = self.folder_variable or "OLID_CORPORA_DIR"
+        local = self.local_copy(folder)
+        if local is None:
+            return fetch(url, sha256, f"Or name a folder with a copy of it in {variable}.")
+        setting = "data_dir" if folder else variable
+        check_sha256(local / path, sha256, f"Get it from {url}, or unset {setting} to download it.")
+        return local / path

@@ -1,0 +1,52 @@
+"""From a network's tokens back to the characters that a person typed."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+
+Span = tuple[int, int]
+
+# A word as it may be disguised: with entities, symbols, accents, unseen or enclosed letters.
+_WORD = re.compile(
+    r"(?:&#\w{1,8};|[\w@$*\u00ad\u0300-\u036f\u0600-\u0605\u200b-\u200f\u2060-\u2064\ufeff"
+    r"\u24b6-\u24e9\U0001f130-\U0001f189]){1,60}"
+)
+_EMPHASISED = re.compile(r"([*_]+)([^*_].*?)\1")
+
+
+def whole_words(text: str, tokens: Iterable[Span]) -> list[Span]:
+    """The words that these tokens touch, in order. Words with only a space between are one span."""
+    words = [match.span() for match in _WORD.finditer(text)]
+    starts = [start for start, _ in words]
+
+    def word_at(place: int) -> Span:
+        index = bisect_right(starts, place) - 1
+        return words[index] if index >= 0 and place < words[index][1] else (place, place + 1)
+
+    spans: list[Span] = []
+    for token in tokens:
+        start, end = trimmed(text, token)
+        if start == end:
+            continue
+        start, end = word_at(start)[0], word_at(end - 1)[1]
+        if emphasised := _EMPHASISED.fullmatch(text, start, end):
+            start, end = emphasised.span(2)
+        if spans and text[spans[-1][1] : start] in ("", " "):
+            start, end = spans[-1][0], max(spans.pop()[1], end)
+        spans.append((start, end))
+    return spans
+
+
+def trimmed(text: str, span: Span) -> Span:
+    """Without the spaces at its ends, since a token starts with the space before its word."""
+    piece = text[span[0] : span[1]]
+    start = span[0] + len(piece) - len(piece.lstrip())
+    return start, start + len(piece.strip())
+
+
+def masked(text: str, spans: Iterable[Span], mask: str) -> str:
+    parts, position = [], 0
+    for start, end in spans:
+        parts += [text[position:start], re.sub(r"\S", lambda _: mask, text[start:end])]
+        position = end
+    return "".join(parts) + text[position:]

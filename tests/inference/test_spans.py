@@ -1,0 +1,53 @@
+import pytest
+from keyword_model import keyword_checkpoint, moderation_checkpoint
+
+from olid_hf import Classifier, OlidError
+from olid_hf.inference.spans import whole_words
+
+
+@pytest.fixture(scope="module")
+def classifier(tmp_path_factory):
+    return Classifier(moderation_checkpoint(tmp_path_factory.mktemp("model")))
+
+
+def test_categories_and_language_come_after_the_seven_scores(classifier):
+    threat, french = classifier.predict(["I will stab you", "bonjour"])
+    assert list(threat.scores) == ["NOT", "OFF", "TIN", "UNT", "IND", "GRP", "OTH"]
+    assert [name for name, score in threat.categories.items() if score > 0.5] == ["threat"]
+    assert (threat.english, french.english) == (True, False)
+
+
+def test_spans_index_the_text_and_neighbours_join(classifier):
+    assert classifier.find_spans("😀 you damn idiot, damn") == [(6, 16), (18, 22)]
+    assert classifier.censor("you damn idiot!") == "you **** *****!"
+    assert classifier.censor("idiot", mask="\\1") == "\\1" * 5
+    assert classifier.find_spans("hello") == classifier.find_spans("") == []
+
+
+def test_a_long_post_names_the_passage_that_its_network_chose(classifier):
+    short, long = classifier.predict(["an idiot", "so " * 500 + "idiot"])
+    assert (short.span, long.span) == (None, (1500, 1505))
+    assert long.scores == short.scores
+
+
+@pytest.mark.parametrize(
+    ("text", "token", "word"),
+    [
+        ("an id\u200biot.", (2, 5), "id\u200biot"),
+        ("&#105;diot!", (5, 10), "&#105;diot"),
+        ("an **idiot**", (5, 10), "idiot"),
+        ("an a**", (2, 4), "a**"),
+        ("<b>idiot</b>,fool", (3, 6), "idiot"),
+        ("hi 🖕", (2, 4), "🖕"),
+    ],
+)
+def test_a_token_marks_its_whole_word(text, token, word):
+    assert [text[start:end] for start, end in whole_words(text, [token])] == [word]
+
+
+def test_a_model_without_these_heads_says_so(tmp_path):
+    classifier = Classifier(keyword_checkpoint(tmp_path))
+    (prediction,) = classifier.predict("idiot")
+    assert (prediction.categories, prediction.english) == ({}, None)
+    with pytest.raises(OlidError, match="not trained to mark words"):
+        classifier.find_spans("idiot")
