@@ -1,0 +1,1 @@
+"""Writes this repository's README table, results page and cards. It is not shipped."""
