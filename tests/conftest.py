@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -35,4 +36,4 @@ def glove_subset():
 
 @pytest.fixture(scope="session")
 def cases_dir():
-    return _path_from("OLID_CASES_DIR")
+    return Path(__file__).parent / "cases"
