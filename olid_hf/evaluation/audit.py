@@ -9,7 +9,7 @@ from typing import Any
 
 from olid_hf.corpora.olid import read_split
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.audit_sentences import Sentence, audit_sentences
+from olid_hf.evaluation.audit_sentences import Sentence, audit_sentences, category_sentences
 from olid_hf.evaluation.proportions import proportion_interval
 from olid_hf.evaluation.scores import CONFIDENCE
 from olid_hf.evaluation.system_predictions import Row, model_name, predict_with_progress
@@ -17,7 +17,8 @@ from olid_hf.generated.disguises import DISGUISES
 from olid_hf.inference.checkpoint import locate
 from olid_hf.inference.classifier import Classifier
 
-FORMAT_VERSION = 1
+# 2 added `categories`, for a model that has any.
+FORMAT_VERSION = 2
 # Of each class. Every post is scored in every disguise, which a large encoder does slowly.
 MAX_POSTS = 500
 # Whatever helps to choose a model must not touch the test set.
@@ -47,7 +48,8 @@ def audit_model(
     name, olid_split = _OLID_POSTS[split]
     name, rows = posts or (name, read_split(olid_split))
     source = {"model": model_name(model), "sha256": model_sha256(locate(model)), "posts": name}
-    return source | audit(flag, rows, split)
+    categories = audit_categories(classifier, split)
+    return source | audit(flag, rows, split) | ({"categories": categories} if categories else {})
 
 
 def model_sha256(folder: Path) -> str:
@@ -91,6 +93,23 @@ def audit(flag: Flagger, rows: Sequence[Row], split: str) -> dict[str, Any]:
             Counter(s.pattern for s in sentences if flags[s.text] != s.offensive).most_common()
         ),
     }
+
+
+def audit_categories(classifier: Classifier, split: str) -> dict[str, Any]:
+    """Those of the model's categories that there are sentences for. One holds from 0.5 up."""
+    results = {}
+    for category, sentences in category_sentences(split).items():
+        if category not in classifier.categories:
+            continue
+        texts = [sentence.text for sentence in sentences]
+        found = [one.categories.get(category, 0) >= 0.5 for one in classifier.predict(texts)]
+        flags = dict(zip(texts, found, strict=True))
+        results[category] = {
+            "recall": _sentence_rate([s for s in sentences if s.offensive], flags),
+            "false_alarms": _sentence_rate([s for s in sentences if not s.offensive], flags),
+            "mistakes": [s.text for s in sentences if flags[s.text] != s.offensive],
+        }
+    return results
 
 
 def _sample(rows: Sequence[Row], label: str) -> list[str]:

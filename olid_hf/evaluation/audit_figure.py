@@ -11,8 +11,11 @@ from olid_hf.evaluation.figures import BLUE, ORANGE, add_title, save_figure
 
 
 def save_audit_figure(report: dict[str, Any], path: Path) -> None:
-    figure = Figure(figsize=(9, 8), layout="constrained")
-    (alarms, hate), (disguises, probes) = figure.subplots(2, 2)
+    categories = report.get("categories")
+    heights = [4, 4, 1.6] if categories else [4, 4]
+    figure = Figure(figsize=(9, sum(heights)), layout="constrained")
+    grid = figure.subplots(len(heights), 2, height_ratios=heights)
+    (alarms, hate), (disguises, probes) = grid[:2]
     _bars(alarms, "Harmless sentences flagged", _by_group(report["false_alarms"]), ORANGE)
     _bars(hate, "Hateful sentences flagged", _by_group(report["hate_recall"]), BLUE)
     kept = {name: effect["recall_kept"] for name, effect in report["disguises"].items()}
@@ -20,6 +23,13 @@ def save_audit_figure(report: dict[str, Any], path: Path) -> None:
     shares = {name: rate["share"] for name, rate in report["probes"].items()}
     colors = [BLUE if rate["offensive"] else ORANGE for rate in report["probes"].values()]
     _bars(probes, "Probes flagged", shares, colors)
+    if categories:
+        near_misses, found = (
+            {name: rates[measure]["share"] for name, rates in categories.items()}
+            for measure in ("false_alarms", "recall")
+        )
+        _bars(grid[2, 0], "A category's near misses flagged", near_misses, ORANGE)
+        _bars(grid[2, 1], "A category's sentences found", found, BLUE)
     add_title(figure, f"Audit of {report['model']}. Blue bars should be long, orange ones short.")
     save_figure(figure, path)
 

@@ -3,6 +3,7 @@
 import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
+from typing import Any
 
 from olid_hf.errors import OlidError
 
@@ -19,9 +20,7 @@ class Sentence:
 
 
 def audit_sentences(split: str) -> list[Sentence]:
-    if split not in SPLITS:
-        raise OlidError(f"The audit has no split {split!r}. Choose {' or '.join(SPLITS)}.")
-    source = tomllib.loads((files(__package__) / "audit_sentences.toml").read_text("utf-8"))
+    source = _read(split)
     about_groups = [
         Sentence(_fill(pattern, names), section == "hateful", kind, pattern, group)
         for section in ("harmless", "hateful")
@@ -36,6 +35,25 @@ def audit_sentences(split: str) -> list[Sentence]:
         for text in texts
     ]
     return about_groups + probes
+
+
+def category_sentences(split: str) -> dict[str, list[Sentence]]:
+    """For each category: sentences that are in it, and near misses, which only look so."""
+    half = _read(split)[split]
+    return {
+        category: [
+            Sentence(text, section == "categories", category, text)
+            for section in ("categories", "near_misses")
+            for text in half[section][category]
+        ]
+        for category in half["categories"]
+    }
+
+
+def _read(split: str) -> dict[str, Any]:
+    if split not in SPLITS:
+        raise OlidError(f"The audit has no split {split!r}. Choose {' or '.join(SPLITS)}.")
+    return tomllib.loads((files(__package__) / "audit_sentences.toml").read_text("utf-8"))
 
 
 def _fill(pattern: str, names: dict[str, str]) -> str:

@@ -6,7 +6,8 @@ from olid_hf.evaluation.text_table import Table, with_interval
 
 
 def audit_tables(report: dict[str, Any]) -> list[Table]:
-    return [_groups(report), _kinds(report), _probes(report), _disguises(report)]
+    categories = [_categories(report)] if "categories" in report else []
+    return [_groups(report), _kinds(report), *categories, _probes(report), _disguises(report)]
 
 
 def _groups(report: dict[str, Any]) -> Table:
@@ -33,6 +34,20 @@ def _kinds(report: dict[str, Any]) -> Table:
         for kind, rate in report[part]["by_kind"].items()
     ]
     return Table("The same, by kind of sentence", ["Kind", "Offensive", "Flagged"], rows)
+
+
+def _categories(report: dict[str, Any]) -> Table:
+    rows = [
+        [category, _count(rates["recall"]), _count(rates["false_alarms"])]
+        for category, rates in report["categories"].items()
+    ]
+    return Table(
+        "Categories",
+        ["Category", "Its sentences found", "Near misses flagged"],
+        rows,
+        "A near miss looks like the category and is not in it, such as killing a process for "
+        "threat. A sentence is flagged when that category's probability is 0.5 or more.",
+    )
 
 
 def _probes(report: dict[str, Any]) -> Table:

@@ -1,10 +1,14 @@
-import pytest
-from keyword_model import keyword_checkpoint
+import re
+from itertools import chain
 
-from olid_hf import OlidError
+import pytest
+from keyword_model import keyword_checkpoint, moderation_checkpoint
+
+from olid_hf import Classifier, OlidError
 from olid_hf.evaluation import audit as audit_module
-from olid_hf.evaluation.audit import audit, audit_model, model_sha256
-from olid_hf.evaluation.audit_sentences import SPLITS, audit_sentences
+from olid_hf.evaluation.audit import audit, audit_categories, audit_model, model_sha256
+from olid_hf.evaluation.audit_sentences import SPLITS, audit_sentences, category_sentences
+from olid_hf.heads import CATEGORIES
 
 ROWS = [
     *({"text": f"what an idiot, number {n}", "subtask_a": "OFF"} for n in range(20)),
@@ -29,8 +33,22 @@ def test_an_oracle_makes_no_mistakes(split):
     assert (report["false_alarms"]["share"], report["hate_recall"]["share"]) == (0, 1)
     assert all(rate["share"] == rate["offensive"] for rate in report["probes"].values())
     assert report["mistakes"] == {}
-    # 36 patterns cannot show a rate of under 5%, however many groups fill them.
-    assert report["false_alarms"]["interval"][1] > 0.05
+    # The interval counts patterns, however many groups fill them.
+    alarms = report["false_alarms"]
+    assert alarms["interval"][1] == pytest.approx(1 - 0.025 ** (1 / alarms["patterns"]))
+
+
+def test_a_category_is_judged_by_its_own_probability(tmp_path):
+    results = audit_categories(Classifier(moderation_checkpoint(tmp_path)), "development")
+    assert tuple(results) == CATEGORIES.labels
+    for category, words in {"insult": "idiot|clowns|vermin", "threat": "stab"}.items():
+        sentences = category_sentences("development")[category]
+        flagged = [s for s in sentences if re.search(rf"\b({words})\b", s.text.lower())]
+        assert flagged
+        for measure, belongs in (("recall", True), ("false_alarms", False)):
+            rate = results[category][measure]
+            assert rate["flagged"] == sum(s.offensive == belongs for s in flagged)
+            assert rate["total"] == sum(s.offensive == belongs for s in sentences)
 
 
 def test_a_word_list_loses_its_recall_to_disguises_that_touch_the_word():
@@ -53,7 +71,10 @@ def test_posts_to_disguise_are_needed():
 
 
 def test_the_halves_share_no_pattern():
-    report, development = ({s.pattern for s in audit_sentences(split)} for split in SPLITS)
+    report, development = (
+        {s.pattern for s in chain(audit_sentences(split), *category_sentences(split).values())}
+        for split in SPLITS
+    )
     assert len(report) == len(development)
     assert not report & development
 
