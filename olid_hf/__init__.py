@@ -16,6 +16,7 @@ from olid_hf.registration import register_auto_classes_on_import
 if TYPE_CHECKING:
     from olid_hf.evaluation.metric import MacroF1
     from olid_hf.inference.classifier import Classifier
+    from olid_hf.inference.policy import Policy
     from olid_hf.inference.prediction import Prediction
     from olid_hf.models.preprocessing import Preprocessor, preprocess
     from olid_hf.moderation.output import label_file
@@ -26,6 +27,7 @@ __all__ = [
     "Classifier",
     "MacroF1",
     "OlidError",
+    "Policy",
     "Prediction",
     "Preprocessor",
     "label_file",
@@ -37,6 +39,7 @@ DEFAULT_MODEL = str(Path(__file__).parent / "default_model")
 _LAZY_NAMES = {
     "Classifier": "olid_hf.inference.classifier",
     "MacroF1": "olid_hf.evaluation.metric",
+    "Policy": "olid_hf.inference.policy",
     "Prediction": "olid_hf.inference.prediction",
     "Preprocessor": "olid_hf.models.preprocessing",
     "label_file": "olid_hf.moderation.output",

@@ -99,23 +99,24 @@ class RustTokenizer:
         tokenizer.no_padding()
         remove_length_guard(tokenizer)
         self._tokenizer = tokenizer
+        self.normalizer = tokenizer.normalizer
         self._needs_types = "token_type_ids" in input_names
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
         try:
             encodings = self._tokenizer.encode_batch_fast(texts)
         except (TypeError, UnicodeError):
-            encodings = self._tokenizer.encode_batch_fast(list(map(_whole, texts)))
+            encodings = self._tokenizer.encode_batch_fast(list(map(whole_characters, texts)))
         tokens = {"input_ids": [encoding.ids for encoding in encodings]}
         if self._needs_types:
             tokens["token_type_ids"] = [encoding.type_ids for encoding in encodings]
         return tokens
 
     def with_offsets(self, text: str) -> Encoding:
-        return self._tokenizer.encode(_whole(text))
+        return self._tokenizer.encode(whole_characters(text))
 
 
-def _whole(text: str) -> str:
+def whole_characters(text: str) -> str:
     """Half an emoji, as a cut-off JSON export leaves, is a Python string but not a Rust one."""
     return text.encode(errors="replace").decode()
 

@@ -15,8 +15,10 @@ from olid_hf.inference.backend import Backend
 from olid_hf.inference.checkpoint import locate, read_config
 from olid_hf.inference.decisions import DecisionRule, probabilities
 from olid_hf.inference.explanation import find_words, weigh_words
+from olid_hf.inference.policy import Policy
 from olid_hf.inference.prediction import Prediction, Word
-from olid_hf.inference.spans import Span, masked, whole_words
+from olid_hf.inference.screening import Screen, Screened
+from olid_hf.inference.spans import Span, masked, merged, whole_words
 from olid_hf.inference.windows import read_long_post, read_spans, window_spans
 
 MAX_CHARACTERS = 100_000
@@ -28,16 +30,30 @@ class Classifier:
     """A checkpoint's folder or Hub id, ready to label posts. Thread-safe, and it pickles.
 
     A checkpoint with `model.onnx` and `tokenizer.json`, such as the default, runs without torch.
+    With a `policy`, or the path or name of one, each prediction has an `action` and a `rule`, and
+    the model does not read what the policy allows or skips.
     """
 
-    def __init__(self, model: str | Path = DEFAULT_MODEL) -> None:
+    def __init__(
+        self, model: str | Path = DEFAULT_MODEL, policy: Policy | str | Path | None = None
+    ) -> None:
+        if policy is not None and not isinstance(policy, Policy):
+            policy = Policy.from_file(policy)
         folder = locate(str(model))
         config = read_config(folder)
         self._model = str(folder if Path(model).is_dir() else model)
         self._files = sorted((f.name, f.stat().st_mtime_ns) for f in folder.glob("model.*"))
         self._rule = DecisionRule(Heads.of(config))
         self._span_threshold = config.get("span_threshold")
+        self._policy = policy and policy.for_model(self.heads)
         self._backend = _open_backend(folder, config)
+        tokenizer = self._backend.rust_tokenizer
+        self._screen = Screen(self._policy or Policy(), tokenizer.normalizer if tokenizer else None)
+
+    @property
+    def policy(self) -> Policy | None:
+        """The policy that it applies, less any shipped rule that this model cannot answer."""
+        return self._policy
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -74,6 +90,7 @@ class Classifier:
         """The post's words in order, weighted towards OFF, or on level b or c towards its label."""
         level = self._rule.first_level(subtask)
         _check_one_post(text, "explain")
+        text = self._screen(text).text
         word_count = len(find_words(text))
         if not word_count:
             return []
@@ -96,11 +113,13 @@ class Classifier:
             raise OlidError(
                 "This model was not trained to mark words. Use the default model, or `explain`."
             )
+        text, matches = self._screen(text)
+        blocked = [match.span for match in matches]
         logits, offsets, token_logits, _ = self._backend.details(text)
         if self._rule.decide(logits[None], None, None)[0].subtask_a == "NOT":
-            return []
+            return merged(blocked)
         offending = np.exp(-np.logaddexp(0, -token_logits)) >= self._span_threshold
-        return whole_words(text, compress(offsets, offending))
+        return merged(blocked + whole_words(text, compress(offsets, offending)))
 
     def censor(self, text: str, mask: str = "*") -> str:
         """The post with `mask` in place of each character that `find_spans` finds, but spaces."""
@@ -120,12 +139,20 @@ class Classifier:
         for index in skipped:
             texts[index] = ""
 
+        screened: list[Screened] = []
+        if self._policy:
+            screened = list(map(self._screen, texts))
+            texts = [post.text for post in screened]
+
         logits, spans = self._logits(texts)
         predictions = self._rule.decide(logits, first, threshold)
         for index, span in spans.items():
             predictions[index].span = span
         for index, reason in skipped.items():
             predictions[index] = Prediction(skipped=reason)
+        if self._policy:
+            for prediction, post in zip(predictions, screened, strict=True):
+                prediction.action, prediction.rule = post.verdict(self._policy, prediction)
         return predictions
 
     def _logits(self, texts: list[str]) -> tuple[np.ndarray, dict[int, Any]]:
@@ -138,13 +165,14 @@ class Classifier:
 
     def __getstate__(self) -> dict[str, Any]:
         # `Dataset.map` caches by the pickle, so it must change when the weights do.
-        return {"model": self._model, "files": self._files}
+        return {"model": self._model, "files": self._files, "policy": self._policy}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Classifier.__init__(self, state["model"])
+        Classifier.__init__(self, state["model"], state.get("policy"))
 
     def __repr__(self) -> str:
-        return f"Classifier({self._model!r})"
+        policy = f", policy={self._policy!r}" if self._policy else ""
+        return f"Classifier({self._model!r}{policy})"
 
 
 def _open_backend(folder: Path, config: dict[str, Any]) -> Backend:

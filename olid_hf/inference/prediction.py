@@ -18,6 +18,8 @@ class Prediction:
         categories: The probability of each label that holds or not by itself, such as "threat".
         english: False if the post seems to be in another language; None if the model cannot tell.
         other_labels: For a model with exclusive heads other than OLID's, each one's label.
+        action: Under a policy, "allow", "review" or "remove".
+        rule: What called for that action, such as "threat" or "block: a phrase"; None if nothing.
     """
 
     subtask_a: str | None = None
@@ -29,6 +31,8 @@ class Prediction:
     categories: dict[str, float] = field(default_factory=dict)
     english: bool | None = None
     other_labels: dict[str, str | None] = field(default_factory=dict)
+    action: str | None = None
+    rule: str | None = None
 
     def label(self, head: str) -> str | None:
         """The label on any exclusive head, or None where it does not apply."""

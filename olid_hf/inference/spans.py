@@ -44,6 +44,16 @@ def trimmed(text: str, span: Span) -> Span:
     return start, start + len(piece.strip())
 
 
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """In order, with those that overlap joined."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start < joined[-1][1]:
+            start, end = joined[-1][0], max(joined.pop()[1], end)
+        joined.append((start, end))
+    return joined
+
+
 def masked(text: str, spans: Iterable[Span], mask: str) -> str:
     parts, position = [], 0
     for start, end in spans:
