@@ -1,6 +1,6 @@
 """What every architecture shares: heads, class offsets, the loss and the output."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import torch
@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from transformers import PreTrainedConfig, initialization
 from transformers.utils import ModelOutput
 
-from .head import Heads
+from .head import Head, Heads
 from .integrity import FORMAT_VERSION, check_format
-from .layers import PeepholeLSTM
+from .layers import PeepholeLSTM, take_steps
 from .losses import soft_loss
 from .portable import PortableModel
 
@@ -24,7 +24,8 @@ class OlidConfig(PreTrainedConfig):
         level_labels: The labels of each exclusive head. It follows `heads`. Given alone, as in
             format 1, it stands for OLID's levels.
         heads: What the model answers, as the fields of one `Head` each.
-        subtask: The head that `logits` and a pipeline show; the first by default.
+        subtask: The head that `logits` and a pipeline show; the first by default. `id2label` and
+            `num_labels` describe this head, and setting either changes it.
         class_offsets: Added to the logit of each label, so that the largest is the decision.
         max_tokens: Tokens past this many are not read.
         dropout: Applied before each recurrent layer and before the head.
@@ -43,21 +44,22 @@ class OlidConfig(PreTrainedConfig):
     span_threshold: float | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
+        id2label, num_labels = self.id2label, kwargs.pop("num_labels", None)
+        self.show_level(self.subtask)
         super().__post_init__(**kwargs)
         self.olid_format_version = max(self.olid_format_version, FORMAT_VERSION)
-        self.show_level(self.subtask)
+        self.id2label = id2label or self.id2label
+        self.num_labels = num_labels or self.num_labels
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # Either may be set, also by `from_pretrained`, and the other follows.
-        if name == "heads" and value:
-            heads = Heads.from_list(value)
-        elif name == "level_labels" and value and value != vars(self).get(name):
-            heads = Heads.of({name: value})
+        # Any of the three may be set, also by `from_pretrained`, and the others follow.
+        if name in ("heads", "level_labels"):
+            if value and value != vars(self).get(name):
+                self._set_heads(Heads.of({name: value}))
+        elif name == "id2label" and value and "heads" in vars(self):
+            self._relabel(value)
         else:
-            if name not in ("heads", "level_labels"):
-                super().__setattr__(name, value)
-            return
-        vars(self).update(heads.to_settings())
+            super().__setattr__(name, value)
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
@@ -73,10 +75,33 @@ class OlidConfig(PreTrainedConfig):
                 f"This model has no level {subtask!r}. Choose from: {', '.join(heads.names)}."
             )
         self.subtask = subtask
-        self.id2label = dict(enumerate(heads.named(subtask).labels))
-        self.label2id = {label: index for index, label in self.id2label.items()}
+        labels = heads.named(subtask).labels
+        super().__setattr__("id2label", dict(enumerate(labels)))
+        self.label2id = {label: index for index, label in enumerate(labels)}
         # It tells a pipeline to take a sigmoid in place of a softmax.
         self.problem_type = None if heads.named(subtask).exclusive else "multi_label_classification"
+
+    def _set_heads(self, heads: Heads) -> None:
+        vars(self).update(heads.to_settings())
+        if "subtask" in vars(self):  # It is not while the fields are first being filled.
+            self.show_level(self.subtask if self.subtask in heads.names else None)
+
+    def _relabel(self, id2label: dict[Any, str]) -> None:
+        heads = self.head_list
+        old = heads.named(self.subtask or heads.names[0])
+        new = Head.from_id2label(id2label, old.exclusive)
+        if any(head.labels == new.labels for head in heads):
+            return  # `subtask` chooses among the heads that there are.
+        # As many labels as before are the same classes under new names.
+        same_classes = len(old.labels) == len(new.labels)
+        names: dict[Any, str] = (
+            dict(zip(old.labels, new.labels, strict=True)) if same_classes else {}
+        )
+        self.class_offsets = {names.get(x, x): value for x, value in self.class_offsets.items()}
+        kept = [replace(head, parent=names.get(head.parent, head.parent)) for head in heads]
+        kept[heads.index(old)] = replace(new, parent=old.parent) if len(heads) > 1 else new
+        self.subtask = new.name
+        self._set_heads(Heads(kept))
 
     @property
     def head_list(self) -> Heads:
@@ -94,6 +119,7 @@ class Reading(NamedTuple):
     attentions: Attentions
     token_logits: Tensor | None = None
     passage: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] = ()
 
 
 @dataclass
@@ -107,6 +133,8 @@ class OlidOutput(ModelOutput):
         token_logits: [batch, length], whether each token offends, if the model has that head.
         passage: [batch, 2], the start and end in tokens of the passage that decided, if the
             model reads in windows.
+        hidden_states: [batch, length, size] tensors, from the tokens' vectors to their last
+            states. An ensemble's members stand side by side in the last dimension.
     """
 
     loss: Tensor | None = None
@@ -115,6 +143,7 @@ class OlidOutput(ModelOutput):
     attentions: Attentions | None = None
     token_logits: Tensor | None = None
     passage: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
 
 
 class OlidPreTrainedModel(PortableModel):
@@ -131,51 +160,71 @@ class OlidPreTrainedModel(PortableModel):
             "attentions",
             "token_logits",
             "passage",
+            "hidden_states",
         ]
         super().__init__(config)
 
+    def embed(self, input_ids: Tensor, inputs_embeds: Tensor | None = None) -> Tensor:
+        return self.get_input_embeddings()(input_ids) if inputs_embeds is None else inputs_embeds
+
     def classify(
-        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
     ) -> Reading | tuple[Tensor, Attentions]:
-        """The logits of all heads, and the attention weights, for right-padded posts."""
+        """The logits of all heads, and the attention weights, for right-padded posts.
+
+        `extras` holds `inputs_embeds` and `output_hidden_states`, if the caller gave them.
+        """
         raise NotImplementedError
 
     def forward(
         self,
-        input_ids: Tensor,
+        input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         labels: Tensor | None = None,
         output_attentions: bool | None = None,
         return_dict: bool | None = None,
+        inputs_embeds: Tensor | None = None,
+        output_hidden_states: bool | None = None,
     ) -> OlidOutput | tuple[Any, ...]:
         """
         Args:
             labels: Class ids, with -100 for unknown: [batch] for the shown head, or [batch,
                 exclusive heads]. Or probabilities, with NaN for unknown: [batch, labels] of the
                 shown head or of all heads.
+            inputs_embeds: Read in place of the rows that `input_ids` would look up.
         """
         config = self.config
-        mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+        given = input_ids if inputs_embeds is None else inputs_embeds[..., 0]
+        if given is None:
+            raise ValueError("Pass `input_ids` or `inputs_embeds`.")
+        mask = torch.ones_like(given) if attention_mask is None else attention_mask
         left_padding = None if torch.onnx.is_in_onnx_export() else mask.long().argmax(1, True)
 
-        def aligned(tokens: Tensor) -> Tensor:
+        def aligned(tokens: Tensor | None) -> Any:
+            if tokens is None:
+                return None
             if left_padding is not None:
                 tokens = _roll(tokens, -left_padding)
             return tokens[:, : config.max_tokens] if config.max_tokens else tokens
 
-        tags = None if token_type_ids is None else aligned(token_type_ids)
-        reading = Reading(*self.classify(aligned(input_ids), aligned(mask).bool(), tags))
+        extras = {} if inputs_embeds is None else {"inputs_embeds": aligned(inputs_embeds)}
+        if config.output_hidden_states if output_hidden_states is None else output_hidden_states:
+            extras["output_hidden_states"] = True
+        inputs = aligned(input_ids), aligned(mask).bool(), aligned(token_type_ids)
+        reading = Reading(*self.classify(*inputs, **extras))
         level_logits, passage = reading.level_logits, reading.passage
         if config.class_offsets:
             offsets = [config.class_offsets.get(label, 0.0) for label in config.all_labels]
             level_logits = level_logits + level_logits.new_tensor(offsets)
 
         def as_given(by_token: Tensor) -> Tensor:
-            padded = nn.functional.pad(by_token, (0, mask.size(1) - by_token.size(1)))
+            widths = (0, 0) * (by_token.ndim - 2) + (0, mask.size(1) - by_token.size(1))
+            padded = nn.functional.pad(by_token, widths)
             return padded if left_padding is None else _roll(padded, left_padding)
 
         shown = output_attentions or (output_attentions is None and config.output_attentions)
+        states = reading.hidden_states if "output_hidden_states" in extras else ()
         output = OlidOutput(
             loss=None if labels is None else self._loss(level_logits, labels),
             logits=level_logits[:, config.head_list.columns[config.subtask]],
@@ -183,6 +232,7 @@ class OlidPreTrainedModel(PortableModel):
             attentions=tuple(map(as_given, reading.attentions)) if shown else None,
             token_logits=None if reading.token_logits is None else as_given(reading.token_logits),
             passage=passage if passage is None or left_padding is None else passage + left_padding,
+            hidden_states=tuple(map(as_given, states)) or None,
         )
         as_dict = config.return_dict if return_dict is None else return_dict
         return output if as_dict else output.to_tuple()
@@ -195,6 +245,13 @@ class OlidPreTrainedModel(PortableModel):
                 return soft_loss(heads, level_logits, labels.to(level_logits))
             logits = level_logits[:, heads.columns[shown.name]]
             return soft_loss(Heads([shown]), logits, labels.to(logits).view_as(logits))
+        if labels.ndim == 1 and (labels >= len(shown.labels)).any():
+            raise ValueError(
+                f"One id for each post is read as a class of {', '.join(shown.labels)}, and "
+                f"{int(labels.max())} is not one. To train several heads, give each post a list "
+                f"with an id for each of {', '.join(head.name for head in heads.exclusive)}, and "
+                "-100 where a head does not apply."
+            )
         labelled = [shown] if labels.ndim == 1 else heads.exclusive
         losses = [
             nn.functional.cross_entropy(
@@ -220,7 +277,14 @@ class OlidPreTrainedModel(PortableModel):
             super()._init_weights(module)
 
 
+def run_stock(model: nn.Module, input_ids: Tensor, mask: Tensor, **extras: Any) -> Any:
+    """Call a model of transformers' own, which takes ids or vectors but not both."""
+    tokens = {} if "inputs_embeds" in extras else {"input_ids": input_ids}
+    return model(**tokens, attention_mask=mask.long(), return_dict=True, **extras)
+
+
 def _roll(rows: Tensor, steps: Tensor) -> Tensor:
     """Roll each row by its own number of steps."""
     length = rows.size(1)
-    return rows.gather(1, (torch.arange(length, device=rows.device) - steps) % length)
+    places = (torch.arange(length, device=rows.device) - steps) % length
+    return rows.gather(1, places) if rows.ndim == 2 else take_steps(rows, places)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from transformers import initialization
 
-from .base import Attentions
+from .base import Reading
 from .layers import AttentionPooling, BiLSTMStack, shift
 from .word_model import WordModel, WordModelConfig
 
@@ -51,6 +51,13 @@ class OlidBiLSTMForSequenceClassification(WordModel):
         super().__init__(config, subtask)
         if config.lexicon not in (None, "attention", "position"):
             raise ValueError('`lexicon` must be "attention", "position" or None.')
+        # A saved network is built on the meta device, and keeps loading whatever its range.
+        is_new = not self.embeddings.weight.is_meta
+        if is_new and config.emoji_attention and config.emoji_start >= config.emoji_end:
+            raise ValueError(
+                "The emoji attention would have nothing to read. Set `emoji_start` and `emoji_end` "
+                "to the range of ids that are emoji, or set `emoji_attention=False`."
+            )
         input_size = config.embedding_size
         if config.lexicon:
             self.register_buffer("in_lexicon", torch.zeros(config.vocab_size))
@@ -78,10 +85,15 @@ class OlidBiLSTMForSequenceClassification(WordModel):
         self.post_init()
 
     def classify(
-        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None
-    ) -> tuple[Tensor, Attentions]:
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
+    ) -> Reading:
         config = self.config
-        inputs = vectors = self.embed(input_ids)  # [batch, length, embedding]
+        if input_ids is None and (config.emoji_attention or config.lexicon):
+            raise ValueError(
+                "This network tells emoji and dictionary words by their ids: pass `input_ids` "
+                "along with `inputs_embeds`."
+            )
+        inputs = vectors = self.embed(input_ids, extras.get("inputs_embeds"))
         if config.lexicon:
             listed = self.in_lexicon[input_ids].bool() & mask
         if config.lexicon == "position":
@@ -98,7 +110,8 @@ class OlidBiLSTMForSequenceClassification(WordModel):
         if not config.attention:
             summaries.append(self.bilstm.final_states(states, mask))
         logits = self.head(self.dropout(torch.cat(summaries, -1)))
-        return logits, tuple(weights for _, weights in pooled)
+        attentions = tuple(weights for _, weights in pooled)
+        return Reading(logits, attentions, hidden_states=(vectors, states))
 
     def distance_ids(self, listed: Tensor) -> Tensor:
         """`reach + d` for a token d steps after its nearest listed word; the last id if none."""

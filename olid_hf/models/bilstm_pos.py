@@ -1,9 +1,11 @@
 """Paper 2's system for level B: one BiLSTM channel for words and one for their tags."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from .base import Attentions
+from .base import Reading
 from .layers import BiLSTMStack
 from .word_model import WordModel, WordModelConfig
 
@@ -35,13 +37,16 @@ class OlidBiLSTMPosForSequenceClassification(WordModel):
         self.post_init()
 
     def classify(
-        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None
-    ) -> tuple[Tensor, Attentions]:
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
+    ) -> Reading:
         if token_type_ids is None:
             raise ValueError("This model reads tags: pass its tokenizer's `token_type_ids` too.")
-        channels = (
-            (self.word_bilstm, self.embed(input_ids)),
-            (self.tag_bilstm, self.tag_embeddings(token_type_ids)),
-        )
-        summaries = [bilstm.final_states(bilstm(inputs, mask), mask) for bilstm, inputs in channels]
-        return self.head(self.dropout(torch.cat(summaries, -1))), ()
+        vectors = self.embed(input_ids, extras.get("inputs_embeds"))
+        words = self.word_bilstm(vectors, mask)
+        tags = self.tag_bilstm(self.tag_embeddings(token_type_ids), mask)
+        summaries = [
+            self.word_bilstm.final_states(words, mask),
+            self.tag_bilstm.final_states(tags, mask),
+        ]
+        logits = self.head(self.dropout(torch.cat(summaries, -1)))
+        return Reading(logits, (), hidden_states=(vectors, words))

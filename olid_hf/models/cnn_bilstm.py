@@ -1,11 +1,12 @@
 """Paper 2's system for level A: convolutions, pooling, a BiLSTM and attention."""
 
 from dataclasses import field
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .base import Attentions
+from .base import Reading
 from .layers import AttentionPooling, BiLSTMStack, shift
 from .word_model import WordModel, WordModelConfig
 
@@ -43,12 +44,13 @@ class OlidCnnBiLSTMForSequenceClassification(WordModel):
         self.post_init()
 
     def classify(
-        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None
-    ) -> tuple[Tensor, Attentions]:
-        real = mask.unsqueeze(-1).to(self.dtype)
-        vectors = (self.dropout(self.embed(input_ids)) * real).transpose(1, 2)
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
+    ) -> Reading:
+        vectors = self.embed(input_ids, extras.get("inputs_embeds"))
+        real = mask.unsqueeze(-1).to(vectors.dtype)
+        channels = (self.dropout(vectors) * real).transpose(1, 2)
         maps = [
-            convolution(nn.functional.pad(vectors, (0, width - 1)))
+            convolution(nn.functional.pad(channels, (0, width - 1)))
             for convolution, width in zip(self.convolutions, self.config.kernel_sizes, strict=True)
         ]
         features = torch.cat(maps, 1).relu().transpose(1, 2) * real  # [batch, length, filters]
@@ -62,7 +64,8 @@ class OlidCnnBiLSTMForSequenceClassification(WordModel):
         # A step's weight is shared among its tokens.
         step_of_token = torch.arange(mask.size(1), device=mask.device) // size
         token_weights = (weights / tokens_in_step.clamp(min=1))[:, step_of_token] * mask
-        return self.head(self.dropout(summary)), (token_weights,)
+        logits = self.head(self.dropout(summary))
+        return Reading(logits, (token_weights,), hidden_states=(vectors, features))
 
     def _pool_members(self, sequence: Tensor) -> Tensor:
         size = self.config.pool_size

@@ -9,9 +9,11 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForSequenceClassification, PreTrainedModel
 
 from .architectures import ARCHITECTURES
-from .base import OlidConfig, OlidPreTrainedModel, Reading
+from .base import OlidConfig, OlidPreTrainedModel, Reading, run_stock
 from .head import Heads
-from .losses import mean_vote
+from .integrity import FORMAT_VERSION, changed_settings
+from .layers import take_steps
+from .losses import gravity, mean_vote
 from .offsets import add_class_offsets
 
 
@@ -48,6 +50,8 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
     def __init__(self, config: OlidEnsembleConfig, subtask: str | None = None) -> None:
         super().__init__(config, subtask)
         shared = config.member_config
+        shared.update(config.head_list.to_settings() | {"olid_format_version": FORMAT_VERSION})
+        shared.update({"id2label": config.id2label, "label2id": config.label2id})
         build = ARCHITECTURES.get(shared.model_type, AutoModelForSequenceClassification.from_config)
         self.members = nn.ModuleList(build(shared) for _ in range(config.num_members))
         if config.tie_word_embeddings:
@@ -59,6 +63,8 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
 
     @classmethod
     def from_members(cls, members: Sequence[PreTrainedModel]) -> Self:
+        """Join classifiers that differ only in their weights: ours, or stock ones."""
+        _check_alike(members)
         member_config = copy.deepcopy(members[0].config)
         tables: list[Any] = [member.get_input_embeddings().weight for member in members]
         config = OlidEnsembleConfig(
@@ -87,21 +93,38 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
         add_class_offsets(member, self.config.class_offsets)
         return member
 
-    def classify(self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None) -> Reading:
+    def classify(
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
+    ) -> Reading:
+        if "inputs_embeds" in extras and not self.config.tie_word_embeddings:
+            raise ValueError(
+                "Each member has vectors of its own, so give `inputs_embeds` to one at a time: "
+                "`ensemble.member(0)`."
+            )
         outputs = [
-            member(input_ids, mask, token_type_ids, None, True, True)
+            member(input_ids, mask, token_type_ids, None, True, True, **extras)
             if isinstance(member, OlidPreTrainedModel)
-            else {"level_logits": member(input_ids=input_ids, attention_mask=mask.long())[0]}
+            else run_stock(member, input_ids, mask, **extras)
             for member in self.members
         ]
-        votes = torch.stack([output["level_logits"] for output in outputs])
-        attentions = zip(*(output.get("attentions", ()) for output in outputs), strict=True)
-        marks = [output["token_logits"] for output in outputs if "token_logits" in output]
+
+        def of_all(name: str) -> list[Any]:
+            return [output[name] for output in outputs if name in output]
+
+        heads, votes = (
+            self.config.head_list,
+            torch.stack(of_all("level_logits") or of_all("logits")),
+        )
+        marks, passages, passage = of_all("token_logits"), of_all("passage"), None
+        if passages:
+            sternest = gravity(heads, votes).argmax(0).unsqueeze(1)
+            passage = take_steps(torch.stack(passages, 1), sternest).squeeze(1)
         return Reading(
-            mean_vote(self.config.head_list, votes),
-            tuple(torch.stack(kind).mean(0) for kind in attentions),
+            mean_vote(heads, votes),
+            tuple(torch.stack(kind).mean(0) for kind in zip(*of_all("attentions"), strict=True)),
             torch.stack(marks).mean(0) if marks else None,
-            outputs[0].get("passage"),
+            passage,
+            tuple(torch.cat(depth, -1) for depth in zip(*of_all("hidden_states"), strict=True)),
         )
 
     def get_input_embeddings(self) -> nn.Embedding:
@@ -112,3 +135,17 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
             member.resize_token_embeddings(*args, **kwargs)
         self.tie_weights()
         return self.get_input_embeddings()
+
+
+def _check_alike(members: Sequence[PreTrainedModel]) -> None:
+    if not members:
+        raise ValueError("An ensemble needs at least one member.")
+    first, *others = (
+        member.config.to_dict() | Heads.of(member.config).to_settings() for member in members
+    )
+    for index, other in enumerate(others, 1):
+        if differences := {*changed_settings(first, other), *changed_settings(other, first)}:
+            raise ValueError(
+                f"An ensemble's members share one config, but member {index} differs from member 0 "
+                f"in {', '.join(sorted(differences))}."
+            )

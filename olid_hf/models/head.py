@@ -8,6 +8,8 @@ from typing import Any
 NO_LABEL = -100
 # Format 1 knew only OLID's levels, and left it unsaid how they depend on each other.
 _FORMAT_1_PARENTS = {"b": "OFF", "c": "TIN"}
+# These names are kept for OLID's levels, so a head that comes as bare labels is named by them.
+_LEVELS = {("NOT", "OFF"): "a", ("TIN", "UNT"): "b", ("IND", "GRP", "OTH"): "c"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,12 @@ class Head:
     labels: tuple[str, ...]
     exclusive: bool = True
     parent: str | None = None
+
+    @classmethod
+    def from_id2label(cls, id2label: Mapping[Any, str], exclusive: bool = True) -> "Head":
+        labels = tuple(id2label[key] for key in sorted(id2label, key=int))
+        name = _LEVELS.get(labels, "label")
+        return cls(name, labels, exclusive, _FORMAT_1_PARENTS.get(name))
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"labels": list(self.labels)}
@@ -57,6 +65,9 @@ class Heads(tuple[Head, ...]):
         settings = config if isinstance(config, Mapping) else vars(config)
         if settings.get("heads"):
             return cls.from_list(settings["heads"])
+        if "level_labels" not in settings:  # a stock classifier
+            exclusive = settings.get("problem_type") != "multi_label_classification"
+            return cls([Head.from_id2label(settings["id2label"], exclusive)])
         return cls(
             Head(level, tuple(labels), parent=_FORMAT_1_PARENTS.get(level))
             for level, labels in sorted(settings["level_labels"].items())

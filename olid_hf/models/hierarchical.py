@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
-from .base import Attentions, OlidConfig, OlidPreTrainedModel
+from .base import OlidConfig, OlidPreTrainedModel, Reading, run_stock
 from .layers import AttentionPooling
 
 
@@ -47,11 +47,12 @@ class OlidHierarchicalForSequenceClassification(OlidPreTrainedModel):
         self.post_init()
 
     def classify(
-        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None
-    ) -> tuple[Tensor, Attentions]:
-        states = self.encoder(input_ids=input_ids, attention_mask=mask.long())[0]
-        summary, weights = self.attention(states, mask)
-        return self.head(self.dropout(summary)), (weights,)
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
+    ) -> Reading:
+        encoded = run_stock(self.encoder, input_ids, mask, **extras)
+        summary, weights = self.attention(encoded[0], mask)
+        logits = self.head(self.dropout(summary))
+        return Reading(logits, (weights,), hidden_states=encoded.get("hidden_states", ()))
 
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.get_input_embeddings()

@@ -3,13 +3,46 @@
 On its own, transformers fills in absent weights at random and only logs a warning.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from safetensors import SafetensorError
 
 # Of checkpoints. 2 added `heads`, which `Heads.of` works out for format 1.
 FORMAT_VERSION = 2
+# What saving, loading, training or choosing a head to show may change in a config.
+_INCIDENTAL = {
+    "_name_or_path",
+    "architectures",
+    "auto_map",
+    "dtype",
+    "id2label",
+    "keys_to_ignore_at_inference",
+    "label2id",
+    "olid_format_version",
+    "problem_type",
+    "span_threshold",
+    "subtask",
+    "transformers_version",
+    "use_cache",
+}
+
+
+def network_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that a network's logits may depend on, with its sub-configs' among them."""
+    settings = {}
+    for key, value in config.items():
+        if key.endswith("_config") and isinstance(value, Mapping):
+            settings |= {f"{key}.{name}": inner for name, inner in network_settings(value).items()}
+        elif key not in _INCIDENTAL:
+            settings[key] = value
+    return settings
+
+
+def changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    """Between two configs' contents. A setting that a later release added does not count."""
+    now = network_settings(after)
+    return [key for key, value in network_settings(before).items() if now.get(key) != value]
 
 
 def check_format(version: int) -> None:

@@ -42,6 +42,14 @@ def mean_vote(heads: Heads, logits: Tensor) -> Tensor:
     return torch.cat(parts, -1)
 
 
+def gravity(heads: Heads, logits: Tensor) -> Tensor:
+    """How far the first head's last label, such as OFF, is ahead of its rivals."""
+    worst = len(heads[0].labels) - 1
+    if not heads[0].exclusive:
+        return logits[..., worst]
+    return logits[..., worst] - logits[..., :worst].amax(-1)
+
+
 def split(heads: Heads, row: Tensor) -> list[Tensor]:
     return [row[..., columns] for columns in heads.columns.values()]
 

@@ -1,6 +1,7 @@
 """A small convolutional network that reads a post in one piece. `windowed.py` builds on it."""
 
 from dataclasses import field
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -46,19 +47,23 @@ class OlidStudentForSequenceClassification(OlidPreTrainedModel):
         self.head = nn.Linear(config.head_size, len(config.all_labels))
         self.post_init()
 
-    def read_tokens(self, input_ids: Tensor, mask: Tensor) -> Tensor:
+    def read_tokens(self, vectors: Tensor, mask: Tensor) -> Tensor:
         """Each token in its context: [batch, length, context], and zero for padding."""
-        real = mask.unsqueeze(-1).to(self.embeddings.weight.dtype)
-        states = self.dropout(self.embeddings(input_ids)) * real
+        real = mask.unsqueeze(-1).to(vectors.dtype)
+        states = self.dropout(vectors) * real
         for depth, reach in enumerate(self.config.dilations):
             windows = torch.cat([shift(states, reach), states, shift(states, -reach)], -1)
             found = self.convolutions[depth](windows).relu() * real
             states = states + found if depth else found
         return states
 
-    def classify(self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None) -> Reading:
-        states = self.read_tokens(input_ids, mask)
+    def classify(
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
+    ) -> Reading:
+        vectors = self.embed(input_ids, extras.get("inputs_embeds"))
+        states = self.read_tokens(vectors, mask)
         summary, weights = self.attention(states, mask)
         # States are never negative, so zeroed padding cannot be the maximum.
         pooled = torch.cat([summary, states.amax(1)], -1)
-        return Reading(self.head(self.hidden(pooled).relu()), (weights,))
+        logits = self.head(self.hidden(pooled).relu())
+        return Reading(logits, (weights,), hidden_states=(vectors, states))

@@ -5,12 +5,14 @@ cannot dilute an insult, and every route to the network gives one answer at any 
 """
 
 from dataclasses import field
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from .base import Reading
 from .layers import shift, take_steps
+from .losses import gravity
 from .student import OlidStudentConfig, OlidStudentForSequenceClassification
 
 
@@ -47,9 +49,12 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
         self.token_head = nn.Linear(config.context_size, 1)
         self.post_init()
 
-    def classify(self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None) -> Reading:
+    def classify(
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
+    ) -> Reading:
         config, size = self.config, self.config.window_step * self.config.window_steps
-        states = self.read_tokens(input_ids, mask)  # [batch, length, context]
+        vectors = self.embed(input_ids, extras.get("inputs_embeds"))
+        states = self.read_tokens(vectors, mask)  # [batch, length, context]
         weights = self.attention.projection(states).sigmoid() * mask.unsqueeze(-1).to(states)
         summaries = self._sum(states * weights) / (self._sum(weights) + 1e-3)
         pooled = torch.cat([summaries, self._highest(states)], -1)
@@ -64,15 +69,13 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
         start = deciding * config.window_step
         attention = weights.squeeze(-1) / weights.sum(1).clamp(min=1e-6)
         passage = torch.cat([start, torch.minimum(start + size, lengths)], 1)
-        return Reading(logits, (attention,), self.token_head(states).squeeze(-1), passage)
+        token_logits = self.token_head(states).squeeze(-1)
+        return Reading(logits, (attention,), token_logits, passage, (vectors, states))
 
     def _decide(self, by_window: Tensor, counted: Tensor) -> tuple[Tensor, Tensor]:
         config, heads = self.config, self.config.head_list
         worst = len(heads[0].labels) - 1
-        gravity = by_window[..., worst]
-        if heads[0].exclusive:
-            gravity = gravity - by_window[..., :worst].amax(-1)
-        deciding = gravity.masked_fill(~counted, -1e4).argmax(1, keepdim=True)
+        deciding = gravity(heads, by_window).masked_fill(~counted, -1e4).argmax(1, keepdim=True)
 
         windows = counted.sum(1, keepdim=True).to(by_window)
         excess = (windows / config.free_windows).clamp(min=1).log()

@@ -33,8 +33,8 @@ class WordModel(OlidPreTrainedModel):
         self.embeddings.requires_grad_(not config.freeze_embeddings)
         self.dropout = nn.Dropout(config.dropout)
 
-    def embed(self, input_ids: Tensor) -> Tensor:
-        return self.embeddings(input_ids) * self.config.embedding_scale
+    def embed(self, input_ids: Tensor, inputs_embeds: Tensor | None = None) -> Tensor:
+        return super().embed(input_ids, inputs_embeds) * self.config.embedding_scale
 
     def train(self, mode: bool = True) -> Self:
         # Loading makes every parameter trainable again, and then calls this.

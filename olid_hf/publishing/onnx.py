@@ -100,7 +100,7 @@ def _trace(network: _LevelLogits, batch: dict[str, Tensor], path: Path) -> None:
             tuple(batch.values()),
             str(path),
             input_names=list(batch),
-            output_names=outputs,
+            output_names=list(outputs),
             dynamic_axes={name: {0: "batch", 1: "length"} for name in batch}
             | {name: {0: "batch"} | ({1: "length"} if "token" in name else {}) for name in outputs},
             opset_version=OPSET,

@@ -1,8 +1,10 @@
 import json
 import shutil
+from itertools import compress
+from random import Random
 
 import pytest
-from tiny import ARCHITECTURES, TEXTS, tiny_checkpoint
+from tiny import ARCHITECTURES, TEXTS, WORDS, tiny_checkpoint, tiny_model, tiny_tokenizer
 from transformers import AutoModelForSequenceClassification, pipeline
 
 from olid_hf import Classifier, OlidError
@@ -82,8 +84,8 @@ def edit(**changes):
         ("config.json", cut, "Cannot load .*config.json"),
         ("config.json", edit(olid_format_version=3), "format 3.*Upgrade"),
         ("config.json", edit(olid_format_version=None), "not an olid-hf checkpoint"),
-        ("config.json", edit(level_labels={"a": ["NOT", "OFF"]}), "Cannot load"),
-        ("config.json", edit(level_labels={"a": ["OFF", "NOT"]}), "not OLID's"),
+        ("config.json", edit(heads=[{"name": "a", "labels": ["NOT", "OFF"]}]), "Cannot load"),
+        ("config.json", edit(heads=[{"name": "a", "labels": ["OFF", "NOT"]}]), "not OLID's"),
         ("tokenizer.json", cut, "Cannot load"),
         ("tokenizer.json", remove, "Cannot load"),
         ("tokenizer_config.json", remove, "Cannot load"),
@@ -101,3 +103,33 @@ def test_a_damaged_checkpoint_is_refused(checkpoints, tmp_path, backend, file, d
 def test_a_missing_folder(tmp_path):
     with pytest.raises(OlidError, match="There is no folder"):
         Classifier(tmp_path / "absent")
+
+
+@pytest.mark.parametrize("name", ["windowed", "windowed-ensemble"])
+def test_a_windowed_network_gives_one_answer_at_any_length_by_every_route(name, tmp_path):
+    model, tokenizer = tiny_model(name), tiny_tokenizer(name)
+    model.config.class_offsets = {"OFF": 9.0}  # so that every post has spans to find
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    by_torch = Classifier(tmp_path)
+    export_onnx(tmp_path, tmp_path / "model.onnx")
+    (tmp_path / "model.safetensors").unlink()
+
+    words = Random(0).choices([word for word in WORDS if word.isalpha()], k=1500)
+    for length in [*range(1, 12), 127, 128, 1500]:
+        post = " ".join(words[:length])
+        tokens = tokenizer(post, return_tensors="pt")
+        output, places = model(**tokens), tokens.encodings[0].offsets
+        first, end = output.passage[0].tolist()
+        marked = [post[slice(*at)] for at in compress(places, output.token_logits[0] >= 0)]
+        for classifier in (by_torch, Classifier(tmp_path)):
+            [prediction] = classifier.predict(post)
+            found = [prediction.scores["TIN"], prediction.categories["threat"]]
+            logits = output.level_logits[0]
+            expected = [logits[2:4].softmax(-1)[0].item(), logits[9].sigmoid().item()]
+            assert found == pytest.approx(expected, abs=1e-5)
+            passage = (places[first][0], places[end - 1][1])
+            assert prediction.span == (passage if length >= 128 else None)
+            spans = [post[start:stop] for start, stop in classifier.find_spans(post)]
+            assert " ".join(spans) == " ".join(marked).strip()
+    assert 0 < len(marked) < 1500

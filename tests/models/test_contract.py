@@ -14,6 +14,9 @@ from transformers import (
     pipeline,
 )
 
+from olid_hf.heads import CATEGORIES
+from olid_hf.models.base import OlidPreTrainedModel
+
 OURS = [name for name in ARCHITECTURES if name != "bert"]
 every_architecture = pytest.mark.parametrize("name", ARCHITECTURES)
 our_architectures = pytest.mark.parametrize("name", OURS)
@@ -73,7 +76,9 @@ def test_gradient_reaches_every_trainable_parameter(name):
     model = tiny_model(name)
     labels = torch.tensor([0, 1, 1, 0]).unsqueeze(1).expand(-1, len(model.config.level_labels))
     texts = [*TEXTS[:3], "stupid 😍 idiot 🖕 you"]
-    model(**batch(name, texts), labels=labels).loss.backward()
+    output = model(**batch(name, texts), labels=labels)
+    # Words are marked by a loss of the trainer's, not of the model's.
+    (output.loss + output.get("token_logits", torch.zeros(1)).sum()).backward()
     unreached = [
         key
         for key, weight in model.named_parameters()
@@ -159,3 +164,58 @@ def test_another_level_can_be_shown(name, tmp_path):
     assert AutoModel.from_pretrained(folder, subtask="b").config.id2label == {0: "TIN", 1: "UNT"}
     with pytest.raises(ValueError, match="no level 'd'"):
         AutoModel.from_pretrained(folder, subtask="d")
+
+
+@pytest.mark.parametrize("name", [x for x in OURS if not x.endswith("-ensemble")])
+def test_vectors_can_be_given_in_place_of_ids(name):
+    model, inputs = tiny_model(name), dict(batch(name, padding_side="left"))
+    expected, ids = model(**inputs).logits, inputs.pop("input_ids")
+    vectors = model.get_input_embeddings()(ids).detach().requires_grad_()
+    if getattr(getattr(model.config, "member_config", model.config), "emoji_attention", False):
+        with pytest.raises(ValueError, match="pass `input_ids` along with"):
+            model(inputs_embeds=vectors, **inputs)
+        inputs["input_ids"] = ids
+    logits = model(inputs_embeds=vectors, **inputs).logits
+    close(logits, expected)
+    logits[:, 0].sum().backward()
+    assert vectors.grad.any()
+    assert not vectors.grad[inputs["attention_mask"] == 0].any()
+
+
+@our_architectures
+def test_hidden_states_follow_their_tokens(name):
+    model, inputs = tiny_model(name), batch(name, padding_side="left")
+    assert model(**inputs).hidden_states is None
+    padded = model(**inputs, output_hidden_states=True).hidden_states
+    alone = model(**batch(name, TEXTS[1:2]), output_hidden_states=True).hidden_states
+    assert len(padded) == 2
+    for in_batch, by_itself in zip(padded, alone, strict=True):
+        close(in_batch[1, inputs["attention_mask"][1] == 1], by_itself[0])
+
+
+@our_architectures
+def test_a_replica_on_another_gpu_needs_no_list_of_parameters(name, monkeypatch):
+    model, inputs = tiny_model(name), batch(name)
+    expected = model(**inputs).logits
+    for module in model.modules():
+        if isinstance(module, OlidPreTrainedModel):
+            monkeypatch.setattr(
+                module, "parameters", lambda: iter(())
+            )  # as `DataParallel` leaves it
+    close(model(**inputs).logits, expected)
+
+
+def test_a_pipeline_shows_categories_as_independent_probabilities(tmp_path):
+    folder = str(tiny_checkpoint("windowed", tmp_path))
+    logits = tiny_model("windowed")(**batch("windowed", TEXTS[:1])).level_logits[0, 7:12]
+    classify = pipeline("text-classification", folder, model_kwargs={"subtask": "categories"})
+    scores = {answer["label"]: answer["score"] for answer in classify(TEXTS[0], top_k=None)}
+    expected = dict(zip(CATEGORIES.labels, logits.sigmoid().tolist(), strict=True))
+    assert scores == pytest.approx(expected)
+
+
+def test_a_new_network_refuses_an_emoji_attention_with_no_emoji_and_a_saved_one_loads(tmp_path):
+    with pytest.raises(ValueError, match="`emoji_start` and `emoji_end`"):
+        AutoModel.from_config(AutoConfig.for_model("olid-bilstm"))
+    folder = tiny_checkpoint("double-attention", tmp_path)
+    assert AutoModel.from_pretrained(folder, emoji_end=0).config.emoji_end == 0

@@ -6,6 +6,7 @@ from safetensors.torch import load_file
 from tiny import TEXTS, tiny_model, tiny_tokenizer
 from transformers import AutoModelForSequenceClassification
 
+from olid_hf import Classifier
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification as Ensemble
 from olid_hf.models.offsets import add_class_offsets
 
@@ -77,3 +78,55 @@ def test_one_fold_takes_the_offsets_and_leaves_the_ensemble_alone(name, kind):
     expected = tiny_model(kind)(**inputs).logits + torch.tensor([0, 0.25])
     close(ensemble.member(0)(**inputs).logits, expected)
     close(ensemble(**inputs).logits, before)
+
+
+def test_independent_labels_are_voted_on_one_by_one():
+    folds, inputs = members("windowed"), batch("windowed")
+    expected = sum(fold(**inputs).level_logits[:, 7:].sigmoid() for fold in folds) / 3
+    close(Ensemble.from_members(folds)(**inputs).level_logits[:, 7:].sigmoid(), expected)
+
+
+@pytest.mark.parametrize("sternest", range(3))
+def test_the_passage_is_that_of_the_member_that_finds_the_post_worst(sternest):
+    folds = members("windowed")
+    inputs = tiny_tokenizer("windowed")(" ".join(TEXTS), return_tensors="pt")
+    folds[sternest].head.bias.data[1] = 20
+    passages = [fold(**inputs).passage.tolist() for fold in folds]
+    assert passages.count(passages[0]) < 3
+    assert Ensemble.from_members(folds)(**inputs).passage.tolist() == passages[sternest]
+
+
+@pytest.mark.parametrize(("labels", "head"), [(["NOT", "OFF"], "a"), (["calm", "rude"], "label")])
+def test_stock_classifiers_need_only_their_labels(labels, head, tmp_path):
+    folds = members("bert")
+    for fold in folds:
+        del fold.config.level_labels, fold.config.olid_format_version
+        fold.config.id2label = dict(enumerate(labels))
+    expected = sum(fold(**batch("bert")).logits[0].softmax(-1) for fold in folds) / 3
+    Ensemble.from_members(folds).save_pretrained(tmp_path)
+    tiny_tokenizer("bert").save_pretrained(tmp_path)
+    classifier = Classifier(tmp_path)
+    assert classifier.levels == (head,)
+    scores = classifier.predict(TEXTS[0])[0].scores
+    assert scores == pytest.approx(dict(zip(labels, expected.tolist(), strict=True)), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("embedding_scale", 1.0),
+        ("class_offsets", {"OFF": 1.0}),
+        ("level_labels", {"x": ["y", "z"]}),
+    ],
+)
+def test_members_whose_configs_differ_are_refused_and_left_alone(setting, value):
+    folds = members("double-attention")
+    setattr(folds[2].config, setting, value)
+    with pytest.raises(ValueError, match=f"member 2 differs from member 0 in .*{setting}"):
+        Ensemble.from_members(folds)
+    assert getattr(folds[2].config, setting) == value
+
+
+def test_one_members_vectors_are_not_given_to_the_others():
+    with pytest.raises(ValueError, match=r"ensemble\.member\(0\)"):
+        tiny_model("bert-ensemble")(inputs_embeds=torch.zeros(1, 2, 8))

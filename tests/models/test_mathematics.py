@@ -169,6 +169,50 @@ def test_paper_2_level_c_reads_forty_tokens():
     assert not last_word_counts(41)
 
 
+def test_the_windowed_network():
+    def reference(w, ids):
+        states = w["embeddings.weight"][ids]
+        for depth, reach in enumerate((1, 2)):
+            padded = np.pad(states, ((reach, reach), (0, 0)))
+            around = np.hstack([padded[: -2 * reach], states, padded[2 * reach :]])
+            found = linear(w, f"convolutions.{depth}", around).clip(min=0)
+            states = states + found if depth else found
+        gates = expit(linear(w, "attention.projection", states))
+
+        def judge(start):
+            inside, gate = states[start : start + 8], gates[start : start + 8]
+            pooled = np.hstack([(inside * gate).sum(0) / (gate.sum() + 1e-3), inside.max(0)])
+            return linear(w, "head", linear(w, "hidden", pooled).clip(min=0))
+
+        # Eight tokens every two, until a window has reached the end.
+        windows = np.array([judge(start) for start in range(0, max(len(ids) - 6, 1), 2)])
+        discount = np.clip(0.6 * np.log(len(windows) / 2), 0, 2.5)
+        levels = windows[(windows[:, 1] - windows[:, 0]).argmax(), :7] - discount * np.eye(7)[1]
+        categories, english = windows[:, 7:12].max(0) - discount, windows[:, 12].mean()
+        return np.hstack([levels, categories, english]), [gates[:, 0] / gates.sum()]
+
+    check("windowed", reference)
+
+
+def test_probabilities_as_labels_count_only_where_they_are_known():
+    model, _ = noisy("windowed")
+    inputs = tiny_tokenizer("windowed")(POSTS, padding=True, return_tensors="pt")
+    logits = model(**inputs).level_logits.numpy()
+    a, p = softmax(logits[:, :2], -1), expit(logits)
+    level_a, threat = -np.log(a[0]) @ [0.2, 0.8], -np.log([p[1, 9], 1 - p[1, 9]]) @ [0.3, 0.7]
+    targets = torch.full(logits.shape, torch.nan)
+    targets[0, :2], targets[1, 9] = torch.tensor([0.2, 0.8]), 0.3
+
+    def loss(labels):
+        return 2 * model(**inputs, labels=labels).loss.item()
+
+    assert loss(targets) == pytest.approx(level_a + threat)
+    assert loss(targets[:, :2]) == pytest.approx(level_a)
+    model.config.show_level("categories")
+    assert loss(targets[:, 7:12]) == pytest.approx(threat)
+    assert loss(torch.zeros(2, 5, dtype=torch.long)) == pytest.approx(-np.log(1 - p[:, 7:12]).sum())
+
+
 def test_each_level_adds_to_the_loss_only_where_it_applies():
     model, _ = noisy("hierarchical")
     inputs = tiny_tokenizer("hierarchical")(POSTS, padding=True, return_tensors="pt")

@@ -17,6 +17,7 @@ BATCHES = [TEXTS, *([" ".join(["stupid"] * length)] for length in (1, 2, 3, 4, 7
 def assert_agrees(path, model, tokenizer, tolerance=1e-5):
     session = onnxruntime.InferenceSession(path)
     assert [port.name for port in session.get_inputs()] == tokenizer.model_input_names
+    assert [port.name for port in session.get_outputs()] == ["level_logits"]
     for texts in BATCHES:
         inputs = tokenizer(texts, padding=True, return_tensors="pt")
         (exported,) = session.run(["level_logits"], {k: v.numpy() for k, v in inputs.items()})
@@ -75,7 +76,7 @@ def test_a_graph_that_froze_its_length_is_refused(tmp_path, monkeypatch):
     classify = OlidStudentForSequenceClassification.classify
 
     def scale_by_length(self, input_ids, *rest):
-        logits, attentions = classify(self, input_ids, *rest)
+        logits, attentions, *_ = classify(self, input_ids, *rest)
         return logits * int(input_ids.size(1)), attentions
 
     monkeypatch.setattr(OlidStudentForSequenceClassification, "classify", scale_by_length)
