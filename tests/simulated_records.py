@@ -8,16 +8,17 @@ from unittest.mock import patch
 import numpy as np
 
 from olid_hf.corpora.folds import make_corpus
-from olid_hf.corpora.labels import class_ids
-from olid_hf.evaluation import comparisons
-from olid_hf.heads import LABELS, OLID, known_heads
+from olid_hf.corpora.labels import class_ids, given_probabilities
+from olid_hf.heads import CATEGORIES, KNOWN, LABELS, OLID, known_heads
 from olid_hf.saving import write_json
 from olid_hf.training import records
 from olid_hf.training.papers.reproduction import EXPERIMENTS
 from olid_hf.training.recipes import RECIPES, STUDENT
+from reports import comparisons
 
 _PATHS = [("NOT", None, None), ("OFF", "UNT", None), *(("OFF", "TIN", x) for x in LABELS["c"])]
 _RECIPES = RECIPES | {recipe.name: recipe for recipe, _ in EXPERIMENTS} | {"default": STUDENT}
+_SEEN = CATEGORIES.labels[:-1]  # so that one category has no labelled post
 
 
 def _rows(count):
@@ -34,8 +35,8 @@ SPLITS = {"train": _rows(600), "test": _rows(120)}
 def simulated_record(name, level, skill=2.0, fits=5, data="OLID", quick=False, **provenance):
     """`skill` is the true class's lead in logits. Equal skills give equal predictions."""
     recipe = _RECIPES.get(name) or replace(RECIPES["hierarchical"], name=name)
-    test = SPLITS["test"] if data == "OLID" else []
-    corpus = make_corpus(data, SPLITS["train"], test, known_heads([level]), seed=0)
+    test, sources = (SPLITS["test"], ("olid",)) if data == "OLID" else ([], ())
+    corpus = make_corpus(data, SPLITS["train"], test, known_heads([level]), 0, sources)
     random = np.random.default_rng(0)
 
     def probabilities(rows):
@@ -51,6 +52,45 @@ def simulated_record(name, level, skill=2.0, fits=5, data="OLID", quick=False, *
         provenance.setdefault("vectors", {"words": recipe.vectors, "emoji": None})
     with TemporaryDirectory() as folder, patch.object(records, "save_confusion"):
         return records.write_records(job, outcome, Path(folder), 60, **provenance)[level]
+
+
+def simulated_run(name, heads, rows, data, sources=(), **provenance):
+    """One fit with several heads. Rows from `sources` are pooled, and OLID's test set is scored."""
+    test = SPLITS["test"] if "olid" in sources else []
+    corpus = make_corpus(data, rows, test, heads, seed=0, sources=sources)
+    random = np.random.default_rng(0)
+
+    def probabilities(rows):
+        truth = np.nan_to_num(given_probabilities(rows, heads)).reshape(-1, len(heads.labels))
+        odds = np.exp(2 * truth - 1 + random.normal(size=truth.shape))
+        for head in heads:
+            own = odds[:, heads.columns[head.name]]
+            own /= own.sum(axis=1, keepdims=True) if head.exclusive else 1 + own
+        return odds
+
+    outcome = records.Outcome(probabilities(corpus.rows), probabilities(corpus.test_rows))
+    outcome.held_out[corpus.folds > 0] = np.nan
+    job = records.Job(replace(STUDENT, name=name), corpus, fits=1, command="olid-hf distill")
+    with TemporaryDirectory() as folder, patch.object(records, "save_confusion"):
+        return records.write_records(job, outcome, Path(folder), 60, **provenance)
+
+
+def add_pooled_run(root, name, heads=KNOWN, **provenance):
+    """Records in the shape of the default model's."""
+    rows = [
+        row
+        | {"text": f"post {index}", "corpus": "olid"}
+        | {
+            "probabilities": {"english": index % 7 > 0}
+            | dict.fromkeys(_SEEN, row["subtask_a"] == "OFF")
+        }
+        for index, row in enumerate(_rows(1200))
+    ]
+    sources = ("olid", "conda", "hatemoji")
+    run = simulated_run(name, heads, rows, ", ".join(sources), sources, **provenance)
+    for head, record in run.items():
+        write_json(root / "model_cards" / name / f"{head}.json", record)
+    return run
 
 
 def add_record(root, name, level, **settings):

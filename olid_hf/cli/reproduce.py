@@ -39,8 +39,7 @@ def reproduce(
     if unknown := [level for level in levels if level not in LEVELS]:
         raise OlidError(f"There is no level {unknown[0]!r}. Choose a, b or c.")
 
-    from olid_hf.evaluation.comparisons import write_comparisons
-    from olid_hf.publishing.results import write_results
+    from olid_hf.publishing.results import RESULTS_PAGE, write_results
     from olid_hf.training.papers.reproduction import record_path, run_experiment, select
     from olid_hf.training.progress import quieten_libraries
 
@@ -52,7 +51,13 @@ def reproduce(
         name = experiment[0].name
         typer.echo(f"{number} of {len(missing)}: {name}, level {experiment[1]}", err=True)
         typer.echo(f"{name}: {describe(run_experiment(experiment, output, vectors, fits, quick))}")
-    if not quick:
-        write_comparisons(output)
-        write_results(output)
-        typer.echo(f"Wrote {output / 'docs' / 'results.md'} and the cards.")
+    if quick:
+        return
+    page = output / RESULTS_PAGE
+    if write_results(output):
+        typer.echo(f"Wrote {page} and the cards.")
+    else:
+        typer.echo(
+            f"Wrote the cards, and left {page} alone because this command did not write it. "
+            "In a clone of olid-hf, `python -m reports` rewrites it."
+        )

@@ -1,4 +1,4 @@
-"""Figures that others have published for OLID, and the targets that this project set itself."""
+"""The papers that this package follows: their citations, and the figures that they report."""
 
 from dataclasses import dataclass
 
@@ -13,14 +13,17 @@ class PaperResult:
     test_accuracy: float | None = None
 
 
+@dataclass(frozen=True)
+class Paper:
+    system: str
+    citation: str
+    results: tuple[PaperResult, ...]
+
+
 def by_level(*figures: float) -> dict[str, float]:
     return dict(zip("abc", figures, strict=False))
 
 
-PAPERS = {
-    "Paper 1": "team CN-HIT-MI.T's system for SemEval-2019 Task 6 (OffensEval)",
-    "Paper 2": "an entry to SemEval-2019 Task 6 (OffensEval) with a network for each level",
-}
 PAPER_1 = (
     *(
         PaperResult(recipe, level, cv)
@@ -36,27 +39,37 @@ PAPER_1 = (
     PaperResult("double-attention", "b", 0.643, test=0.6381, test_accuracy=0.8417),
     PaperResult("double-attention", "c", 0.550, test=0.5488, test_accuracy=0.6338),
 )
-PAPER_1_PREPROCESSING_GAIN = 0.0312
 PAPER_2 = (
     PaperResult("cnn-bilstm-attention", "a", 0.7496, 0.7895, 0.7594, 0.8244),
     PaperResult("bilstm-pos", "b", 0.5156, 0.8843, 0.5378, 0.8917),
     PaperResult("stacked-bilstm", "c", 0.4769, 0.7118, 0.4588, 0.6432),
 )
-# Test macro-F1. A different team won each level.
-WINNERS_2019 = by_level(0.829, 0.755, 0.660)
 
-# How far under a paper's cross-validation a reproduction may fall.
-TOLERANCE = 0.01
-TARGETS = {
-    "teacher": {"cv": by_level(0.79, 0.67, 0.59), "test": by_level(0.82, 0.73, 0.63)},
-    "default": {"cv": by_level(0.78, 0.655, 0.58), "test": by_level(0.80, 0.70, 0.61)},
-    "bert": {"test": by_level(0.80)},
-}
-MOST_FALSE_ALARMS = 0.05
-LEAST_HATE_RECALL = 0.70
-LEAST_RECALL_KEPT = {
-    **dict.fromkeys(("capitals", "curly quotes", "HTML entities", "handles and links"), 0.98),
-    **dict.fromkeys(("mention runs", "styled letters"), 0.98),
-    **dict.fromkeys(("invisible characters", "look-alike letters"), 0.98),
-    **dict.fromkeys(("digit spellings", "star spellings"), 0.85),
+_SEMEVAL = "Proceedings of the 13th International Workshop on Semantic Evaluation"
+_ORGANISERS = (
+    "Marcos Zampieri, Shervin Malmasi, Preslav Nakov, Sara Rosenthal, Noura Farra and Ritesh Kumar"
+)
+OLID_CITATION = (
+    f"{_ORGANISERS}. 2019. Predicting the Type and Target of Offensive Posts in Social Media. In "
+    "Proceedings of NAACL-HLT 2019, pages 1415–1420. https://doi.org/10.18653/v1/N19-1144"
+)
+TASK_CITATION = (
+    f"{_ORGANISERS}. 2019. SemEval-2019 Task 6: Identifying and Categorizing Offensive Language in "
+    f"Social Media (OffensEval). In {_SEMEVAL}, pages 75–86. https://doi.org/10.18653/v1/S19-2010"
+)
+PAPERS = {
+    "Paper 1": Paper(
+        "residual BiLSTM with double attention",
+        "Yaojie Zhang, Bing Xu and Tiejun Zhao. 2019. CN-HIT-MI.T at SemEval-2019 Task 6: "
+        "Offensive Language Identification Based on BiLSTM with Double Attention. "
+        f"In {_SEMEVAL}, pages 564–570. https://doi.org/10.18653/v1/S19-2101",
+        PAPER_1,
+    ),
+    "Paper 2": Paper(
+        "one network for each level",
+        "Prashant Kapil, Asif Ekbal and Dipankar Das. 2019. NLP at SemEval-2019 Task 6: "
+        "Detecting Offensive language using Neural Networks. "
+        f"In {_SEMEVAL}, pages 587–592. https://doi.org/10.18653/v1/S19-2105",
+        PAPER_2,
+    ),
 }

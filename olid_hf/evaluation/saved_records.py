@@ -1,17 +1,17 @@
-"""The records that a checkout holds, less any that must not be published."""
+"""Reading the records of finished runs. A run has one record for each of its heads."""
 
-from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from olid_hf.corpora import olid
 from olid_hf.corpora.folds import FOLDS
 from olid_hf.errors import OlidError
-from olid_hf.heads import LEVELS, OLID
+from olid_hf.heads import KNOWN, OLID
 from olid_hf.saving import read_json
 
 Record = dict[str, Any]
-Run = dict[str, Record]  # by level
+Run = dict[str, Record]  # by head
 Records = dict[str, Run]  # by system
 
 # Of records. 2 added `head` and `corpora`.
@@ -30,30 +30,27 @@ def read_record(path: Path) -> Record:
     return record | {"format_version": FORMAT_VERSION}
 
 
-def any_level(run: Run) -> Record:
-    """For the facts that a system's levels share."""
-    return run[min(run)]
+def read_run(paths: Iterable[Path]) -> Run:
+    """The package's own heads come first. Of the rest, those that need no other head do."""
 
+    def place(record: Record) -> tuple[int, bool, str]:
+        name = record["head"]["name"]
+        return (*KNOWN.names, name).index(name), bool(record["head"]["parent"]), name
 
-def is_student(record: Record) -> bool:
-    return "teachers" in record
-
-
-def is_olid(record: Record) -> bool:
-    return bool(record["data"]["name"] == "OLID")
-
-
-def has_every_fold(record: Record) -> bool:
-    return bool(record["fits"] == FOLDS)
+    return {record["head"]["name"]: record for record in sorted(map(read_record, paths), key=place)}
 
 
 def read_records(root: Path) -> Records:
-    """Quick runs only try the plumbing, and a run on other data compares with nothing here."""
-    records: Records = defaultdict(dict)
-    for path in sorted(root.glob("model_cards/*/*.json"), key=lambda path: path.parts):
-        if path.stem in LEVELS and not (record := read_record(path))["quick"] and is_olid(record):
-            records[path.parent.name][path.stem] = record
-    return dict(records)
+    """The runs under `model_cards/` that can be published side by side.
+
+    Quick runs only try the plumbing, and a run that OLID had no part in compares with nothing here.
+    """
+    records = {}
+    for folder in sorted(root.glob("model_cards/*/")):
+        found = read_run(path for path in folder.glob("*.json") if path.stem in KNOWN.names)
+        if run := {head: r for head, r in found.items() if not r["quick"] and includes_olid(r)}:
+            records[folder.name] = run
+    return records
 
 
 def read_audits(root: Path) -> dict[str, Record]:
@@ -62,6 +59,31 @@ def read_audits(root: Path) -> dict[str, Record]:
     return {name: audits[name] for name in sorted(audits) if audits[name]["split"] == "report"}
 
 
-def read_peer(root: Path) -> Records:
-    path = root / "benchmarks" / "peer_accuracy.json"
-    return {PEER: {"a": read_json(path)}} if path.exists() else {}
+def any_head(run: Run) -> Record:
+    """For the facts that a run's heads share."""
+    return next(iter(run.values()))
+
+
+def is_student(record: Record) -> bool:
+    return "teachers" in record
+
+
+def is_olid(record: Record) -> bool:
+    """Trained on OLID alone, in its five stratified folds."""
+    return bool(record["data"]["name"] == "OLID")
+
+
+def is_pooled(record: Record) -> bool:
+    """Trained on corpora taken by name, which are pooled and held out by tenths."""
+    return bool(record["data"]["name"] == ", ".join(one["name"] for one in record["corpora"]))
+
+
+def includes_olid(record: Record) -> bool:
+    """Then its test set is OLID's."""
+    return is_olid(record) or (
+        is_pooled(record) and any(one["name"] == olid.ENTRY.name for one in record["corpora"])
+    )
+
+
+def has_every_fold(record: Record) -> bool:
+    return not is_pooled(record) and record["fits"] == FOLDS

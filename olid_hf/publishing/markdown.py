@@ -4,47 +4,32 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from olid_hf.evaluation.text_table import Table, printable
+from olid_hf.evaluation.text_table import printable
 from olid_hf.saving import staged
 
 
 class Markup(str):
-    """A table cell that is Markdown already."""
+    """Text that is Markdown already."""
 
 
-def escape(text: str) -> str:
-    if isinstance(text, Markup):
-        return text
+def escape(value: object) -> str:
+    if isinstance(value, Markup):
+        return value
     # An underscore within a word means nothing to Markdown.
-    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(str(value)))
 
 
 def blocks(*parts: str) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def section(heading: str, *parts: str) -> str:
-    """Nothing, if no part has anything to say."""
-    return blocks(heading, *parts) if any(parts) else ""
-
-
-def bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {item}" for item in items if item)
-
-
-def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> Markup:
     """A column with nothing in it is left out, and so is a table with no rows."""
     columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
     lines = [[escape(cell) for cell in line] for line in zip(*columns, strict=True)]
-    if not lines:
-        return ""
-    lines.insert(1, ["---"] * len(columns))
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def titled_table(content: Table) -> str:
-    body = table(content.header, content.rows)
-    return blocks(f"### {escape(content.title)}", body, escape(content.note))
+    if lines:
+        lines.insert(1, ["---"] * len(columns))
+    return Markup("\n".join(f"| {' | '.join(line)} |" for line in lines))
 
 
 def listing(items: Iterable[str]) -> str:

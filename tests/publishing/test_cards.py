@@ -1,19 +1,22 @@
+import json
 import re
 from pathlib import Path
 
 import pytest
 from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
-from simulated_records import simulated_record
+from PIL import Image
+from simulated_records import simulated_record, simulated_run
 from tiny import tiny_checkpoint
 
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.audit import audit, model_sha256
+from olid_hf.heads import Head, Heads
 from olid_hf.publishing.cards import write_run_card
-from olid_hf.publishing.cards.usage import PLACEHOLDER
 from olid_hf.saving import write_json
 
 ROOT = Path(__file__).parents[2]
+PLACEHOLDER = '"path/to/checkpoint"'
 
 
 def card_of(folder, *records):
@@ -63,7 +66,9 @@ def test_the_card_says_how_many_folds_were_scored(tmp_path, fits, words):
 def test_the_card_gives_the_settings_that_were_used_and_names_the_paper(tmp_path):
     text = card_of(tmp_path, simulated_record("stacked-bilstm", "c")).text
     assert re.search(r"\| C \|.* at most \|", text)
-    assert "Paper 2 is an entry to SemEval-2019" in text
+    for doi in ("S19-2105", "N19-1144", "S19-2010"):
+        assert f"https://doi.org/10.18653/v1/{doi}" in text
+    assert "S19-2101" not in text
     search = [{"batch_size": 16, "dropout": 0.1, "epochs": 3}]
     text = card_of(tmp_path, simulated_record("stacked-bilstm-searched", "c", search=search)).text
     assert "| 16 | 0.1 | 3 |" in text
@@ -74,12 +79,57 @@ def test_a_students_card_credits_its_teachers(tmp_path):
     assert "teachers built on x/one and y/two." in card.text
 
 
+def test_a_file_earns_no_credit_by_its_name(tmp_path):
+    record = simulated_record("default", "a")
+    record["settings"]["unlabelled"] = ["solid.parquet"]
+    card = card_of(tmp_path, record)
+    assert "Unlabelled text from solid.parquet." in card.text
+    assert "Rosenthal et al" not in card.content
+
+
+def test_heads_that_the_package_has_never_heard_of(tmp_path):
+    heads = Heads(
+        [
+            Head("tone", ("calm", "heated")),
+            Head("aim", ("self", "others"), parent="heated"),
+            Head("junk", ("spam", "$off|topic$"), exclusive=False),
+        ]
+    )
+    rows = [
+        {"id": str(n), "text": "a post", "tone": tone, "aim": aim, "probabilities": {"spam": n % 2}}
+        for n, (tone, aim) in enumerate(
+            [("calm", None), ("heated", "self"), ("heated", "others")] * 50
+        )
+    ]
+    run = simulated_run("mine", heads, rows, "forum.csv")
+    card = card_of(tmp_path, *run.values())
+
+    assert (
+        "| Head | Answer | Labels | Applies to |\n| --- | --- | --- | --- |\n"
+        "| junk | A probability for each label | spam, \\$off\\|topic\\$ |  |\n"
+        "| tone | One of the labels | calm, heated |  |\n"
+        "| aim | One of the labels | self, others | heated posts |\n"
+    ) in card.text
+    spam = run["junk"]["cv"]["per_label"]["spam"]
+    assert f"| junk | spam | 30 | {spam['positives']} | {spam['roc_auc']:.3f} |" in card.text
+    assert "topic\\$ | 0 | 0 | n/a | n/a |" in card.text
+    assert f"| aim | {run['aim']['cv']['macro_f1']:.3f} (" in card.text
+    assert {(one.dataset_config, one.metric_type) for one in card.data.eval_results} == {
+        ("junk", "roc_auc"),
+        *((head, metric) for head in ("tone", "aim") for metric in ("f1", "accuracy")),
+    }
+    assert "](reliability.png)" in card.text
+    drawn = json.loads(Image.open(tmp_path / "reliability.png").info["Description"])
+    assert drawn == {"spam": spam["reliability"]}
+    assert not re.search("OLID|Level|MIT", card.content)
+
+
 def test_a_users_file_is_credited_and_its_name_stays_text(tmp_path):
     name = "<img src=x> [a](b) _c_ *d* e_f `g`\n---\n# h.csv"
     card = card_of(tmp_path, simulated_record("bilstm", "a", data=name))
     shown = name.replace("\n", "\\n")
     assert {one.dataset_name for one in card.data.eval_results} == {shown}
-    assert "Zampieri" not in card.text
+    assert "OLID" not in card.content
     assert "Test macro-F1" not in card.text
     inline = [child for token in MarkdownIt().parse(card.text) for child in token.children or []]
     assert f"600 labelled posts from {shown}." in [child.content for child in inline]

@@ -1,44 +1,79 @@
-"""A card's sections in their order, and the card of a finished run."""
+"""A card from a run's records. Its wording is in `templates/card/`."""
 
 from pathlib import Path
-
-from huggingface_hub import ModelCard
+from typing import Literal
 
 from olid_hf.errors import OlidError
+from olid_hf.evaluation import published
 from olid_hf.evaluation.audit import model_sha256
-from olid_hf.evaluation.saved_records import Record, Run, any_level, is_olid, read_record
-from olid_hf.publishing.cards import provenance, scores, usage
-from olid_hf.publishing.cards.metadata import metadata
-from olid_hf.publishing.markdown import blocks, escape, section, write_page
+from olid_hf.evaluation.audit_tables import audit_tables
+from olid_hf.evaluation.saved_records import Record, Run, any_head, includes_olid, read_run
+from olid_hf.evaluation.text_table import class_table, printable
+from olid_hf.heads import KNOWN, MEANINGS, QUESTIONS
+from olid_hf.publishing import formats
+from olid_hf.publishing.cards.metadata import metadata, sources
+from olid_hf.publishing.cards.reliability import curves, save_reliability
+from olid_hf.publishing.markdown import write_page
+from olid_hf.publishing.rendering import TEMPLATES, render
 from olid_hf.saving import read_json
 
+# Where a card's reader finds the weights. With None, the run was scored and left no checkpoint.
+Weights = Literal["beside the card", "built in", "unpublished"] | None
 
-def card_text(name: str, run: Run, use: str, audit: Record | None, folder: Path) -> str:
-    """`use` says how to load the model, if there is one. The pictures in `folder` are shown."""
-    record, pictures = any_level(run), {path.name for path in folder.glob("*.png")}
-    body = blocks(
-        f"# {escape(name)}",
-        f"{escape(record['description'])}. Trained with `olid-hf` on "
-        f"{'OLID' if is_olid(record) else escape(record['data']['name'])}.",
-        usage.labels(run),
-        section("## Use", use),
-        section("## Intended use", usage.INTENDED_USE if use else usage.FOR_COMPARISON),
-        section("## Limits", usage.limits(run, audit) if use else ""),
-        section("## Results", scores.results(run, pictures)),
-        section("## Audit", scores.audit(audit, record, pictures) if audit else ""),
-        section("## Training", provenance.training(run)),
-        section("## Data and credit", provenance.sources(record)),
-    )
-    return str(ModelCard(f"---\n{metadata(name, run, bool(use)).to_yaml()}\n---\n\n{body}\n"))
+_SETTINGS = ("learning_rate", "batch_size", "dropout", "epochs")
 
 
 def write_run_card(folder: Path) -> None:
     """Write a run's README.md from its records, and from its audit if that is of these weights."""
-    run = {path.stem[-1]: read_record(path) for path in sorted(folder.glob("record-[abc].json"))}
+    run = read_run(folder.glob("record-*.json"))
     if not run:
         raise OlidError(f"{folder} has no record-*.json. Give the folder of a finished run.")
     audit = read_json(folder / "audit.json") if (folder / "audit.json").exists() else None
     if audit and audit["sha256"] != model_sha256(folder):
         audit = None
-    text = card_text(any_level(run)["recipe"], run, usage.RUN_USE, audit, folder)
-    write_page(folder / "README.md", text)
+    save_reliability(run, folder)
+    write_page(folder / "README.md", card_text(run, "beside the card", audit, folder))
+
+
+def card_text(run: Run, weights: Weights, audit: Record | None, folder: Path) -> str:
+    """The pictures in `folder` are shown."""
+    record = any_head(run)
+    name = "olid-hf default model" if weights == "built in" else record["recipe"]
+    body = render(
+        TEMPLATES / "card.md.jinja",
+        name=name,
+        weights=weights,
+        run=run,
+        record=record,
+        exclusive={head: one for head, one in run.items() if one["head"]["exclusive"]},
+        independent={head: one for head, one in run.items() if not one["head"]["exclusive"]},
+        on_olid=includes_olid(record),
+        has_curves=bool(curves(run)),
+        pictures={path.name for path in folder.glob("*.png")},
+        audit=audit,
+        audit_tables=audit_tables(audit) if audit else [],
+        commands=dict.fromkeys(printable(one["command"]) for one in run.values()),
+        trainings=_trainings(run),
+        sources=sources(run),
+        class_table=class_table,
+        published=published,
+        KNOWN=KNOWN,
+        MEANINGS=MEANINGS,
+        QUESTIONS=QUESTIONS,
+    )
+    return f"---\n{metadata(name, run, bool(weights)).to_yaml()}\n---\n\n{body}"
+
+
+def _trainings(run: Run) -> dict[tuple[str, ...], list[str]]:
+    """Each training's settings, and its heads: a model with three has three records of one."""
+    heads: dict[tuple[str, ...], list[str]] = {}
+    for head, record in run.items():
+        settings = record["settings"]
+        if search := record.get("search"):
+            settings = settings | search[0] | {"patience": 0}
+        shown = ["" if settings.get(key) is None else f"{settings[key]:g}" for key in _SETTINGS]
+        if settings.get("patience"):
+            shown[-1] += " at most"
+        facts = (*shown, str(record["seed"]), formats.duration(record), record["hardware"])
+        heads.setdefault(facts, []).append(head)
+    return heads

@@ -12,14 +12,7 @@ from sklearn.metrics import confusion_matrix
 
 from olid_hf.corpora.olid import read_split
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.saved_records import (
-    PEER,
-    Record,
-    Records,
-    has_every_fold,
-    read_peer,
-    read_records,
-)
+from olid_hf.evaluation.saved_records import PEER, Record, Records, has_every_fold, read_records
 from olid_hf.evaluation.scores import paired_difference
 from olid_hf.evaluation.system_predictions import class_ids, rows_at_level
 from olid_hf.heads import LABELS, LEVELS
@@ -87,8 +80,9 @@ def read_comparisons(root: Path) -> list[Comparison]:
     ]
 
 
-def about(comparisons: list[Comparison], *topics: str) -> list[Comparison]:
-    return [comparison for comparison in comparisons if comparison["topic"] in topics]
+def read_peer(root: Path) -> Records:
+    path = root / "benchmarks" / "peer_accuracy.json"
+    return {PEER: {"a": read_json(path)}} if path.exists() else {}
 
 
 def _path(root: Path) -> Path:
@@ -98,9 +92,11 @@ def _path(root: Path) -> Path:
 def _pairs(records: Records) -> Iterator[Comparison]:
     for topic, pairs in PAIRS.items():
         for first, second in pairs:
-            for level in sorted(records.get(first, {}).keys() & records.get(second, {}).keys()):
-                digest = _digest(records[first][level], records[second][level])
-                yield dict(topic=topic, first=first, second=second, level=level, digest=digest)  # noqa: C408
+            pair = {"topic": topic, "first": first, "second": second}
+            for level in LEVELS:
+                both = [records.get(name, {}).get(level, {}) for name in (first, second)]
+                if all(both):
+                    yield pair | {"level": level, "digest": _digest(*both)}
 
 
 def _digest(*records: Record) -> str:

@@ -1,4 +1,4 @@
-"""The checkout's pages, records and default model agree. `olid-hf reproduce` rewrites the pages."""
+"""The checkout's pages, records and default model agree. `python -m reports` rewrites the pages."""
 
 import json
 import shutil
@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from olid_hf.evaluation.comparisons import read_comparisons, write_comparisons
 from olid_hf.evaluation.saved_records import read_records
 from olid_hf.evaluation.scores import score
-from olid_hf.publishing.results.checkout import generated_pages
-from olid_hf.publishing.results.picture import confusion_grid
+from olid_hf.publishing.cards.reliability import curves
+from olid_hf.publishing.results import confusion_grid
+from reports.comparisons import read_comparisons, write_comparisons
+from reports.pages import generated_pages
 
 ROOT = Path(__file__).parents[2]
 
@@ -29,8 +30,18 @@ def test_the_picture_shows_the_records_matrices():
     assert drawn == json.dumps(confusion_grid(read_records(ROOT)))
 
 
+def test_the_reliability_pictures_show_the_records_points():
+    runs = {ROOT / "model_cards" / name: run for name, run in read_records(ROOT).items()}
+    runs[ROOT / "olid_hf" / "default_model"] = runs[ROOT / "model_cards" / "default"]
+    for folder, run in runs.items():
+        picture = folder / "reliability.png"
+        drawn = json.loads(Image.open(picture).info["Description"]) if picture.exists() else {}
+        assert drawn == curves(run), folder
+
+
 def test_a_records_scores_are_those_of_its_confusion_matrix():
-    runs = [run for levels in read_records(ROOT).values() for run in levels.values()]
+    records = (record for heads in read_records(ROOT).values() for record in heads.values())
+    runs = [record for record in records if record["head"]["exclusive"]]
     assert runs
     for scores in filter(None, (run[part] for run in runs for part in ("cv", "test"))):
         counts = np.array(scores["confusion"])

@@ -1,0 +1,52 @@
+"""Which of a checkout's files are generated from its records, and writing them."""
+
+import re
+from pathlib import Path
+
+from olid_hf.evaluation.published import PAPERS
+from olid_hf.evaluation.saved_records import PEER, read_audits, read_records
+from olid_hf.publishing import results
+from olid_hf.publishing.cards.card import card_text
+from olid_hf.publishing.cards.reliability import save_reliability
+from olid_hf.publishing.markdown import write_page
+from olid_hf.publishing.rendering import render
+from reports import targets, verdicts
+from reports.comparisons import read_comparisons, read_peer
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_BUILT_IN = Path("olid_hf", "default_model")
+_HEADLINE = re.compile(r"(?<=<!-- results -->).*?(?=<!-- /?results -->)", re.DOTALL)
+
+
+def write_pages(root: Path) -> None:
+    records = read_records(root)
+    results.save_pictures(root, records)
+    if (root / _BUILT_IN).is_dir():
+        save_reliability(records.get("default", {}), root / _BUILT_IN)
+    for path, text in generated_pages(root).items():
+        write_page(path, text)
+
+
+def generated_pages(root: Path) -> dict[Path, str]:
+    records, audits = read_records(root), read_audits(root)
+    values = {
+        "systems": records | read_peer(root),
+        "default": records.get("default", {}),
+        "audits": audits,
+        "comparisons": read_comparisons(root),
+        "targets": targets,
+        "verdicts": verdicts,
+        "PEER": PEER,
+    }
+    pages = results.cards(root, records)
+    pages[root / results.RESULTS_PAGE] = results.results_page(
+        records, _TEMPLATES / "full_results.md.jinja", **values
+    )
+    if "default" in records and (built_in := root / _BUILT_IN).is_dir():
+        card = card_text(records["default"], "built in", audits.get("default"), built_in)
+        pages[built_in / "README.md"] = card
+    readme = root / "README.md"
+    if readme.exists() and _HEADLINE.search(text := readme.read_text(encoding="utf-8")):
+        headline = render(_TEMPLATES / "headline.md.jinja", PAPERS=PAPERS, **values)
+        pages[readme] = _HEADLINE.sub(lambda _: f"\n{headline}", text, count=1)
+    return pages
