@@ -7,12 +7,16 @@ from typing import Annotated
 import typer
 
 from olid_hf.cli.run_summary import show_records
-from olid_hf.training.recipes import STUDENT
+from olid_hf.errors import OlidError
+from olid_hf.training.distillation.recipes import ENCODER, FOREIGN_POSTS, STUDENT
 
 
 def distill(
     teacher: Annotated[
-        list[Path], typer.Option(help="A finished run with all three levels. Repeatable.")
+        list[str],
+        typer.Option(
+            help="A finished run with all three levels, or unitary/toxic-bert. Repeatable."
+        ),
     ],
     output: Annotated[
         Path, typer.Option(help="The run's folder. Repeat the command to resume.", file_okay=False)
@@ -30,7 +34,7 @@ def distill(
     vectors: Annotated[
         str | None, typer.Option(help="The encoder whose embeddings the student's start from.")
     ] = None,
-    epochs: Annotated[int, typer.Option(min=1)] = STUDENT.epochs,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the posts.")] = None,
     fits: Annotated[
         int,
         typer.Option(
@@ -43,29 +47,64 @@ def distill(
     no_test: Annotated[
         bool, typer.Option("--no-test", help="Leave OLID's test set unread, while tuning.")
     ] = False,
+    corpus: Annotated[
+        list[str] | None,
+        typer.Option(help="Learn from this public corpus, in place of OLID alone. Repeatable."),
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(help="Train this encoder, to be a teacher itself, in place of a small model."),
+    ] = None,
+    most_unlabelled: Annotated[
+        int | None, typer.Option(min=1, help="Take only this many posts of each file.")
+    ] = None,
+    languages: Annotated[
+        bool, typer.Option("--languages", help="Also learn whether a post is English.")
+    ] = False,
+    final_fit: Annotated[
+        bool, typer.Option(help="Save one more student, trained on every fold, and not the first.")
+    ] = True,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="One epoch on a sample, to try the set-up.")
+    ] = False,
 ) -> None:
-    """Train a small, fast model on the probabilities of one or more teachers."""
+    """Train a small, fast model on labels that one or more teachers complete."""
+    if encoder and (vectors or languages or most_unlabelled):
+        raise OlidError("--vectors, --languages and --most-unlabelled do not go with --encoder.")
+
     from olid_hf.publishing.cards import write_run_card
     from olid_hf.publishing.onnx import export_onnx
-    from olid_hf.training.distillation.run import Distillation
-    from olid_hf.training.distillation.teachers import Teacher
+    from olid_hf.training.distillation.student_run import StudentRun
+    from olid_hf.training.distillation.taught_run import TaughtRun
+    from olid_hf.training.distillation.teachers import Teacher, open_teacher
     from olid_hf.training.job_options import make_job
     from olid_hf.training.progress import quieten_libraries
 
     quieten_libraries()
-    teachers = [Teacher(folder) for folder in teacher]
+    teachers = [open_teacher(name) for name in teacher]
+    own = [one for one in teachers if isinstance(one, Teacher)]
+    if encoder:
+        recipe = replace(ENCODER, encoder=encoder)
+    else:
+        recipe = replace(
+            STUDENT,
+            vectors=vectors or STUDENT.vectors,
+            most_unlabelled=most_unlabelled,
+            foreign_posts=FOREIGN_POSTS * languages,
+            final_fit=final_fit,
+        )
     recipe = replace(
-        STUDENT,
-        unlabelled=tuple(map(str, unlabelled or ())),
-        vectors=vectors or STUDENT.vectors,
-        epochs=epochs,
+        recipe, unlabelled=tuple(map(str, unlabelled or ())), epochs=epochs or recipe.epochs
     )
     # The student takes its teachers' folds, and is quick if they were.
-    seed, quick = teachers[0].record["seed"], teachers[0].record["quick"]
-    fits = min(fits, *(len(teacher.folds) for teacher in teachers))
-    job = make_job(recipe, "all", seed=seed, fits=fits, test=not no_test, quick=quick)
-    if records := Distillation(job, output, teachers, cache or output / "teacher-outputs").finish():
-        export_onnx(output, output / "model.onnx")
+    seed, quick = (own[0].record["seed"], own[0].record["quick"]) if own else (0, quick)
+    fits = min([fits, *(len(one.folds) for one in own)])
+    recipe = recipe.shrunk() if quick else recipe
+    job = make_job(recipe, "all", None, seed, fits, not no_test, quick, corpora=corpus or ())
+    run = TaughtRun if encoder else StudentRun
+    if records := run(job, output, teachers, cache or output / "teacher-outputs").finish():
+        if not encoder:
+            export_onnx(output, output / "model.onnx")
         write_run_card(output)
         show_records(records)
         typer.echo(f"The model, its card and its scores are in {output}.")

@@ -38,6 +38,10 @@ class Corpus:
         sha256 = hashlib.sha256(content).hexdigest()
         return {"name": self.name, "rows": len(self.rows), "sha256": sha256}
 
+    @property
+    def is_pooled(self) -> bool:
+        return "corpus" in self.rows[0]
+
     def split(self, fold: int) -> tuple[list[Row], list[Row]]:
         """The rows to train on, and the rows held out."""
         held_out = self.folds == fold

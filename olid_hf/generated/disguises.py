@@ -145,15 +145,53 @@ def _mention_run(text: str, rng: Random) -> str:
     return " ".join([*(_handle(rng) for _ in range(rng.randint(10, 50))), text])
 
 
+def with_handles(text: str, words: list[str], rng: Random) -> str:
+    """With handles as people choose them, made of harmless `words`, in place of any "@USER"."""
+
+    def handle(_: object = None) -> str:
+        parts = [word.title() for word in rng.choices(words, k=rng.randint(1, 2))]
+        name = f"@{rng.choice(['', '_']).join(parts)}{rng.choice(['', rng.randrange(2030)])}"
+        return name if rng.random() < 0.5 else _handle(rng)
+
+    count = rng.randint(5, 20) if rng.random() < 0.08 else rng.randint("@USER" not in text, 2)
+    return " ".join([*(handle() for _ in range(count)), re.sub(r"@USER\b", handle, text)])
+
+
+def _user_name(phrase: str, rng: Random) -> str:
+    name = phrase.replace(" ", rng.choice(["", "", "_"]))
+    return rng.choice(["{}", "{}{}", "{}{}", "xX{}Xx", "@{}"]).format(name, rng.randrange(1000))
+
+
+def _markup(word: str, rng: Random) -> str:
+    """Markup that a reader does not see, round a word or some of its letters."""
+    start = rng.randrange(len(word))
+    end = rng.randint(start + 1, len(word))
+    form = rng.choice(
+        ["**{}**", "<b>{}</b>", "||{}||", "~~{}~~", '<a href="https://a.b">{}</a>', ""]
+    )
+    inner = form.format(word[start:end]) or "".join(f"&#{ord(c)};" for c in word[start:end])
+    return word[:start] + inner + word[end:]
+
+
 # What a normaliser cannot wholly undo, so a model must learn it, and how often training shows it.
 _LEARNED = {
-    "digit spellings": (partial(_some_matches, _WORD, _digits), 3),
-    "star spellings": (partial(_some_matches, _WORD, _stars), 8),
+    "digit spellings": (partial(_some_matches, _WORD, _digits), 5),
+    "star spellings": (partial(_some_matches, _WORD, _stars), 7),
     "stretched letters": (partial(_some_matches, _WORD, _stretch), 2),
     "run-together words": (partial(_some_matches, _PHRASE, _run_together), 2),
     "hashtags": (partial(_some_matches, _PHRASE, _hashtag), 2),
     "spaced letters": (partial(_some_matches, _WORD, _space_out), 1),
     "typos": (partial(_some_matches, _WORD, _mistype), 2),
+    "at signs": (partial(_some_matches, _WORD, lambda word, _: f"@{word}"), 1),
+    "digits after words": (
+        partial(
+            _some_matches,
+            _WORD,
+            lambda word, rng: f"{word}{rng.randrange(10 ** rng.randint(1, 3))}",
+        ),
+        1,
+    ),
+    "user names": (partial(_some_matches, _PHRASE, _user_name), 1),
 }
 _TRAINING_MIX = [disguise for disguise, weight in _LEARNED.values() for _ in range(weight)]
 
@@ -163,6 +201,7 @@ DISGUISES: dict[str, Disguise] = {
     "HTML entities": _entities,
     "handles and links": _handles_and_links,
     "mention runs": _mention_run,
+    "markup": partial(_some_matches, _WORD, _markup),
     "styled letters": _styled,
     "invisible characters": partial(_some_matches, _WORD, _invisible),
     "look-alike letters": partial(_some_matches, _WORD, partial(_substitute, _LOOK_ALIKES)),

@@ -158,20 +158,6 @@ RECIPES = {
     )
 }
 
-STUDENT = Recipe(
-    "default",
-    "A small convolutional network distilled from hierarchical teachers",
-    "olid-student",
-    config={"vocab_size": 32_000, "embedding_size": 64},
-    vectors=SMALL_ENCODER,
-    counterfactuals=80_000,
-    learning_rate=6e-3,
-    schedule="linear",
-    weight_decay=0.02,
-    batch_size=1024,
-    epochs=3,
-)
-
 
 def find_recipe(name: str) -> Recipe:
     if name not in RECIPES:

@@ -1,33 +1,24 @@
-"""The text that a student learns from."""
+"""The texts that teachers are asked about: real posts, and variations whose meaning may differ."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from heapq import nlargest
+from pathlib import Path
 from random import Random
 
-import numpy as np
-
-from olid_hf.corpora.folds import Corpus, texts_of
+from olid_hf.corpora.entry import Row
+from olid_hf.corpora.folds import Corpus, pooled_fold, texts_of
+from olid_hf.corpora.pooling import hashes_of_test_sets, text_hash
 from olid_hf.errors import OlidError
 from olid_hf.files.reading import read_texts
-from olid_hf.generated.counterfactuals import counterfactual_rows, group_names
-from olid_hf.generated.disguises import augment
-from olid_hf.heads import OLID
+from olid_hf.generated.counterfactuals import group_names
 from olid_hf.models.spelling import word_counts
+from olid_hf.training.distillation.recipes import OTHER_SAMPLE, TaughtRecipe
 
 NO_FOLD = -1
-VARIATIONS_OF_LABELLED = 8
-VARIED_SHARE_OF_UNLABELLED = 0.6
-# Tweets alone leave most of English unseen, and a student would judge it by rude substrings.
-DICTIONARY_WORDS = 50_000
-COMMON_WORDS = 15_000
-DISGUISED_COPIES = 2
-JOINED_SHARE = 0.15
-NAMED_SHARE = 0.5
-CALM = 0.15  # a post is calm below this probability of being offensive
-# Patterns alone would teach too few ways to speak of a group; these are judged by the teacher.
-RETOLD_SHARE_OF_UNLABELLED = 0.25
+SHORT_POST = 240  # characters
+RETOLD_SHARE = 0.25
 _SOME_PEOPLE = re.compile(
     r"\b(?:(?:these|those|some|all|the) )?(?:they|them|people|folks|guys|liberals|conservatives"
     r"|democrats|republicans|women|men|immigrants|refugees|muslims|y'all)(?![\w'’])",
@@ -35,105 +26,83 @@ _SOME_PEOPLE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Passages:
-    texts: list[str]
-    folds: np.ndarray  # the fold of the labelled post that each comes from, or NO_FOLD
-
-
-def read_unlabelled(paths: Sequence[str], corpus: Corpus) -> list[str]:
+def read_unlabelled(paths: Sequence[str], corpus: Corpus) -> list[Row]:
     """The files' distinct posts, less any that is also labelled and so could be scored."""
-    labelled = set(texts_of(corpus.rows + corpus.test_rows))
-    texts = dict.fromkeys(text for path in paths for text in read_texts(path) if text.strip())
-    unlabelled = [text for text in texts if text not in labelled]
-    if paths and not unlabelled:
+    seen = set(map(text_hash, texts_of(corpus.rows + corpus.test_rows)))
+    seen |= hashes_of_test_sets() if paths and corpus.is_pooled else set()
+    rows = []
+    for path in paths:
+        for text in filter(str.strip, read_texts(path)):
+            if (key := text_hash(text)) not in seen:
+                seen.add(key)
+                rows.append({"text": text, "corpus": Path(path).stem})
+    if paths and not rows:
         raise OlidError(f"There is no unlabelled post in {', '.join(paths)}. Give other files.")
-    return unlabelled
+    return rows
 
 
-def passages_to_label(corpus: Corpus, unlabelled: list[str], seed: int) -> Passages:
-    """Real posts, and variations whose meaning may differ, so that a teacher must judge them."""
-    rng = Random(seed)
+def real_posts(corpus: Corpus, unlabelled: list[Row], seed: int) -> list[Row]:
+    """Each with its `corpus`, and with the `fold` whose fit must not see it."""
+    rows = [
+        row | {"fold": fold} for row, fold in zip(corpus.rows, corpus.folds.tolist(), strict=True)
+    ]
+    rows += [row | {"fold": pooled_fold(row["text"], seed)} for row in corpus.other_rows]
+    rows += [row | {"fold": NO_FOLD} for row in unlabelled]
+    return [{"corpus": "olid"} | row for row in rows]
+
+
+def first_of_each(rows: list[Row], counts: dict[str, int], otherwise: int | None) -> list[Row]:
+    """A sample of each corpus, in an order that makes a larger one hold a smaller."""
+    by_corpus = defaultdict(list)
+    for row in sorted(rows, key=lambda row: text_hash(row["text"])):
+        by_corpus[row["corpus"]].append(row)
+    return [row for name, own in by_corpus.items() for row in own[: counts.get(name, otherwise)]]
+
+
+def short_sample(rows: list[Row], recipe: TaughtRecipe) -> list[Row]:
+    """What a large model can read on a CPU. A short post teaches nearly as much as a long one."""
+    short = [row for row in rows if len(row["text"]) <= SHORT_POST]
+    return first_of_each(short, recipe.samples, OTHER_SAMPLE)
+
+
+def dictionary_rows(count: int) -> list[Row]:
+    """Posts leave most of English unseen, and a student would judge it by rude substrings."""
     counts = word_counts()
-    dictionary = nlargest(DICTIONARY_WORDS, counts, key=counts.__getitem__)
-    labelled = list(zip(texts_of(corpus.rows), corpus.folds.tolist(), strict=True))
-    others = [(text, NO_FOLD) for text in unlabelled]
-    sources = labelled * VARIATIONS_OF_LABELLED
-    sources += rng.sample(others, int(VARIED_SHARE_OF_UNLABELLED * len(others)))
-    # Borrowed words come from unlabelled posts alone, so that no fold leaks into another.
+    return [
+        {"text": word, "fold": NO_FOLD} for word in nlargest(count, counts, key=counts.__getitem__)
+    ]
+
+
+def variations(rows: list[Row], count: int, seed: int) -> list[Row]:
+    """Pieces of posts show which words offend. Posts retold about a group show what does not."""
+    rng, retold = Random(seed), int(RETOLD_SHARE * count)
+    # Borrowed words come from posts that no fold holds, so that none leaks into another.
+    others = [row["text"] for row in rows if row["fold"] == NO_FOLD]
     varied = [
-        (_vary(text, rng.choice(unlabelled or [text]), dictionary, rng), fold)
-        for text, fold in sources
+        {"text": _vary(row["text"], rng.choice(others or [row["text"]]), rng), "fold": row["fold"]}
+        for row in rng.choices(rows, k=count - retold)
     ]
-    count = int(RETOLD_SHARE_OF_UNLABELLED * len(others))
-    varied += _about_groups(labelled + others, count, rng)
-    varied += [
-        (_vary(text, rng.choice(unlabelled), dictionary[:COMMON_WORDS], rng), NO_FOLD)
-        for text in texts_of(counterfactual_rows(count, seed + 1000))
-    ]
-    texts, folds = zip(*labelled, *others, *varied, strict=True)
-    return Passages(list(texts), np.array(folds))
-
-
-def with_copies(texts: list[str], targets: np.ndarray, seed: int) -> tuple[list[str], np.ndarray]:
-    """Add copies that keep their targets: disguised, set among calm posts, or naming a group."""
-    rng = Random(seed)
-    offensive = targets[:, 1]
-    calm = np.flatnonzero(offensive < CALM).tolist()
-    names = group_names(rng, "({many}|a {one}|{adj})")
-    copies, origins = [], []
-    for index, text in enumerate(texts):
-        copies += [augment(text, rng) for _ in range(DISGUISED_COPIES)]
-        origins += [index] * DISGUISED_COPIES
-        if calm and rng.random() < JOINED_SHARE:
-            parts = [index, *rng.choices(calm, k=rng.randint(1, 4))]
-            rng.shuffle(parts)
-            copies.append(" ".join(texts[part] for part in parts))
-            origins.append(max(parts, key=offensive.__getitem__))
-    named = rng.sample(range(len(texts)), int(NAMED_SHARE * len(texts)))
-    copies += [_insert(next(names), texts[index], rng) for index in named]
-    # A name alone makes no post offensive, but it may change whom an offensive one is aimed at.
-    level_a_alone = targets[named]
-    level_a_alone[:, OLID.columns["a"].stop :] = 0
-    return texts + copies, np.vstack([targets, targets[origins], level_a_alone])
-
-
-def _insert(name: str, text: str, rng: Random) -> str:
-    words = text.split()
-    words.insert(rng.randint(0, len(words)), name)
-    return " ".join(words)
-
-
-def _about_groups(posts: list[tuple[str, int]], count: int, rng: Random) -> list[tuple[str, int]]:
-    """Real sentences about some people, said instead of a group drawn at random."""
     sentences = [
-        (sentence, fold)
-        for text, fold in posts
-        for sentence in re.split(r"(?<=[.!?]) +", text)
-        if _SOME_PEOPLE.search(sentence)
+        (sentence, row["fold"])
+        for row in rows
+        for sentence in re.split(r"(?<=[.!?]) +", row["text"])
+        if len(sentence) < SHORT_POST // 2 and _SOME_PEOPLE.search(sentence)
     ]
     names = group_names(rng)
-    return [
-        (_SOME_PEOPLE.sub(next(names), sentence, count=1), fold)
-        for sentence, fold in rng.choices(sentences, k=count if sentences else 0)
+    return varied + [
+        {"text": _SOME_PEOPLE.sub(next(names), sentence, count=1), "fold": fold}
+        for sentence, fold in rng.choices(sentences, k=retold if sentences else 0)
     ]
 
 
-def _vary(text: str, other: str, dictionary: list[str], rng: Random) -> str:
-    words = [word for word in text.split() if word != "@USER"] or [text]
-    kind = rng.randrange(5)
+def _vary(text: str, other: str, rng: Random) -> str:
+    words = _crop([word for word in text.split() if word != "@USER"] or [text], rng)
+    kind = rng.randrange(4)
     if kind == 0:
-        words = _crop(words, rng)
-    elif kind == 1:
         words = [word for word in words if rng.random() > 0.25] or words
-    elif kind == 2:
-        words = _crop(words, rng) + _crop(other.split(), rng)
-    else:
-        words = _crop(words, rng) if kind == 3 else words
-        for _ in range(1 + len(words) // 8):
-            place = rng.randrange(len(words))
-            words[place : place + rng.randint(0, 1)] = [rng.choice(dictionary)]
-    return rng.choice(["", "@USER "]) + " ".join(words)
+    elif kind == 1:
+        words += _crop(other.split(), rng)[:6]
+    return " ".join(words)
 
 
 def _crop(words: list[str], rng: Random) -> list[str]:

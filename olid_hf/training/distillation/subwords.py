@@ -20,20 +20,19 @@ from olid_hf.generated.disguises import augment
 from olid_hf.training.normalizer import emoji_name, tweet_normalizer
 
 _PAD, _UNKNOWN, _START = _SPECIAL = ("[PAD]", "[UNK]", "[CLS]")
-_ALPHABET = " abcdefghijklmnopqrstuvwxyz0!\"#&'()*,-./:?@_"
+_ALPHABET = " abcdefghijklmnopqrstuvwxyz0123456789!$\"#&'()*,-./:?@"
 
 # No piece crosses from one of these to the next: a word, a run of one mark, a flag, a character.
 _CONTRACTION = r"(?:(?<=[a-z])'[a-z]{1,2}\b)?"
-_LETTER = r"(?:[a-z0-9*@]|(?<=[a-z])!(?=[a-z]))"
+_LETTER = r"(?:[a-z0-9*]|(?<=[a-z])!(?=[a-z]))"
 _WORD = re.compile(rf" ?(?:{_LETTER}{{1,40}}{_CONTRACTION}|[!?.]{{1,2}}|[🇦-🇿]{{2}}|\S)")
 
 # How often a word is counted without its space, so that common ones can be found inside hashtags.
 _INNER_SHARE = 0.2
+_DISGUISED_SHARE = 0.5
 
 
-def train_tokenizer(
-    texts: Iterable[str], vocab_size: int, max_length: int
-) -> PreTrainedTokenizerFast:
+def train_tokenizer(texts: Iterable[str], vocab_size: int) -> PreTrainedTokenizerFast:
     """Learn at most `vocab_size` pieces from `texts` and disguised copies of them, repeatably."""
     smallest = len(_SPECIAL) + len(_ALPHABET)
     if vocab_size < smallest:
@@ -57,7 +56,6 @@ def train_tokenizer(
         pad_token=_PAD,
         unk_token=_UNKNOWN,
         cls_token=_START,
-        model_max_length=max_length,
         model_input_names=["input_ids", "attention_mask"],
     )
 
@@ -85,7 +83,8 @@ def _count_words(texts: Iterable[str], normalizer: Normalizer) -> Counter[str]:
     words: Counter[str] = Counter()
     for text in texts:
         words.update(_WORD.findall(normalizer.normalize_str(text)))
-        words.update(_WORD.findall(normalizer.normalize_str(augment(text, rng))))
+        if rng.random() < _DISGUISED_SHARE:
+            words.update(_WORD.findall(normalizer.normalize_str(augment(text, rng))))
     inner = {
         word[1:]: int(count * _INNER_SHARE)
         for word, count in words.items()

@@ -1,34 +1,40 @@
-"""Finished runs as teachers, and the cache of their outputs."""
+"""Teachers: our own finished runs, and other people's classifiers."""
 
 import hashlib
-import json
-from collections.abc import Callable
+import html
+import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
-from transformers import AutoModelForSequenceClassification
+from scipy.special import expit
+from transformers import AutoConfig
 
 from olid_hf.corpora.folds import Corpus
 from olid_hf.errors import OlidError
-from olid_hf.heads import LABELS, LEVELS
-from olid_hf.saving import read_json, staged
+from olid_hf.heads import LEVELS, Heads
+from olid_hf.inference.checkpoint import read_config
+from olid_hf.inference.decisions import probabilities
+from olid_hf.saving import read_json
 from olid_hf.training.cross_validation import finished_records, gather_folds
-from olid_hf.training.examples import encode
-from olid_hf.training.progress import processes, say
+from olid_hf.training.distillation.labeller import Labeller
 from olid_hf.training.recipes import RECIPES
-from olid_hf.training.records import Job, Outcome, Record, write_records
-from olid_hf.training.trainer import OlidTrainer, cpu_has_bfloat16
-from olid_hf.vectors.encoders import load_encoder
+from olid_hf.training.records import Job, Outcome, Record, public_name, write_records
 
-# Outputs are saved this often, which is every few minutes on a CPU.
-LABELLED_AT_ONCE = 40_000
-# Below this probability of OFF, as half of all texts are, a second opinion would change little.
-PLAINLY_HARMLESS = 0.05
+# What our labels are called in the Jigsaw data, from which detoxify's models learned.
+_JIGSAW_NAMES = {
+    "toxic": "OFF",
+    "obscene": "profanity",
+    "threat": "threat",
+    "insult": "insult",
+    "identity_hate": "identity_attack",
+}
 
 
 class Teacher:
+    """A finished run with OLID's three levels. Each of its folds is a model of its own."""
+
     def __init__(self, folder: Path) -> None:
         records = finished_records(folder, LEVELS)
         if not records:
@@ -36,8 +42,8 @@ class Teacher:
                 f"{folder} is not a finished run with all three levels. "
                 f"Make one with: olid-hf train hierarchical --subtask all --output {folder}"
             )
-        self.folder = folder
-        self.record = records["a"]
+        self.folder, self.record = folder, records["a"]
+        self.heads = Heads.of(read_config(folder))
         self.folds = [folder / "folds" / f"fold-{index}" for index in range(self.record["fits"])]
 
     @property
@@ -48,50 +54,54 @@ class Teacher:
         if (self.record["data"], self.record["seed"]) != (corpus.description, seed):
             raise OlidError(
                 f"{self.folder} was trained on other data or with another seed, so it may have "
-                "seen the posts that the student is scored on. Train all teachers on OLID with "
-                "one --seed."
+                "seen the posts that the student is scored on. Give all teachers and the student "
+                "the same corpora, and the teachers one --seed."
             )
 
-    def label(self, fold: int, texts: list[str], cache: Path) -> np.ndarray:
-        """One fold's probabilities for `texts`, computed once."""
-        fingerprint = _fingerprint([self.folds[fold]])
-        parts, read = [], None
-        for start in range(0, len(texts), LABELLED_AT_ONCE):
-            part = texts[start : start + LABELLED_AT_ONCE]
-            digest = hashlib.sha256(json.dumps(part).encode()).hexdigest()[:16]
-            path = cache / f"{fingerprint}-{digest}.npy"
-            if not path.exists():
-                say(f"Fold {fold + 1} of {self.folder}: {start:,} of {len(texts):,} labelled.")
-                read = read or self._reader(fold, cache)
-                probabilities = read(part)
-                if processes().is_main_process:
-                    with staged(path) as draft:
-                        np.save(draft, probabilities.astype(np.float16))
-                processes().wait_for_everyone()
-            parts.append(np.load(path))
-        return np.vstack(parts).astype(np.float32)
+    def label(self, fold: int | None, texts: list[str], cache: Path) -> dict[str, np.ndarray]:
+        """Each label's probabilities by one fold. With None, all folds share out the texts."""
+        folds = self.folds if fold is None else [self.folds[fold]]
+        logits = np.empty((len(texts), len(self.heads.labels)), np.float32)
+        for turn, path in enumerate(folds[: len(texts)]):
+            share = slice(turn, None, len(folds))
+            logits[share] = Labeller(str(path), cache / _fingerprint([path])).logits(texts[share])
+        return dict(zip(self.heads.labels, probabilities(self.heads, logits).T, strict=True))
 
-    def vote(self, texts: list[str], cache: Path, whole_folds: int) -> np.ndarray:
-        """All folds' mean probabilities, of which only the first `whole_folds` read every text.
 
-        The rest share out those that are not plainly harmless. Each stands in for the others,
-        which a student averages.
-        """
-        votes = [self.label(fold, texts, cache) for fold in range(whole_folds)]
-        sharing = len(self.folds) - whole_folds
-        shared = np.mean(votes, axis=0)
-        doubtful = np.flatnonzero(shared[:, LABELS["a"].index("OFF")] >= PLAINLY_HARMLESS)
-        for turn in range(min(sharing, len(doubtful))):
-            rows = doubtful[turn::sharing]
-            shared[rows] = self.label(whole_folds + turn, [texts[row] for row in rows], cache)
-        return np.mean(votes + [shared] * sharing, axis=0)
+class OutsideTeacher:
+    """A stock classifier with Jigsaw's labels, such as `unitary/toxic-bert`."""
 
-    def _reader(self, fold: int, scratch: Path) -> Callable[[list[str]], np.ndarray]:
-        model, tokenizer = load_encoder(str(self.folds[fold]), AutoModelForSequenceClassification)
-        if not torch.accelerator.is_available() and cpu_has_bfloat16():
-            model.bfloat16()
-        trainer = OlidTrainer(model, tokenizer, RECIPES["hierarchical"], scratch, "Labelling")
-        return lambda texts: trainer.probabilities(encode(tokenizer, texts))
+    def __init__(self, model: str, exact: bool = False) -> None:
+        try:
+            names: Any = AutoConfig.from_pretrained(model).id2label
+        except (OSError, ValueError) as error:
+            raise OlidError(
+                f"{model} is neither a finished run nor a classifier that loads "
+                f"({str(error).splitlines()[0]}). Check the name, or make a teacher with: "
+                "olid-hf train hierarchical --output runs/teacher"
+            ) from None
+        self._columns = {_JIGSAW_NAMES[x]: i for i, x in names.items() if x in _JIGSAW_NAMES}
+        if "OFF" not in self._columns:
+            raise OlidError(f"{model} has no label `toxic`. Give one like unitary/toxic-bert.")
+        self.model, self.fingerprint, self._exact = model, public_name(model), exact
+
+    def label(self, texts: list[str], cache: Path) -> dict[str, np.ndarray]:
+        folder = cache / (Path(self.fingerprint).name + "-exact" * self._exact)
+        # As a peer it reads what we read. As a teacher it is spared what it never saw in training.
+        read = texts if self._exact else list(map(_plain, texts))
+        scores = expit(Labeller(self.model, folder, self._exact).logits(read))
+        found = {label: scores[:, column] for label, column in self._columns.items()}
+        return found | {"NOT": 1 - found["OFF"]}
+
+
+def open_teacher(name: str) -> Teacher | OutsideTeacher:
+    folder = Path(name)
+    is_ours = (folder / "run.json").exists() or (folder.is_dir() and not any(folder.glob("*.json")))
+    return Teacher(folder) if is_ours else OutsideTeacher(name)
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.sub(r"@USER\b|\bURL\b|https?://\S+", " ", html.unescape(text)).split())
 
 
 def _fingerprint(folds: list[Path]) -> str:
@@ -101,18 +111,21 @@ def _fingerprint(folds: list[Path]) -> str:
 
 
 def record_vote(teachers: list[Teacher], job: Job, folder: Path) -> dict[str, Record]:
-    """Score the teachers' mean probability, which is what the student is shown."""
+    """Score the mean probability of our own teachers, on the heads that they share."""
+    heads = min((teacher.heads for teacher in teachers), key=len)
+    job = replace(job, corpus=replace(job.corpus, heads=heads))
     outcomes = [gather_folds(job, teacher.folds) for teacher in teachers]
     if any(len(outcome.test) != len(job.corpus.test_rows) for outcome in outcomes):
         job = replace(job, corpus=replace(job.corpus, test_rows=[]))
+    shared, tested = len(heads.labels), len(job.corpus.test_rows)
     vote = Outcome(
-        np.mean([outcome.held_out for outcome in outcomes], axis=0),
-        np.mean([outcome.test[: len(job.corpus.test_rows)] for outcome in outcomes], axis=0),
+        np.mean([outcome.held_out[:, :shared] for outcome in outcomes], axis=0),
+        np.mean([outcome.test[:tested, :shared] for outcome in outcomes], axis=0),
     )
     recipe = replace(
         RECIPES["hierarchical"],
         name="teacher",
-        description="The mean probability of the default model's teachers",
+        description="The mean probability of the encoders that taught the default model",
     )
     return write_records(
         replace(job, recipe=recipe, fits=min(len(teacher.folds) for teacher in teachers)),
@@ -122,9 +135,6 @@ def record_vote(teachers: list[Teacher], job: Job, folder: Path) -> dict[str, Re
         command=" && ".join(teacher.record["command"] for teacher in teachers),
         hardware=teachers[0].record["hardware"],
         settings={"members": [read_json(teacher.folder / "run.json") for teacher in teachers]},
-        encoders=encoders_of(teachers),
+        encoders=[name for teacher in teachers for name in teacher.record["encoders"]],
+        other_sources=teachers[0].record.get("other_sources", []),
     )
-
-
-def encoders_of(teachers: list[Teacher]) -> list[str]:
-    return [name for teacher in teachers for name in teacher.record["encoders"]]

@@ -1,0 +1,42 @@
+"""What a taught model owes, besides its corpora, as its records and its card list it."""
+
+import hashlib
+from pathlib import Path
+
+from olid_hf.training.distillation.recipes import TaughtRecipe
+from olid_hf.training.records import public_name
+
+# By content, so that a user's file of the same name gets no such credit.
+_UNLABELLED = {
+    "63d86028348d51ab9fd59c7606ed22cca128281846b859ac5620ae23f9943a3c": (
+        "TweetEval",
+        "Barbieri et al., 2020",
+        "CC BY 3.0 for its sentiment part, none stated for the rest, and Twitter's terms",
+    ),
+    "9fe913a5e439020df767aaf5b1d00e9c1e42b462ad4549e7a91705611a0e251f": (
+        "SOLID",
+        "Rosenthal et al., 2021",
+        "None stated; Twitter's terms apply",
+    ),
+}
+_MODELS = {
+    "unitary/toxic-bert": ("Unitary, as detoxify's original model", "Apache 2.0"),
+    "sentence-transformers/all-MiniLM-L6-v2": ("Sentence Transformers", "Apache 2.0"),
+}
+
+
+def other_sources(recipe: TaughtRecipe, teachers: list[str]) -> list[dict[str, str]]:
+    """`teachers` are the pretrained models that the teachers are, or were built on."""
+    uses = dict.fromkeys(teachers, "A teacher, or what one was built on")
+    uses.setdefault(public_name(recipe.encoder or recipe.vectors or ""), "Its first weights")
+    sources = [(name, *_MODELS.get(name, ("", "Not known")), use) for name, use in uses.items()]
+    for path in map(Path, recipe.unlabelled):
+        known = _UNLABELLED.get(hashlib.sha256(path.read_bytes()).hexdigest())
+        sources.append((*(known or (path.name, "", "Not known")), "Unlabelled text"))
+    if recipe.dictionary_words:
+        sources.append(("wordsegment's word counts", "Grant Jenks", "Apache 2.0", "English words"))
+    if recipe.foreign_posts:
+        sources.append(("wordfreq", "Speer, 2022", "CC BY-SA 4.0", "Other languages' words"))
+    written = "Model-written, model-labelled posts"
+    sources.append((written, "This project", "MIT", "The kinds of post that the corpora lack"))
+    return [dict(zip(("title", "credit", "terms", "use"), one, strict=True)) for one in sources]

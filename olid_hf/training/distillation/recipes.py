@@ -1,0 +1,82 @@
+"""The settings of the small student, and of the encoder that is taught first."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from olid_hf.training.recipes import SMALL_ENCODER, Recipe
+
+
+@dataclass(frozen=True)
+class TaughtRecipe(Recipe):
+    written_posts: int = 0
+    foreign_posts: int = 0
+    variations: int = 0  # cropped, spliced and retold posts for the teachers to judge
+    dictionary_words: int = 0
+    most_unlabelled: int | None = None  # posts from each file
+    # How much a corpus's own label counts, where teachers give one too.
+    gold_share: float = 1.0
+    # How often an OLID post with levels B and C is shown, since no other corpus has them.
+    olid_repeats: int = 1
+    final_fit: bool = False  # one more fit, on all folds
+    # A large model reads only this many short posts of each corpus or file, or else `OTHER_SAMPLE`.
+    samples: dict[str, int] = field(
+        default_factory=lambda: {
+            "olid": 13_200,
+            "dynahate": 10_000,
+            "jigsaw": 9000,
+            "measuring-hate": 9000,
+            "goemotions": 8000,
+            "solid": 7000,
+            "conda": 6000,
+            "toxic-spans": 5000,
+            "tweeteval": 2000,
+            "wikipedia": 2000,
+        }
+    )
+
+    def shrunk(self) -> "TaughtRecipe":
+        """For a quick run."""
+        counts = ("written_posts", "foreign_posts", "variations", "dictionary_words")
+        fewer: dict[str, Any] = {name: getattr(self, name) // 200 for name in counts}
+        return replace(self, **fewer)
+
+
+OTHER_SAMPLE = 3000
+
+ENCODER = TaughtRecipe(
+    "teacher",
+    "A pretrained encoder, trained on labels whose gaps a teacher filled",
+    "olid-hierarchical",
+    encoder=SMALL_ENCODER,
+    counterfactuals=2000,
+    written_posts=24_000,
+    olid_repeats=3,
+    learning_rate=1.5e-4,
+    schedule="linear",
+    weight_decay=0.01,
+    batch_size=48,
+    epochs=1,
+    dropout=0.1,
+)
+
+STUDENT = TaughtRecipe(
+    "default",
+    "A small convolutional network, distilled from a vote of teachers",
+    "olid-windowed",
+    config={"vocab_size": 34_000, "embedding_size": 64, "context_size": 96},
+    max_tokens=256,
+    vectors=SMALL_ENCODER,
+    counterfactuals=25_000,
+    written_posts=130_000,
+    variations=45_000,
+    dictionary_words=40_000,
+    gold_share=0.5,
+    olid_repeats=3,
+    final_fit=True,
+    learning_rate=6e-3,
+    schedule="linear",
+    weight_decay=0.02,
+    batch_size=512,
+    epochs=2,
+)
+FOREIGN_POSTS = 30_000
