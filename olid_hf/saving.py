@@ -1,21 +1,73 @@
 """Output that appears whole or not at all."""
 
+import errno
 import json
+import os
+import shutil
+import signal
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NoReturn
+
+_PREFIX = ".partial-"
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+_ENDING_SIGNALS = [found for found in signal.Signals if found.name in ("SIGTERM", "SIGHUP")]
+
+
+class WriteError(OSError):
+    """Names the path that the user gave, and not the draft's."""
+
+    def __str__(self) -> str:
+        advice = "Make room, or choose" if self.errno in _NO_ROOM else "Choose"
+        return f"Cannot write {self.filename}: {self.strerror}. {advice} another place."
 
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a place to write a file or folder, which moves to `path` if nothing goes wrong."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
-        draft = Path(folder) / path.name
-        yield draft
-        draft.replace(path)
+    is_started = False
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _exiting_on_signals(), TemporaryDirectory(dir=path.parent, prefix=_PREFIX) as folder:
+            draft, is_started = Path(folder) / path.name, True
+            yield draft
+            _keep_permissions(path, draft)
+            draft.replace(path)
+    except OSError as error:
+        # The caller may also be reading or downloading, and those errors are not about `path`.
+        is_ours = not is_started or error.errno in _NO_ROOM or _PREFIX in str(error.filename)
+        if not (is_ours and error.errno):
+            raise
+        raise WriteError(error.errno, os.strerror(error.errno), str(path)) from error
+
+
+def _keep_permissions(path: Path, draft: Path) -> None:
+    if path.is_file():
+        # Only a member of the group may give a file to it, and Windows has no groups.
+        with suppress(OSError, AttributeError):
+            os.chown(draft, -1, path.stat().st_gid)
+        shutil.copymode(path, draft)
+
+
+@contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """By default these signals end Python at once, which would leave the draft behind."""
+
+    def leave(number: int, _: object) -> NoReturn:
+        raise SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    unhandled = [x for x in _ENDING_SIGNALS if is_main and signal.getsignal(x) is signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def write_json(path: Path, content: Any) -> None:

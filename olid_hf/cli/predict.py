@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,8 @@ from olid_hf.cli.terminal import InertStream, with_progress
 from olid_hf.errors import OlidError
 
 if TYPE_CHECKING:
-    from olid_hf.files.reading import Rows
+    from olid_hf.files.rows import Rows
+    from olid_hf.moderation.labelling import Labelling
 
 
 def predict(
@@ -24,34 +26,59 @@ def predict(
     ] = None,
     source: Annotated[
         Path | None,
-        typer.Option("--input", help="A .csv, .tsv, .jsonl, .parquet or .txt file; - for a pipe."),
+        typer.Option(
+            "--input",
+            help="A .csv, .tsv, .xlsx, .json, .jsonl, .parquet, .txt or .gz file; - for a pipe.",
+        ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(help="A .csv, .tsv, .jsonl or .parquet file to write.")
+        Path | None,
+        typer.Option(help="A .csv, .tsv, .xlsx, .json, .jsonl or .parquet file to write."),
     ] = None,
     text_column: Annotated[
-        str | None, typer.Option(help="The column of posts, if its name is not a usual one.")
+        str | None,
+        typer.Option(help="The column of posts, or a nested field such as data.body."),
     ] = None,
     model: Annotated[
         str | None, typer.Option(help="A checkpoint's folder or Hub id; else the default model.")
+    ] = None,
+    policy: Annotated[
+        str | None,
+        typer.Option(help="Add an action by this policy: a file, strict, standard or relaxed."),
     ] = None,
     threshold: Annotated[
         float | None, typer.Option(help="Call a post OFF from this probability up.")
     ] = None,
     subtask: Annotated[
-        Literal["a", "b", "c"] | None,
-        typer.Option(help="Answer this level for every post, taking those above it as given."),
+        str | None,
+        typer.Option(
+            help="Answer this level (a, b, c or another of the model's) for every post, "
+            "taking those above it as given."
+        ),
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Weigh each word.")] = False,
+    spans: Annotated[bool, typer.Option("--spans", help="Say which characters offend.")] = False,
+    censor: Annotated[
+        bool, typer.Option("--censor", help="Add the post with * for its offending characters.")
+    ] = False,
     output_format: Annotated[
-        Literal["table", "jsonl", "csv", "tsv", "parquet", "offenseval"] | None,
+        Literal["table", "jsonl", "json", "csv", "tsv", "xlsx", "parquet", "offenseval"] | None,
         typer.Option("--format", help="By default what the output's name says, or else a table."),
     ] = None,
     input_format: Annotated[
-        Literal["lines", "jsonl", "csv", "tsv", "parquet"] | None,
+        Literal["lines", "jsonl", "json", "csv", "tsv", "xlsx", "parquet"] | None,
         typer.Option(help="By default what the input's name says, or else a post a line."),
     ] = None,
     encoding: Annotated[str, typer.Option(help="The input's, such as cp1252.")] = "utf-8",
+    sheet: Annotated[
+        str | None, typer.Option(help="The name of a workbook's sheet; else the first.")
+    ] = None,
+    skip_rows: Annotated[
+        int, typer.Option(help="Pass over this many lines of title at the top of the input.")
+    ] = 0,
+    skip_bad_rows: Annotated[
+        bool, typer.Option("--skip-bad-rows", help="Report each unreadable row, and go on.")
+    ] = False,
     id_column: Annotated[
         str | None, typer.Option(help="The column of ids, for --format offenseval.")
     ] = None,
@@ -59,41 +86,104 @@ def predict(
         bool, typer.Option(help="In CSV and TSV, put ' before a cell that a spreadsheet would run.")
     ] = True,
 ) -> None:
-    """Label posts: offensive or not, targeted or not, and at whom."""
+    """Label posts: offensive or not, at whom, and what is wrong with them."""
     from olid_hf.cli.post_table import write_table
+    from olid_hf.files.reading import BINARY_FORMATS, read_rows
+    from olid_hf.files.source import Source
+    from olid_hf.files.writing import text_file
     from olid_hf.inference.classifier import Classifier
     from olid_hf.moderation import output as writers
-    from olid_hf.moderation.labelling import Labelling, summary
+    from olid_hf.moderation.labelling import Labelling
 
     source = _source(texts, source)
     output = None if str(output) == "-" else output
     if output:
         writers.check_output(output, source)
-    file_format = output_format or (writers.format_of(output) if output else "table")
-    if file_format == "parquet" and not output:
-        raise OlidError("Parquet goes to a file. Add --output labelled.parquet.")
-    if file_format == "offenseval" and explain:
-        raise OlidError("OffensEval's format has no place for reasons. Leave out --explain.")
+    if output_format in BINARY_FORMATS and not output:
+        raise OlidError(f"That format goes to a file. Add --output labelled.{output_format}.")
+    for option, is_given in {"--explain": explain, "--spans": spans, "--censor": censor}.items():
+        if is_given and output_format == "offenseval":
+            raise OlidError(f"OffensEval's format holds only labels. Leave out {option}.")
 
-    rows = _rows(texts, source, encoding, input_format)
-    column = rows.text_column(text_column)
-    classifier = Classifier(model or DEFAULT_MODEL)
-    labelling = Labelling(classifier, rows, column, subtask, threshold, explain)
-    # Rows that scroll past are their own progress.
-    batches = labelling if not output and sys.stdout.isatty() else with_progress(labelling)
+    with _advice_on_bad_rows():
+        if source:
+            rows = read_rows(
+                *(source, encoding, input_format),
+                text_column=text_column,
+                sheet=sheet,
+                skip_rows=skip_rows,
+                # A stream cannot be mended and read again, so it always goes on.
+                skip_bad_rows=skip_bad_rows or Source(source).live,
+            )
+        else:
+            rows = _typed_rows(texts or [])
+        file_format = output_format or (writers.format_of(output, rows) if output else "table")
+        column = rows.text_column(text_column)
+        classifier = Classifier(model or DEFAULT_MODEL, policy)
+        labelling = Labelling(classifier, rows, column, subtask, threshold, explain, spans, censor)
+        # Rows that scroll past are their own progress.
+        batches = labelling if not output and sys.stdout.isatty() else with_progress(labelling)
 
-    if output and file_format == "parquet":
-        writers.save_parquet(labelling, batches, output)
-    else:
-        with writers.text_file(output) if output else _standard_output(file_format) as stream:
-            if file_format == "table":
-                write_table(labelling, batches, stream)
-            elif file_format == "offenseval":
-                writers.write_submission(labelling, batches, stream, id_column, escape_formulas)
+        with _ending_a_stream_on_ctrl_c(labelling):
+            if output and file_format in BINARY_FORMATS:
+                writers.save(labelling, batches, output, file_format, escape_formulas)
             else:
-                writers.write_text(labelling, batches, stream, file_format, escape_formulas)
+                with text_file(output) if output else _standard_output(file_format) as stream:
+                    if file_format == "table":
+                        write_table(labelling, batches, stream)
+                    elif file_format == "offenseval":
+                        writers.write_submission(
+                            labelling, batches, stream, id_column, escape_formulas
+                        )
+                    else:
+                        writers.write_text(labelling, batches, stream, file_format, escape_formulas)
+
     if source or output:
-        typer.echo(summary(labelling.counts) + (f" Wrote {output}." if output else ""), err=True)
+        _summarise(labelling, output)
+    if labelling.is_stopped:
+        raise typer.Exit(128 + signal.SIGINT)
+    if labelling.counts.bad_rows and not skip_bad_rows:
+        raise typer.Exit(1)
+
+
+def _summarise(labelling: "Labelling", output: Path | None) -> None:
+    from olid_hf.moderation.counts import summary
+
+    sentences = [summary(labelling.counts)]
+    if labelling.rows.format != "lines":
+        sentences.append(f"Read the column {labelling.text_column!r}.")
+    if output:
+        sentences.append(f"Wrote {output}.")
+    typer.echo(" ".join(sentences), err=True)
+
+
+@contextmanager
+def _advice_on_bad_rows() -> Iterator[None]:
+    from olid_hf.files.source import BadRow
+
+    try:
+        yield
+    except BadRow as error:
+        raise OlidError(f"{error} To go on past such rows, add --skip-bad-rows.") from None
+
+
+@contextmanager
+def _ending_a_stream_on_ctrl_c(labelling: "Labelling") -> Iterator[None]:
+    """Ctrl-C is how a stream ends, so it keeps the rows so far. A second one stops at once."""
+    usual = signal.getsignal(signal.SIGINT)
+
+    def stop(*_: object) -> None:
+        labelling.is_stopped = True
+        signal.signal(signal.SIGINT, usual)
+
+    if not labelling.rows.live or usual is signal.SIG_IGN:
+        yield
+        return
+    signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def _source(texts: list[str] | None, source: Path | None) -> Path | None:
@@ -109,17 +199,14 @@ def _source(texts: list[str] | None, source: Path | None) -> Path | None:
     return Path("-")
 
 
-def _rows(
-    texts: list[str] | None, source: Path | None, encoding: str, file_format: str | None
-) -> "Rows":
-    from olid_hf.files.reading import FORMAT_OF_SUFFIX, Rows, read_rows
+def _typed_rows(texts: list[str]) -> "Rows":
+    from olid_hf.files.reading import format_of_name
+    from olid_hf.files.rows import Rows
 
-    if source:
-        return read_rows(source, encoding, file_format)
-    for text in texts or []:
-        if Path(text).suffix in FORMAT_OF_SUFFIX.keys() - {""} and os.path.isfile(text):
+    for text in texts:
+        if Path(text).suffix and format_of_name(Path(text)) and os.path.isfile(text):
             typer.echo(f"Labelling the name {text!r}. To label that file, use --input.", err=True)
-    return Rows("the command line", ["text"], enumerate(({"text": t} for t in texts or []), 1))
+    return Rows("the command line", ["text"], enumerate(({"text": t} for t in texts), 1))
 
 
 @contextmanager
@@ -129,5 +216,5 @@ def _standard_output(file_format: str) -> Iterator[TextIO]:
         # A table suits the terminal's encoding. Data is UTF-8 wherever it is written.
         encoding = stream.encoding if file_format == "table" else "utf-8"
         stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="")
-    is_raw = file_format not in ("table", "jsonl")
+    is_raw = file_format not in ("table", "json", "jsonl")
     yield InertStream(stream) if is_raw and stream.isatty() else stream

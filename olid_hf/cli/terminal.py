@@ -32,6 +32,9 @@ class InertStream(io.StringIO):
     def flush(self) -> None:
         self._stream.flush()
 
+    def isatty(self) -> bool:
+        return True
+
 
 def with_progress(batches: Iterable[list[Item]]) -> Iterator[list[Item]]:
     """Count rows on standard error: in place in a terminal, and now and then in a log."""

@@ -1,95 +1,114 @@
 """The columns that labelling adds to a row."""
 
-from itertools import count
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from olid_hf.errors import OlidError
-from olid_hf.heads import LANGUAGE, LEVELS
+from olid_hf.heads import LANGUAGE, LEVELS, column_of
 from olid_hf.moderation.labelling import Labelled, Labelling
 
-if TYPE_CHECKING:
-    import pyarrow
-
 PREFIX = "predicted_"
-_NO_SPAN = (None, None)
+_WORD = {"text": "string", "start": "int64", "end": "int64", "weight": "double"}
+
+
+class _Column(NamedTuple):
+    name: str
+    kind: Any  # as `write_parquet` takes it, or None for a column that only JSON has
+    read: Callable[[Labelled], Any]
 
 
 class AddedColumns:
     """A `Prediction`'s fields: nested as they are for JSON, or `flat` for a table.
 
-    If the input already uses one of the names, as a labelled file does, all get a prefix.
+    If the input already uses one of the main names, as a labelled file does, all get a prefix.
+    Any other name, such as `categories`, gets one only if it is itself taken.
     """
 
     def __init__(self, labelling: Labelling, flat: bool) -> None:
-        self._rows, self._flat = labelling.rows, flat
-        heads = labelling.classifier.heads
-        self._labels = [label for head in heads.exclusive for label in head.labels]
-        self._categories = labelling.classifier.categories
-        self._other_heads = [name for name in labelling.classifier.levels if name not in LEVELS]
-        self._has_language = LANGUAGE in heads
-        types = {f"subtask_{level}": "string" for level in LEVELS}
-        if flat:
-            types |= {f"score_{label}": "double" for label in self._labels}
-            types |= {"span_start": "int64", "span_end": "int64"}
-        else:
-            types |= {"scores": "", "span": ""}
-        types |= {"skipped": "string"} | ({"words": "words"} if labelling.explain else {})
-        if flat:
-            types |= {f"score_{label}": "double" for label in self._categories}
-        elif self._categories:
-            types["categories"] = ""
-        types |= {"english": "bool"} if self._has_language else {}
-        types |= dict.fromkeys(self._other_heads, "string")
-        prefix = next(
-            PREFIX * times
-            for times in count()
-            if not self._rows.find_column(*(PREFIX * times + name for name in types))
-        )
-        self._types = {prefix + name: kind for name, kind in types.items()}
-        self.names = list(self._types)
+        self._rows = rows = labelling.rows
+        main, further = list(_main(labelling, flat)), list(_further(labelling, flat))
+        prefix = ""
+        while rows.find_column(*(prefix + column.name for column in main)):
+            prefix += PREFIX
+        self.types: dict[str, Any] = {}
+        for column in main + further:
+            name = prefix + column.name
+            while name in self.types or rows.find_column(name):
+                name = PREFIX + name
+            self.types[name] = column.kind
+        self.names = list(self.types)
+        self._readers = [column.read for column in main + further]
 
-    def arrow_fields(self) -> "list[pyarrow.Field]":
-        import pyarrow
-
-        word = {"text": "string", "start": "int64", "end": "int64", "weight": "double"}
-        words = pyarrow.list_(pyarrow.struct(word))
-        return [pyarrow.field(n, words if t == "words" else t) for n, t in self._types.items()]
+    def values(self, row: Labelled) -> dict[str, Any]:
+        return {name: read(row) for name, read in zip(self.names, self._readers)}  # noqa: B905
 
     def record(self, row: Labelled) -> dict[str, Any]:
         """The row's own fields, then ours."""
-        answer = row.prediction
-        values: list[Any] = [answer.subtask_a, answer.subtask_b, answer.subtask_c]
-        if self._flat:
-            values += map(answer.scores.get, self._labels)
-            values += answer.span or _NO_SPAN
-        else:
-            values += answer.scores, answer.span
-        values.append(answer.skipped)
-        if row.words is not None:
-            values.append(
-                [
-                    {
-                        "text": word.text.encode(errors="replace").decode(),
-                        "start": word.start,
-                        "end": word.end,
-                        "weight": word.weight,
-                    }
-                    for word in row.words
-                ]
-            )
-        if self._flat:
-            values += map(answer.categories.get, self._categories)
-        elif self._categories:
-            values.append(answer.categories)
-        values += [answer.english] * self._has_language
-        values += map(answer.label, self._other_heads)
-
-        record = row.fields.copy()
-        record.update(zip(self.names, values, strict=True))
-        if len(record) < len(row.fields) + len(values):
+        record = row.fields | self.values(row)
+        if len(record) < len(row.fields) + len(self.names):
             key = next(name for name in self.names if name in row.fields)
             raise OlidError(
                 f"{self._rows.place(row.line)}: the result would overwrite the key {key!r}. "
                 f"Rename it, or put it in the first row too, so that ours start with {PREFIX!r}."
             )
         return record
+
+
+def _main(labelling: Labelling, flat: bool) -> Iterator[_Column]:
+    yield from (_field(column_of(level), "string") for level in LEVELS)
+    if flat:
+        heads = labelling.classifier.heads.exclusive
+        yield from (_score(label) for head in heads for label in head.labels)
+        yield _Column("span_start", "int64", lambda row: (x := row.prediction.span) and x[0])
+        yield _Column("span_end", "int64", lambda row: (x := row.prediction.span) and x[1])
+    else:
+        yield from (_field("scores"), _field("span"))
+    yield _field("skipped", "string")
+    if labelling.explain:
+        yield _Column("words", [_WORD], _words)
+
+
+def _further(labelling: Labelling, flat: bool) -> Iterator[_Column]:
+    classifier = labelling.classifier
+    if flat:
+        yield from map(_category, classifier.categories)
+    elif classifier.categories:
+        yield _field("categories")
+    if LANGUAGE.labels[0] in classifier.heads.labels:
+        yield _field("english", "bool")
+    yield from (_label(head) for head in classifier.levels if head not in LEVELS)
+    if labelling.spans:
+        yield _Column("spans", [["int64"]], attrgetter("spans"))
+    if labelling.censor:
+        yield _Column("censored", "string", attrgetter("censored"))
+    if classifier.policy:
+        yield from (_field("action", "string"), _field("rule", "string"))
+
+
+def _field(name: str, kind: str | None = None) -> _Column:
+    return _Column(name, kind, attrgetter(f"prediction.{name}"))
+
+
+def _score(label: str) -> _Column:
+    return _Column(f"score_{label}", "double", lambda row: row.prediction.scores.get(label))
+
+
+def _category(label: str) -> _Column:
+    return _Column(f"score_{label}", "double", lambda row: row.prediction.categories.get(label))
+
+
+def _label(head: str) -> _Column:
+    return _Column(column_of(head), "string", lambda row: row.prediction.label(head))
+
+
+def _words(row: Labelled) -> list[dict[str, Any]]:
+    return [
+        {
+            "text": word.text.encode(errors="replace").decode(),
+            "start": word.start,
+            "end": word.end,
+            "weight": word.weight,
+        }
+        for word in row.words or ()
+    ]

@@ -1,16 +1,19 @@
 """Rows in, labelled rows out, a bounded batch at a time."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from queue import Queue
-from threading import Thread
 from typing import Any, NamedTuple
 
-from olid_hf.files.reading import Row, Rows
+from olid_hf.files.arrivals import as_they_come
+from olid_hf.files.rows import Row, Rows
+from olid_hf.files.source import BadRow
 from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
 from olid_hf.inference.prediction import Prediction, Word
+from olid_hf.inference.spans import Span, masked
+from olid_hf.moderation.counts import Counts, summary
+
+__all__ = ["Labelled", "Labelling", "summary"]
 
 logger = logging.getLogger(__name__)
 
@@ -27,11 +30,17 @@ class Labelled(NamedTuple):
     text: str
     prediction: Prediction
     words: list[Word] | None
+    # None unless they were asked for, and for a post that was too long to read.
+    spans: list[Span] | None = None
+
+    @property
+    def censored(self) -> str | None:
+        return None if self.spans is None else masked(self.text, self.spans, "*")
 
 
 @dataclass
 class Labelling:
-    """Iterates once over batches of labelled rows, counting them by label or reason for none."""
+    """Iterates once over batches of labelled rows, and counts them."""
 
     classifier: Classifier
     rows: Rows
@@ -39,11 +48,17 @@ class Labelling:
     subtask: str | None = None
     threshold: float | None = None
     explain: bool = False
-    counts: Counter[str] = field(default_factory=Counter)
+    spans: bool = False
+    censor: bool = False
+    counts: Counts = field(default_factory=Counts)
+    # Set this to end a live stream after the rows that have already come.
+    is_stopped: bool = False
 
     def __post_init__(self) -> None:
-        # Refuses a wrong level or threshold before any output is written.
+        # Refuses what this model cannot do before any output is written.
         self.classifier.predict([], self.subtask, self.threshold)
+        if self.spans or self.censor:
+            self.classifier.find_spans("a")
 
     @property
     def level(self) -> str:
@@ -52,35 +67,51 @@ class Labelling:
 
     def __iter__(self) -> Iterator[list[Labelled]]:
         most = _EXPLAINED_CHARACTERS_PER_BATCH if self.explain else _CHARACTERS_PER_BATCH
-        arrivals = _as_they_come(self.rows) if self.rows.live else ((r, True) for r in self.rows)
         rows, texts, characters = [], [], 0
-        for row, more_is_ready in arrivals:
-            rows.append(row)
-            texts.append(self.rows.text(row, self.text_column))
-            characters += len(texts[-1])
-            if len(rows) == _ROWS_PER_BATCH or characters >= most or not more_is_ready:
+        live = as_they_come(self.rows, lambda: self.is_stopped)
+        for row in live if self.rows.live else self.rows:
+            if row and (text := self._text(row)) is not None:
+                rows.append(row)
+                texts.append(text)
+                characters += len(text)
+            if rows and (not row or len(rows) == _ROWS_PER_BATCH or characters >= most):
                 yield self._label(rows, texts)
                 rows, texts, characters = [], [], 0
         if rows:
             yield self._label(rows, texts)
+        self.counts.bad_rows = self.rows.bad_rows.count
+
+    def _text(self, row: Row) -> str | None:
+        try:
+            return self.rows.text(row, self.text_column)
+        except BadRow as error:
+            self.rows.bad_rows.report(str(error))
+            return None
 
     def _label(self, rows: list[Row], texts: list[str]) -> list[Labelled]:
         # Oversized posts are reported here and not by the classifier, which knows no line numbers.
         readable = [text if len(text) <= MAX_CHARACTERS else "" for text in texts]
         predictions = self.classifier.predict(readable, self.subtask, self.threshold)
-        batch = []
+        batch, level, counts = [], self.level, self.counts
         for (line, fields), text, prediction in zip(rows, texts, predictions, strict=True):
             if len(text) > MAX_CHARACTERS:
-                prediction.skipped = "too long"
-                self._report_too_long(line)
-            words = None
+                self._mark_too_long(line, prediction)
+            words = spans = None
             if self.explain:
                 words = [] if prediction.skipped else self.classifier.explain(text, self.subtask)
-            self.counts[prediction.skipped or prediction.label(self.level) or "scored"] += 1
-            batch.append(Labelled(line, fields, text, prediction, words))
+            if (self.spans or self.censor) and prediction.skipped != "too long":
+                spans = self.classifier.find_spans(text) if _is_flagged(prediction) else []
+            counts[prediction.skipped or prediction.label(level) or "scored"] += 1
+            counts.not_english += prediction.english is False
+            if prediction.action:
+                counts.actions[prediction.action] += 1
+            batch.append(Labelled(line, fields, text, prediction, words, spans))
         return batch
 
-    def _report_too_long(self, line: int) -> None:
+    def _mark_too_long(self, line: int, prediction: Prediction) -> None:
+        prediction.skipped = "too long"
+        if policy := self.classifier.policy:
+            prediction.action, prediction.rule = policy.decide(prediction)
         if self.counts["too long"] < _MOST_REPORTS:
             logger.warning(
                 "%s: over %s characters, so it gets no label. Split it to have it read.",
@@ -89,27 +120,7 @@ class Labelling:
             )
 
 
-def summary(counts: Counter[str]) -> str:
-    """Such as "8 rows: 6 NOT, 1 OFF, 1 blank."."""
-    parts = ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items()))
-    rows = f"{counts.total():,} row{'' if counts.total() == 1 else 's'}"
-    return f"{rows}: {parts}." if parts else f"{rows}."
-
-
-def _as_they_come(rows: Rows) -> Iterator[tuple[Row, bool]]:
-    """Each row, and whether another is waiting: a slow stream must not wait for a full batch."""
-    waiting: Queue[Row | Exception | None] = Queue(_ROWS_PER_BATCH)
-
-    def read() -> None:
-        try:
-            for row in rows:
-                waiting.put(row)
-            waiting.put(None)
-        except Exception as error:
-            waiting.put(error)
-
-    Thread(target=read, daemon=True).start()
-    while (item := waiting.get()) is not None:
-        if isinstance(item, Exception):
-            raise item
-        yield item, not waiting.empty()
+def _is_flagged(prediction: Prediction) -> bool:
+    """A model with no level A clears no post, and a policy may block a word in a NOT one."""
+    is_cleared = prediction.subtask_a == "NOT" and prediction.action in (None, "allow")
+    return not (is_cleared or prediction.skipped)

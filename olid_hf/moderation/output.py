@@ -2,28 +2,34 @@
 
 import csv
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
 from olid_hf.errors import OlidError
 from olid_hf.files.column_names import ID_COLUMNS
-from olid_hf.files.reading import FORMAT_OF_SUFFIX, STANDARD_INPUT, read_rows
+from olid_hf.files.nesting import value_at
+from olid_hf.files.reading import BINARY_FORMATS, FORMAT_OF_SUFFIX, format_of_name, read_rows
+from olid_hf.files.rows import Rows
+from olid_hf.files.source import STANDARD_INPUT
+from olid_hf.files.text_lines import BYTE_ORDER_MARK
+from olid_hf.files.values import as_text
 from olid_hf.files.writing import (
     Batches,
-    as_text,
+    draft_of,
     escape_formula,
     surveyed,
+    text_file,
     write_csv,
+    write_json_array,
     write_jsonl,
-    write_parquet,
 )
 from olid_hf.inference.classifier import Classifier
 from olid_hf.moderation.columns import AddedColumns
+from olid_hf.moderation.counts import Counts
 from olid_hf.moderation.labelling import Labelled, Labelling
-from olid_hf.saving import staged
 
 WRITTEN_SUFFIXES = {suffix for suffix, kind in FORMAT_OF_SUFFIX.items() if kind != "lines"}
 
@@ -35,47 +41,60 @@ def label_file(
     *,
     text_column: str | None = None,
     encoding: str = "utf-8",
+    sheet: str | None = None,
+    skip_rows: int = 0,
+    skip_bad_rows: bool = False,
     subtask: str | None = None,
     threshold: float | None = None,
     explain: bool = False,
+    spans: bool = False,
+    censor: bool = False,
     escape_formulas: bool = True,
     progress: Callable[[int], object] = lambda rows: None,
-) -> Counter[str]:
+) -> Counts:
     """Do what `olid-hf predict --input source --output output` does.
 
     Args:
+        classifier: Give it a policy to get the columns `action` and `rule`.
         progress: Called after each batch with the number of rows so far.
 
     Returns:
-        The number of rows with each label, and of those that were "blank" or "too long".
+        A `Counter` of the rows with each label, and of those that were "blank" or "too long".
+        It also has the attributes `not_english`, `actions` and `bad_rows`.
     """
     output = Path(output)
     check_output(output, source)
-    file_format = format_of(output)
-    rows = read_rows(source, encoding)
-    column = rows.text_column(text_column)
-    labelling = Labelling(classifier or Classifier(), rows, column, subtask, threshold, explain)
+    rows = read_rows(
+        source,
+        encoding,
+        text_column=text_column,
+        sheet=sheet,
+        skip_rows=skip_rows,
+        skip_bad_rows=skip_bad_rows,
+    )
+    file_format, column = format_of(output, rows), rows.text_column(text_column)
+    classifier = classifier or Classifier()
+    labelling = Labelling(classifier, rows, column, subtask, threshold, explain, spans, censor)
 
     def batches() -> Iterator[list[Labelled]]:
         for batch in labelling:
             yield batch
             progress(labelling.counts.total())
 
-    if file_format == "parquet":
-        save_parquet(labelling, batches(), output)
-    else:
-        with text_file(output) as stream:
-            write_text(labelling, batches(), stream, file_format, escape_formulas)
+    save(labelling, batches(), output, file_format, escape_formulas)
     return labelling.counts
 
 
-def format_of(output: Path) -> str:
-    if output.suffix.lower() not in WRITTEN_SUFFIXES:
+def format_of(output: Path, rows: Rows | None = None) -> str:
+    """A `.json` name gets an array if the rows came in one, and JSON Lines otherwise."""
+    file_format = format_of_name(output)
+    if file_format is None or file_format == "lines":
         raise OlidError(
             f"Cannot tell how to write {output}. "
-            "End its name with .csv, .tsv, .jsonl or .parquet, or give --format."
+            "End its name with .csv, .tsv, .xlsx, .json, .jsonl or .parquet, or give --format."
         )
-    return FORMAT_OF_SUFFIX[output.suffix.lower()]
+    is_array = rows is not None and rows.format == "json"
+    return "jsonl" if file_format == "json" and not is_array else file_format
 
 
 def check_output(output: Path, source: str | Path | None) -> None:
@@ -88,14 +107,20 @@ def check_output(output: Path, source: str | Path | None) -> None:
         raise OlidError(f"{output} is the input. Give the output another name.")
 
 
-@contextmanager
-def text_file(path: Path) -> Iterator[TextIO]:
-    # Half an emoji has no UTF-8, so it is written as JSON would write it.
-    with (
-        staged(path.resolve()) as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
-    ):
-        yield stream
+def save(
+    labelling: Labelling,
+    batches: Iterable[list[Labelled]],
+    path: Path,
+    file_format: str,
+    escape_formulas: bool,
+) -> None:
+    if file_format in BINARY_FORMATS:
+        write = _write_parquet if file_format == "parquet" else _write_workbook
+        with draft_of(path) as draft:
+            write(labelling, batches, draft)
+    else:
+        with text_file(path) as stream:
+            write_text(labelling, batches, stream, file_format, escape_formulas)
 
 
 def write_text(
@@ -105,24 +130,18 @@ def write_text(
     file_format: str,
     escape_formulas: bool,
 ) -> None:
-    """Write "jsonl", "csv" or "tsv"."""
-    added = AddedColumns(labelling, flat=file_format != "jsonl")
-    if file_format == "jsonl":
-        return write_jsonl(_records(added, batches), stream)
-    with _as_table(labelling, added, batches) as (own, records):
-        delimiter = "\t" if file_format == "tsv" else ","
-        write_csv(records, [*own, *added.names], stream, delimiter, escape_formulas)
-
-
-def save_parquet(labelling: Labelling, batches: Iterable[list[Labelled]], path: Path) -> None:
-    import pyarrow
-
-    added, schema = AddedColumns(labelling, flat=True), labelling.rows.schema
-    with staged(path.resolve()) as draft, _as_table(labelling, added, batches) as (own, records):
-        schema = pyarrow.schema(own.items()) if schema is None else schema
-        # The metadata is where pandas keeps its index and its own types.
-        schema = pyarrow.schema([*schema, *added.arrow_fields()], schema.metadata)
-        write_parquet(records, schema, draft)
+    """Write "json", "jsonl", "csv" or "tsv"."""
+    rows, is_json = labelling.rows, file_format in ("json", "jsonl")
+    added = AddedColumns(labelling, flat=not is_json)
+    if is_json:
+        write = write_jsonl if file_format == "jsonl" else write_json_array
+        return write(_records(added, batches), stream)
+    # The spreadsheet that saved the input needs the same separator and mark to open the output.
+    separator = "\t" if file_format == "tsv" else rows.separator if rows.separator in ";|" else ","
+    with _as_table(rows, added, batches, survey=rows.ragged) as (own, records):
+        if rows.has_mark and not stream.isatty():
+            stream.write(BYTE_ORDER_MARK)
+        write_csv(records, [*own, *added.names], stream, separator, escape_formulas)
 
 
 def write_submission(
@@ -133,14 +152,35 @@ def write_submission(
     escape_formulas: bool,
 ) -> None:
     """OffensEval's format: `id,label` for one level, with no header."""
-    column = labelling.rows.column("id", id_column, ID_COLUMNS)
+    column = labelling.rows.path("id", id_column, ID_COLUMNS)
     writer = csv.writer(stream, lineterminator="\n")
     for batch in batches:
         for row in batch:
-            row_id = as_text(row.fields.get(column))
+            row_id = as_text(value_at(row.fields, column))
             label = row.prediction.label(labelling.level)
             writer.writerow([escape_formula(row_id) if escape_formulas else row_id, label])
         stream.flush()
+
+
+def _write_parquet(labelling: Labelling, batches: Iterable[list[Labelled]], path: Path) -> None:
+    from olid_hf.files.parquet import write_beside, write_parquet
+
+    rows, added = labelling.rows, AddedColumns(labelling, flat=True)
+    if rows.arrow:
+        rows.arrow.converted = [rows.holder_of(labelling.text_column)]
+        results = ((row.line, added.values(row)) for row in chain.from_iterable(batches))
+        return write_beside(rows.arrow, results, added.types, path)
+    is_typed = rows.ragged or rows.format == "xlsx"
+    with _as_table(rows, added, batches, survey=is_typed) as (own, records):
+        write_parquet(records, own | added.types, path)
+
+
+def _write_workbook(labelling: Labelling, batches: Iterable[list[Labelled]], path: Path) -> None:
+    from olid_hf.files.workbook import write_workbook
+
+    rows, added = labelling.rows, AddedColumns(labelling, flat=True)
+    with _as_table(rows, added, batches, survey=rows.ragged) as (own, records):
+        write_workbook(records, [*own, *added.names], path)
 
 
 def _records(added: AddedColumns, batches: Iterable[list[Labelled]]) -> Batches:
@@ -149,11 +189,12 @@ def _records(added: AddedColumns, batches: Iterable[list[Labelled]]) -> Batches:
 
 @contextmanager
 def _as_table(
-    labelling: Labelling, added: AddedColumns, batches: Iterable[list[Labelled]]
+    rows: Rows, added: AddedColumns, batches: Iterable[list[Labelled]], survey: bool
 ) -> Iterator[tuple[dict[str, str], Batches]]:
-    """All the input's columns with their types, and the records."""
-    if not labelling.rows.ragged:
-        yield dict.fromkeys(labelling.rows.columns, "string"), _records(added, batches)
+    """The input's columns with their types, and the records. A survey reads every row first."""
+    known = dict.fromkeys(rows.columns, "string")
+    if not survey:
+        yield known, _records(added, batches)
         return
     with surveyed(_records(added, batches)) as (types, records):
-        yield {name: kind for name, kind in types.items() if name not in added.names}, records
+        yield known | {name: types[name] for name in types if name not in added.types}, records

@@ -66,7 +66,7 @@ def test_a_file_gets_a_summary_apart_from_its_rows(predict):
     first, blank, *_ = map(json.loads, output.splitlines())
     assert first.items() >= {"ID": "007", "Comment": "you idiot", "subtask_c": "IND"}.items()
     assert (blank["subtask_a"], blank["scores"], blank["skipped"]) == (None, {}, "blank")
-    assert messages == "4 rows: 1 NOT, 2 OFF, 1 blank.\n"
+    assert messages == "4 rows: 1 NOT, 2 OFF, 1 blank. Read the column 'Comment'.\n"
 
 
 def test_the_shared_sample_comes_back_unchanged(predict, cases_dir):
@@ -114,7 +114,7 @@ def test_a_long_post_shows_the_passage_that_decided(predict):
         ("--input absent.csv", "There is no file absent.csv"),
         ("--input posts.csv --output ./posts.csv", "is the input"),
         ("--input posts.csv --output .", "not an ordinary file"),
-        ("--input posts.csv --output out.xlsx", "End its name with .csv"),
+        ("--input posts.csv --output out.xls", "End its name with .csv"),
         ("--input posts.csv --output out.csv --text-column body", "'ID', 'Comment'"),
         ("--input posts.csv --output out.csv --threshold 80", "from 0 to 1"),
         ("a --threshold 0.5 --subtask b", "does not apply to level b"),

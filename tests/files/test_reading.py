@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import re
 
 import pyarrow
@@ -8,7 +9,6 @@ import pyarrow.parquet
 import pytest
 
 from olid_hf import OlidError
-from olid_hf.files.delimited import parse_delimited
 from olid_hf.files.reading import read_rows, read_texts
 
 TEXTS = ["Yes, quite; so", 'He wrote "hi",\nthen left', "NA", "", "null", " =2+2 ", "naïve 😍"]
@@ -202,10 +202,11 @@ def test_a_post_that_resembles_a_header_is_kept(save):
 
 
 def test_a_live_table_does_not_wait_for_more_rows():
-    lines = iter(["remarks\n", "one\n", "two\n"])
-    _, rows = parse_delimited(lines, "a pipe", live=True)
-    assert next(rows) == (2, {"remarks": "one"})
-    assert list(lines) == ["two\n"]
+    theirs, ours = os.pipe()
+    with open(theirs, "rb"), open(ours, "wb", buffering=0) as pipe:
+        pipe.write(b"remarks\none\n")
+        rows = read_rows(f"/dev/fd/{theirs}", file_format="csv")
+        assert next(iter(rows)) == (2, {"remarks": "one"})
 
 
 def test_a_lone_column_with_an_unusual_name_keeps_its_first_rows(save):

@@ -1,0 +1,173 @@
+"""JSON Lines, which streams, and JSON documents, which are read whole."""
+
+import io
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from olid_hf.errors import OlidError
+from olid_hf.files import limits
+from olid_hf.files.column_names import is_usual_for_text, plain_name
+from olid_hf.files.nesting import nested_fields
+from olid_hf.files.rows import Row, Rows
+from olid_hf.files.source import Source
+from olid_hf.files.text_lines import TextLines, Undecoded, numbered_lines, wrong_encoding
+from olid_hf.files.values import JSON_DECODER
+
+logger = logging.getLogger(__name__)
+
+_ROWS_FOR_COLUMNS = 1000
+_ITEMS_FOR_CHOOSING_A_LIST = 20
+_NOT_SPACE = re.compile(r"\S")
+_ONE_TO_A_LINE = (
+    'Each line must be one whole JSON object, such as {"text": "a post"}. '
+    "If the whole file is one array or object, end its name with .json."
+)
+
+
+def read_json_lines(source: Source, lines: Iterator[str] | None = None) -> Rows:
+    objects = _objects(source, lines or iter(TextLines(source)))
+    return _rows(source, objects, "jsonl", source.live)
+
+
+def read_json(source: Source) -> Rows:
+    """An array, or an object that holds one. Many programs also give JSON Lines this name."""
+    lines = iter(TextLines(source))
+    opening, filled = [], []
+    for line in lines:
+        opening.append(line)
+        filled += [line] * bool(line.strip())
+        if len(filled) == 2:
+            break
+    lines = chain(opening, lines)
+    if len(filled) == 2 and filled[0].lstrip()[0] == "{" and any(map(_is_one_object, filled)):
+        return read_json_lines(source, lines)
+
+    values = list(_values(source, _whole_text(source, lines)))
+    within = ""
+    if len(values) == 1 and isinstance(values[0], dict):
+        within, values = _list_of_posts(values[0], source)
+    items = chain.from_iterable(value if isinstance(value, list) else [value] for value in values)
+    rows = _rows(source, _items(source, items), "json", live=False)
+    rows.within = within
+    return rows
+
+
+def _rows(source: Source, objects: Iterator[Row], file_format: str, live: bool) -> Rows:
+    # A live stream must not wait for more rows.
+    first = list(islice(objects, 1 if live else _ROWS_FOR_COLUMNS))
+    if not first:
+        raise OlidError(
+            f"{source.name} is empty{' but for bad rows' * bool(source.bad_rows.count)}."
+        )
+    sample = [fields for _, fields in first]
+    keys = list(dict.fromkeys(chain(*sample)))
+    return Rows(
+        source.name, keys, chain(first, objects), file_format, live, source.bad_rows, sample
+    )
+
+
+def _objects(source: Source, lines: Iterator[str]) -> Iterator[Row]:
+    for number, line in numbered_lines(source, lines):
+        if not line.strip():
+            continue
+        try:
+            fields = JSON_DECODER.decode(line)
+        except (ValueError, RecursionError) as error:
+            fault = f"broken JSON ({getattr(error, 'msg', error)})"
+        else:
+            if isinstance(fields, dict):
+                yield number, fields
+                continue
+            fault = "not a JSON object"
+        source.bad_rows.report(f"{source.name}, line {number}: {fault}. {_ONE_TO_A_LINE}")
+
+
+def _is_one_object(line: str) -> bool:
+    """As opposed to part of a document, in which it would be indented or followed by a comma."""
+    try:
+        return line[0] == "{" and bool(JSON_DECODER.decode(line))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _whole_text(source: Source, lines: Iterator[str]) -> str:
+    text, size = io.StringIO(newline=""), 0
+    for number, line in enumerate(lines, source.skip_rows + 1):
+        if isinstance(line, Undecoded):
+            raise OlidError(wrong_encoding(source, number))
+        size += text.write(line)
+        if size > limits.MOST_CHARACTERS:
+            raise OlidError(
+                f"{source.name} has over {limits.MOST_CHARACTERS:,} characters, the limit for a "
+                "JSON document. Save it as JSON Lines (.jsonl), which may be of any size."
+            )
+    return text.getvalue()
+
+
+def _values(source: Source, text: str) -> Iterator[Any]:
+    """Usually one, but `jq` and paged downloads write several in a row."""
+    end = 0
+    while start := _NOT_SPACE.search(text, end):
+        try:
+            value, end = JSON_DECODER.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            line = source.skip_rows + getattr(error, "lineno", 1)
+            raise OlidError(
+                f"{source.name}, line {line}: broken JSON ({getattr(error, 'msg', error)}). "
+                "Correct it, or export it again."
+            ) from None
+        yield value
+
+
+def _list_of_posts(document: dict[str, Any], source: Source) -> tuple[str, list[Any]]:
+    """The path and the items of the list that holds the posts; or else the document as one row."""
+    chosen = source.text_column
+    fields = dict(nested_fields(document, enter_lists=False))
+    lists = {path: value for path, value in fields.items() if isinstance(value, list) and value}
+    with_posts = [path for path, items in lists.items() if _has_posts(items, path, chosen)]
+    own_texts = (path for path, value in fields.items() if isinstance(value, str))
+    if any(_names_posts(path, chosen) for path in own_texts if chosen or "." not in path):
+        if with_posts and not chosen:
+            logger.warning(
+                "%s is read as one post. To read its list %r, give --text-column %r.",
+                *(source.name, with_posts[0], f"{with_posts[0]}.FIELD"),
+            )
+        return "", [document]
+    paths = with_posts or [path for path, items in lists.items() if isinstance(items[0], dict)]
+    if len(paths) > 1:
+        raise OlidError(
+            f"{source.name} holds several lists: {', '.join(map(repr, paths[:10]))}. Name the "
+            f"list and the field of its posts, as in --text-column {f'{paths[0]}.FIELD'!r}."
+        )
+    if not paths:
+        return "", [document]
+    logger.warning("The rows of %s are the items of its list %r.", source.name, paths[0])
+    return paths[0], [lists[paths[0]]]
+
+
+def _has_posts(items: list[Any], path: str, chosen: str | None) -> bool:
+    if isinstance(items[0], str):
+        return not chosen and is_usual_for_text(path.rpartition(".")[2])
+    fields = chain.from_iterable(map(nested_fields, items[:_ITEMS_FOR_CHOOSING_A_LIST]))
+    names = {name for name, value in fields if isinstance(value, str)}
+    return any(_names_posts(x, chosen) or _names_posts(f"{path}.{x}", chosen) for x in names)
+
+
+def _names_posts(path: str, chosen: str | None) -> bool:
+    if chosen:
+        return plain_name(path) == plain_name(chosen)
+    return is_usual_for_text(path.rpartition(".")[2])
+
+
+def _items(source: Source, items: Iterable[Any]) -> Iterator[Row]:
+    for number, item in enumerate(items, 1):
+        if isinstance(item, dict | str):
+            yield number, item if isinstance(item, dict) else {"text": item}
+        else:
+            source.bad_rows.report(
+                f"{source.name}, item {number}: {item!r:.60} is neither a post nor an object "
+                'such as {"text": "a post"}. Remove it.'
+            )

@@ -1,0 +1,37 @@
+"""What a file came to."""
+
+from collections import Counter
+
+from olid_hf.inference.policy import ACTIONS
+
+
+class Counts(Counter[str]):
+    """The number of rows with each label, or with each reason for none. They add up to the rows.
+
+    Attributes:
+        not_english: How many of those rows seem to be in another language.
+        actions: Under a policy, how many of them get each action.
+        bad_rows: How many more rows could not be read, and were left out.
+    """
+
+    def __init__(self, *counts: object) -> None:
+        super().__init__(*counts)  # type: ignore[call-overload]
+        self.not_english = self.bad_rows = 0
+        self.actions: Counter[str] = Counter()
+
+
+def summary(counts: Counts) -> str:
+    """Such as "8 rows: 6 NOT, 1 OFF, 1 blank. 2 not English. Actions: 7 allow, 1 review, ..."."""
+    labels = ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items()))
+    sentences = [_rows(counts.total(), "row") + (f": {labels}" if labels else "")]
+    if counts.not_english:
+        sentences.append(f"{counts.not_english:,} not English")
+    if counts.actions:
+        sentences.append("Actions: " + ", ".join(f"{counts.actions[x]:,} {x}" for x in ACTIONS))
+    if counts.bad_rows:
+        sentences.append(f"Left out {_rows(counts.bad_rows, 'bad row')}")
+    return ". ".join(sentences) + "."
+
+
+def _rows(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
