@@ -12,7 +12,7 @@ import typer
 from huggingface_hub import DatasetCard
 
 from olid_hf.corpora.builder import OlidBuilder
-from olid_hf.models.uploading import HubRepo
+from olid_hf.publishing.uploading import HubRepo
 
 CARD = Path(__file__).with_name("README.md")
 

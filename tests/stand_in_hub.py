@@ -47,7 +47,7 @@ class Repo:
 
 @dataclass
 class Hub:
-    """`faults` maps a route's name to the status that it answers, or to "hang up"."""
+    """`faults` maps a route's name to the status that it answers, to "hang up" or "outage page"."""
 
     user: str
     url: str = ""
@@ -119,6 +119,8 @@ class _Handler(BaseHTTPRequestHandler):
         fault = self.hub.faults.get(route)
         if fault == "hang up":
             return None
+        if fault == "outage page":
+            return self.send(b"<html>Back soon</html>", 503, {"Content-Type": "text/html"})
         if fault:
             return self.send({"error": "Not today"}, fault)
         signed_in = self.headers.get("Authorization") == f"Bearer {TOKEN}"

@@ -10,13 +10,30 @@ from typing import Any
 
 from wrapt import wrap_function_wrapper
 
+from olid_hf.errors import OlidError
+
 DATASET_NAME = "olid_hf"
+_FACTORY = "dataset_module_factory"
 
 
 def register_dataset(datasets: ModuleType) -> None:
     """Called with the `datasets` module, once it is imported."""
+    if not hasattr(datasets.load, _FACTORY):
+        wrap_function_wrapper(datasets.load, "load_dataset_builder", _refuse)
     for module in (datasets.load, datasets.inspect):
-        wrap_function_wrapper(module, "dataset_module_factory", _find_module)
+        if hasattr(module, _FACTORY):
+            wrap_function_wrapper(module, _FACTORY, _find_module)
+
+
+def _refuse(
+    load_builder: Callable[..., Any], _: None, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    if (args[0] if args else kwargs.get("path")) == DATASET_NAME:
+        raise OlidError(
+            f"This release of datasets cannot be taught the name {DATASET_NAME!r}. Upgrade "
+            "olid-hf, or run: pip install 'datasets<=5.2.0'"
+        )
+    return load_builder(*args, **kwargs)
 
 
 def _find_module(

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from importlib.util import find_spec
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from olid_hf.inference.explanation import find_words, weigh_words
 from olid_hf.inference.policy import Policy
 from olid_hf.inference.prediction import Prediction, Word
 from olid_hf.inference.screening import Screen, Screened
+from olid_hf.inference.seal import StaleGraphError
 from olid_hf.inference.spans import Span, masked, merged, whole_words
 from olid_hf.inference.windows import read_long_post, read_spans, window_spans
 
@@ -179,7 +181,12 @@ def _open_backend(folder: Path, config: dict[str, Any]) -> Backend:
     if (folder / "model.onnx").is_file() and (folder / "tokenizer.json").is_file():
         from olid_hf.inference.onnx_backend import OnnxBackend
 
-        return OnnxBackend(folder, config)
+        try:
+            return OnnxBackend(folder, config)
+        except StaleGraphError as error:
+            if not find_spec("torch"):
+                raise
+            warnings.warn(f"{error} Until then, torch runs the weights.", stacklevel=3)
     from olid_hf.inference.torch_backend import TorchBackend
 
     return TorchBackend(folder, config)

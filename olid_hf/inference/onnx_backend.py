@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 from olid_hf.inference.backend import DETAILS, Backend, Batch, RustTokenizer, Tokens
 from olid_hf.inference.checkpoint import loading
 from olid_hf.inference.runtime import onnxruntime
+from olid_hf.inference.seal import check_graph, damaged, protobuf_field
 from olid_hf.saving import read_json
 
 
@@ -22,12 +23,14 @@ class OnnxBackend(Backend):
         # Whole batches on threads of our own keep cores busier than splitting each small matrix
         # product does, and leave no thread pool behind for a forked worker to inherit.
         options.intra_op_num_threads = 1
-        with loading(folder / "model.onnx"):
-            path = folder / "model.onnx"
+        self._path = path = folder / "model.onnx"
+        with loading(path):
             graph = _with_outputs(path, DETAILS[1:]) if config.get("any_length") else path
             self._session = onnxruntime.InferenceSession(
                 graph, options, providers=["CPUExecutionProvider"]
             )
+        with loading(folder):
+            check_graph(folder, config)
         self._inputs = [node.name for node in self._session.get_inputs()]
         with loading(folder / "tokenizer_config.json"):
             settings = read_json(folder / "tokenizer_config.json")
@@ -58,22 +61,23 @@ class OnnxBackend(Backend):
             return list(pool.map(self._run_one, batches))
 
     def run_in_detail(self, batch: Batch) -> list[np.ndarray]:
-        return self._session.run(DETAILS, batch)
+        return self._outputs(DETAILS, batch)
 
     def _run_one(self, batch: Batch) -> np.ndarray:
-        return self._session.run(["level_logits"], {name: batch[name] for name in self._inputs})[0]
+        return self._outputs(DETAILS[:1], batch)[0]
+
+    def _outputs(self, names: Sequence[str], batch: Batch) -> list[np.ndarray]:
+        outputs = self._session.run(names, {name: batch[name] for name in self._inputs})
+        if not np.isfinite(outputs[0]).all():  # An older graph has no checksum.
+            raise damaged(self._path)
+        return outputs
 
 
 def _with_outputs(path: Path, names: Sequence[str]) -> bytes:
-    """The model with these inner values as outputs too. Released programs expect it to have one.
-
-    Protobuf merges messages that are joined, so this appends `graph { output { name } }`.
-    """
-
-    def field(number: int, content: bytes) -> bytes:
-        return bytes([number << 3 | 2, len(content)]) + content
-
-    return path.read_bytes() + b"".join(field(7, field(12, field(1, x.encode()))) for x in names)
+    """The model with these inner values as outputs too. Released programs expect it to have one."""
+    # `graph { output { name } }`
+    outputs = (protobuf_field(12, protobuf_field(1, name.encode())) for name in names)
+    return path.read_bytes() + protobuf_field(7, b"".join(outputs))
 
 
 def _thread_count() -> int:

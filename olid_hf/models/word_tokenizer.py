@@ -4,16 +4,18 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .portable import PortableTokenizer
+from transformers import PreTrainedTokenizer
+
 from .preprocessing import UNKNOWN, Preprocessor
 from .tagging import tag_ids
 
 PADDING = "<pad>"
 
 
-class OlidWordTokenizer(PortableTokenizer):
+class OlidWordTokenizer(PreTrainedTokenizer):
     """Whole words to ids. Given `pos_tags`, each word's tag travels as its `token_type_ids`."""
 
+    _auto_class = "AutoTokenizer"  # so that saving writes its code too
     vocab_files_names = {"vocab_file": "vocab.json"}
     model_input_names = ["input_ids", "attention_mask"]
 

@@ -1,14 +1,25 @@
-"""`olid-hf push`: a checkpoint on the Hub, in a form that loads without this package."""
+"""`olid-hf push` and `model.push_to_hub`: a whole checkpoint on the Hub, in one commit."""
 
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+from huggingface_hub import CommitInfo, ModelCard, ModelCardData, snapshot_download
 from huggingface_hub.utils import HFValidationError, validate_repo_id
+from transformers import AutoTokenizer
 
 from olid_hf.errors import OlidError
 from olid_hf.inference.torch_backend import load_checkpoint
-from olid_hf.models.portable import push_portable_copy, write_portable_copy
-from olid_hf.models.uploading import HubRepo
+from olid_hf.publishing.hub_copy import COMPANIONS, WEIGHTS, write_hub_copy
+from olid_hf.publishing.uploading import HubRepo
+
+TOKENIZER_FILES = ["tokenizer*.json", "vocab.json"]
+# A loader would prefer these, if an earlier push left them, to what a later one brings.
+SUPERSEDED = ["model.onnx*", "model*.safetensors*", "uploading.py"]
+SCORE_PICTURES = ["confusion-*.png", "audit.png"]
+# The tags of cards that a program wrote, whose text is all about one set of weights.
+_GENERATED = {"olid-hf", "generated_from_trainer"}
 
 
 def push_checkpoint(
@@ -19,17 +30,111 @@ def push_checkpoint(
         validate_repo_id(repo_id)
     except HFValidationError as error:
         raise OlidError(f"{repo_id!r} cannot name a repository. {error}") from error
-    model, _ = load_checkpoint(checkpoint)
+    model, tokenizer = load_checkpoint(checkpoint)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        write_portable_copy(model, checkpoint, folder)
+        write_hub_copy(model, tokenizer, checkpoint, folder)
         sizes = {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
         if dry_run:
             return sizes, None
         # None leaves the choice to an organisation whose repositories are private by default.
         repo = HubRepo(repo_id, private=private or None)
         try:
-            push_portable_copy(folder, repo, message=None)
+            if "README.md" not in sizes and "README.md" in repo.files():
+                _card_without_scores(repo).save(folder / "README.md")
+            _commit(folder, repo)
         except ValueError as error:  # such as a card whose metadata the Hub rejects
             raise OlidError(f"Nothing was pushed to {repo_id}. {error}") from error
     return sizes, repo.url
+
+
+def push_model(
+    model: Any,
+    repo_id: str,
+    *,
+    commit_message: str | None = None,
+    private: bool | None = None,
+    token: bool | str | None = None,
+    max_shard_size: int | str | None = "50GB",
+    tags: list[str] | None = None,
+    revision: str | None = None,
+    **options: Any,
+) -> CommitInfo:
+    """What `model.push_to_hub` does. Code in saved checkpoints calls it by this name."""
+    repo = HubRepo(repo_id, private=private, token=token)
+    if revision and not revision.startswith("refs/pr/") and not options.get("create_pr"):
+        repo.create_branch(revision)
+    source = _source_folder(model.origin, token)
+    tokenizer = source and AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        write_hub_copy(model, tokenizer, source, folder, max_shard_size=max_shard_size)
+        if tokenizer is None:
+            warnings.warn("This model came with no tokenizer: push yours too.", stacklevel=3)
+        elif _has_users_tokenizer(repo, revision, tokenizer, model):
+            for path in [path for pattern in TOKENIZER_FILES for path in folder.glob(pattern)]:
+                path.unlink()
+        readme = folder / "README.md"
+        tags = [*(model.model_tags or []), *(tags or [])]
+        if tags or not readme.exists():
+            card = (
+                ModelCard.load(readme) if readme.exists() else _card_without_scores(repo, revision)
+            )
+            card.data.tags = list(dict.fromkeys([*(card.data.tags or []), *tags]))
+            card.save(readme)
+        return _commit(folder, repo, commit_message, revision=revision, **options)
+
+
+def _commit(folder: Path, repo: HubRepo, message: str | None = None, **options: Any) -> CommitInfo:
+    superseded = SUPERSEDED + SCORE_PICTURES
+    if (folder / "tokenizer_config.json").exists():
+        superseded += TOKENIZER_FILES
+    return repo.commit(folder, message or "Upload model", superseded, **options)
+
+
+def _source_folder(origin: dict[str, Any] | None, token: bool | str | None) -> Path | None:
+    """The checkpoint that a model was loaded from, if it has a tokenizer."""
+    if origin is None:
+        return None
+    name, subfolder = origin["name"], origin["subfolder"] or ""
+    if not Path(name).is_dir():
+        name = snapshot_download(
+            name,
+            revision=origin["revision"],
+            cache_dir=origin["cache_dir"],
+            token=token,
+            allow_patterns=[
+                Path(subfolder, x).as_posix() for x in ["*.json", WEIGHTS, *COMPANIONS]
+            ],
+        )
+    folder = Path(name, subfolder)
+    return folder if (folder / "tokenizer_config.json").is_file() else None
+
+
+def _has_users_tokenizer(repo: HubRepo, revision: str | None, ours: Any, model: Any) -> bool:
+    """Whether the repository's tokenizer was pushed for this model, and not with an earlier one."""
+    files = repo.files(revision)
+    if "tokenizer_config.json" not in files:
+        return False
+    if "config.json" not in files:
+        return True
+    folder = repo.download(TOKENIZER_FILES, revision)
+    try:
+        theirs = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except ValueError:  # It needs code that is not ours.
+        return False
+    has_added_tokens = theirs.get_vocab().items() > ours.get_vocab().items()
+    return has_added_tokens and len(theirs) <= model.get_input_embeddings().num_embeddings
+
+
+def _card_without_scores(repo: HubRepo, revision: str | None = None) -> ModelCard:
+    """For weights that bring no card. What the repository's owner wrote stays."""
+    blank = ModelCardData(library_name="transformers", pipeline_tag="text-classification")
+    if "README.md" in repo.files(revision):
+        path = repo.download(["README.md"], revision) / "README.md"
+        card = ModelCard.load(path, ignore_metadata_errors=True)
+        card.data.eval_results = None
+        if not _GENERATED.intersection(card.data.tags or []):
+            return card
+        blank.license = card.data.license
+    return ModelCard.from_template(blank)

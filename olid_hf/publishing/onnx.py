@@ -19,7 +19,9 @@ from torch import Tensor, nn
 from olid_hf.errors import OlidError
 from olid_hf.heads import Heads
 from olid_hf.inference.backend import DETAILS
+from olid_hf.inference.checkpoint import read_config
 from olid_hf.inference.runtime import onnxruntime
+from olid_hf.inference.seal import seal_graph
 from olid_hf.inference.torch_backend import load_checkpoint
 from olid_hf.models.losses import probabilities
 from olid_hf.saving import staged
@@ -76,6 +78,7 @@ def export_onnx(checkpoint: Path, output: Path, int8: bool = False) -> float:
         _store_as_float16(graph.graph)
         onnx.save(graph, draft, save_as_external_data=is_large, location=weights.name)
         del graph
+        seal_graph(draft, checkpoint, read_config(checkpoint))
 
         difference = _largest_difference(draft, network, batches)
         tolerance = INT8_TOLERANCE if int8 else TOLERANCE

@@ -1,11 +1,13 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import datasets
 import pytest
 
 import olid_hf
+from olid_hf.corpora.hook import register_dataset
 
 CONFIGS = ["subtask_a", "subtask_b", "subtask_c", "hierarchical"]
 BESIDE_THE_PACKAGE = Path(olid_hf.__file__).parents[1]
@@ -62,3 +64,11 @@ print(load_dataset_builder("olid_hf", "subtask_b", cache_dir={str(tmp_path)!r}).
     assert "run `import olid_hf` before load_dataset" in first
     assert second == first
     assert found == "subtask_b"
+
+
+def test_a_release_without_the_private_function_fails_only_for_our_name():
+    load = SimpleNamespace(load_dataset_builder=lambda path: f"{path} builder")
+    register_dataset(SimpleNamespace(load=load, inspect=SimpleNamespace()))
+    assert load.load_dataset_builder("csv") == "csv builder"
+    with pytest.raises(olid_hf.OlidError, match="Upgrade olid-hf"):
+        load.load_dataset_builder(path="olid_hf")

@@ -76,6 +76,7 @@ def edit(**changes):
     return lambda path: path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
+@pytest.mark.filterwarnings("ignore:.*olid-hf export")
 @pytest.mark.parametrize("backend", ["onnx", "torch"])
 @pytest.mark.parametrize(
     ("file", "damage", "message"),

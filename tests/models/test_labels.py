@@ -61,7 +61,7 @@ def test_renamed_labels_keep_their_offsets_and_the_heads_below():
 def test_the_stock_trainer_trains_three_heads_from_a_list_of_ids(tmp_path):
     model, tokenizer = tiny_model("student"), tiny_tokenizer("student")
     posts = Dataset.from_dict({**tokenizer(TEXTS[:2]), "label": [2, 0]})
-    arguments = TrainingArguments(tmp_path, max_steps=1, use_cpu=True, save_strategy="no")
+    arguments = TrainingArguments(tmp_path, max_steps=1, use_cpu=True, save_steps=1)
 
     def train(posts):
         Trainer(model, arguments, train_dataset=posts, processing_class=tokenizer).train()
@@ -71,3 +71,6 @@ def test_the_stock_trainer_trains_three_heads_from_a_list_of_ids(tmp_path):
         train(posts)
     train(posts.remove_columns("label").add_column("labels", [[1, 0, 0], [0, -100, -100]]))
     assert torch.count_nonzero(model.head.bias) == 7
+    saved = tmp_path / "checkpoint-1"
+    assert read_json(saved / "config.json")["auto_map"]["AutoModel"].startswith("student.")
+    assert (saved / "student.py").is_file()

@@ -20,6 +20,7 @@ NAMES = [*ARCHITECTURES, "default"]
 if not os.environ.get("NLTK_DATA"):
     NAMES.remove("bilstm-pos")
 ENSEMBLES = [name for name in NAMES if name.endswith("ensemble")]
+NEVER_PUSHED = ["windowed", "ensemble"]
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +65,9 @@ def reports(root, local):
     folds = [
         f"{folder}/{name}-fold" for folder in ("saved_with", "saved_without") for name in ENSEMBLES
     ]
-    return online | {"offline": use("without-package", repos + saved + folds, HF_HUB_OFFLINE="1")}
+    never_pushed = [f"runs/{name}" for name in NEVER_PUSHED]
+    folders = repos + saved + folds + never_pushed
+    return online | {"offline": use("without-package", folders, HF_HUB_OFFLINE="1")}
 
 
 def assert_same(found, model, tokenizer):
@@ -86,6 +89,12 @@ def test_every_route_gives_the_local_outputs(local, reports, name):
         found = reports[user]["found"][f"{place}/{name}"]
         assert_same(found, classify.model, classify.tokenizer)
         assert found["pipeline"] == expected
+
+
+@pytest.mark.parametrize("name", NEVER_PUSHED)
+def test_a_folder_that_was_only_saved_loads_without_the_package(reports, name):
+    found = reports["offline"]["found"]
+    assert found[f"runs/{name}"] == found[f"someone/{name}"]
 
 
 def test_no_remote_code_runs_once_the_package_is_imported(reports):

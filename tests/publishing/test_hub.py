@@ -1,14 +1,17 @@
 import json
 import sys
+from unittest.mock import Mock
 
+import hf_xet
 import pytest
 import torch
-from huggingface_hub import ModelCard, constants
+from huggingface_hub import EvalResult, ModelCard, ModelCardData, constants
 from stand_in_hub import Repo, stand_in_hub
 from tiny import tiny_checkpoint, tiny_model, tiny_tokenizer
-from transformers import AutoModel
+from transformers import AutoModel, AutoTokenizer
 from transformers.dynamic_module_utils import get_imports
 
+from olid_hf import Classifier
 from olid_hf.cli.app import main
 from olid_hf.publishing.hub import push_checkpoint
 
@@ -95,7 +98,7 @@ def test_pushed_code_needs_only_the_packages_that_the_manual_lists(hub, tmp_path
     push_checkpoint(tiny_checkpoint(name, tmp_path / "run"), REPO)
     code = b"\n".join(content for file, content in files(hub).items() if file.endswith(".py"))
     (tmp_path / "code.py").write_bytes(code)
-    given = {"torch", "transformers", "huggingface_hub", "safetensors", *sys.stdlib_module_names}
+    given = {"torch", "transformers", "safetensors", *sys.stdlib_module_names}
     assert set(get_imports(tmp_path / "code.py")) - given == needs
 
 
@@ -150,6 +153,7 @@ def test_offline_mode_is_explained(hub, run, olid_hf_push, monkeypatch):
         ("commit", "hang up", "The connection to the Hub broke"),
         ("lfs_upload", 403, f"The Hub refused to write to {REPO}"),
         ("validate", 400, "Invalid metadata in README.md"),
+        ("validate", "outage page", "Push again later"),
         ("commit", 503, "Push again later"),
     ],
 )
@@ -212,3 +216,68 @@ def test_a_model_built_in_memory_and_its_tokenizer_each_bring_their_code(hub):
 def test_saving_with_push_to_hub_brings_the_code(hub, tmp_path):
     tiny_model("student").save_pretrained(tmp_path / "saved", push_to_hub=True, repo_id=REPO)
     assert "student.py" in files(hub)
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (hf_xet.XetAuthenticationError("Authentication error: expired"), "hf auth login"),
+        (ConnectionError("HTTP status client error (401 Unauthorized)"), "hf auth login"),
+        (hf_xet.XetAuthenticationError("Authentication error: 403 Forbidden"), "refused to write"),
+    ],
+)
+def test_a_refusal_by_xet_is_explained(hub, run, olid_hf_push, monkeypatch, error, message):
+    monkeypatch.setattr("huggingface_hub.HfApi.preupload_lfs_files", Mock(side_effect=error))
+    assert message in olid_hf_push(run, REPO)[1].err
+
+
+@pytest.mark.parametrize("route", ["command", "push_to_hub"])
+@pytest.mark.parametrize(("tag", "text_stays"), [("olid-hf", False), ("handwritten", True)])
+def test_new_weights_take_the_old_scores_away(hub, run, tmp_path, route, tag, text_stays):
+    result = EvalResult("text-classification", "olid", "OLID", "f1", 0.777)
+    data = ModelCardData(model_name="old", license="mit", tags=[tag], eval_results=[result])
+    (run / "README.md").write_text(f"---\n{data.to_yaml()}\n---\n# The old text\n")
+    push_checkpoint(run, REPO)
+    other = tiny_checkpoint("student", tmp_path / "other")
+    if route == "command":
+        push_checkpoint(other, REPO)
+    else:
+        AutoModel.from_pretrained(other).push_to_hub(REPO)
+    card = files(hub)["README.md"].decode()
+    assert ("0.777" in card, "license: mit" in card) == (False, True)
+    assert ("The old text" in card) == text_stays
+    assert "confusion-a.png" not in files(hub)
+
+
+@pytest.mark.parametrize("earlier_push", [False, True])
+@pytest.mark.parametrize("name", ["student", "cnn-bilstm"])
+def test_a_tokenizer_that_the_user_pushed_stays(hub, tmp_path, name, earlier_push):
+    folder = tiny_checkpoint(name, tmp_path / "run")
+    if earlier_push:
+        push_checkpoint(folder, REPO)
+    model, tokenizer = AutoModel.from_pretrained(folder), tiny_tokenizer(name)
+    tokenizer.add_tokens(["newword"])
+    model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    tokenizer.push_to_hub(REPO)
+    model.push_to_hub(REPO)
+    assert "newword" in AutoTokenizer.from_pretrained(REPO).get_vocab()
+
+    # It does not fit the smaller table of the model as it was.
+    AutoModel.from_pretrained(folder).push_to_hub(REPO)
+    assert "newword" not in AutoTokenizer.from_pretrained(REPO).get_vocab()
+
+
+@pytest.mark.filterwarnings("error:.*olid-hf export")
+def test_a_graph_that_is_not_of_the_weights_is_exported_again(hub, tmp_path):
+    folder = tiny_checkpoint("student", tmp_path / "run")
+    (folder / "model.onnx").write_bytes(b"graph")
+    push_checkpoint(folder, REPO)
+    assert "model.onnx" in files(hub)
+    expected = Classifier(tiny_checkpoint("student", folder)).predict("thanks")[0].scores
+    assert Classifier(REPO).predict("thanks")[0].scores == pytest.approx(expected, abs=1e-5)
+
+
+def test_without_the_package_the_stock_call_pushes_the_model_and_its_code(hub, run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "olid_hf.publishing.hub", None)
+    AutoModel.from_pretrained(run).push_to_hub(REPO)
+    assert {"model.safetensors", "ensemble.py", "vocab.json"} - set(files(hub)) == {"vocab.json"}

@@ -1,8 +1,10 @@
 """One commit to the Hub, or an error that says what to do."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from huggingface_hub.utils import httpx
 
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN to a token with write access."
+# Xet, which takes the large files, gives a status only in its error's text.
+_XET_STATUS = re.compile("401 Unauthorized|403 Forbidden|Authentication error")
 
 
 class HubRepo:
@@ -34,11 +38,26 @@ class HubRepo:
             self.url = str(created)
             self._where: dict[str, Any] = {"repo_id": self.repo_id, "repo_type": repo_type}
             # `create_repo` leaves an existing repository's visibility as it is.
-            if private and not self._api.repo_info(**self._where).private:
-                raise PermissionError(
-                    f"{self.repo_id} exists and is public, so nothing was uploaded. "
-                    "Make it private in its settings, or choose another name."
-                )
+            is_exposed = private and not self._api.repo_info(**self._where).private
+        if is_exposed:
+            raise PermissionError(
+                f"{self.repo_id} exists and is public, so nothing was uploaded. "
+                "Make it private in its settings, or choose another name."
+            )
+
+    def files(self, revision: str | None = None) -> list[str]:
+        with _explained(self.repo_id):
+            return self._api.list_repo_files(**self._where, revision=revision)
+
+    def download(self, patterns: list[str], revision: str | None = None) -> Path:
+        """A folder that holds at least the files that match."""
+        with _explained(self.repo_id):
+            options: dict[str, Any] = {"allow_patterns": patterns, "revision": revision}
+            return Path(self._api.snapshot_download(**self._where, **options))
+
+    def create_branch(self, name: str) -> None:
+        with _explained(self.repo_id):
+            self._api.create_branch(**self._where, branch=name, exist_ok=True)
 
     def commit(
         self,
@@ -54,15 +73,13 @@ class HubRepo:
             for path in sorted(folder.rglob("*"))
             if path.is_file()
         }
+        deletions = [
+            CommitOperationDelete(name)
+            for name in self.files(revision)
+            if name not in files and any(fnmatch(name, pattern) for pattern in supersedes)
+        ]
+        additions = [CommitOperationAdd(name, path) for name, path in files.items()]
         with _explained(self.repo_id):
-            if revision and not revision.startswith("refs/pr/") and not options.get("create_pr"):
-                self._api.create_branch(**self._where, branch=revision, exist_ok=True)
-            deletions = [
-                CommitOperationDelete(name)
-                for name in self._api.list_repo_files(**self._where, revision=revision)
-                if name not in files and any(fnmatch(name, pattern) for pattern in supersedes)
-            ]
-            additions = [CommitOperationAdd(name, path) for name, path in files.items()]
             return self._api.create_commit(
                 **self._where,
                 operations=[*deletions, *additions],
@@ -76,22 +93,31 @@ class HubRepo:
 def _explained(repo_id: str) -> Iterator[None]:
     try:
         yield
-    except (httpx.HTTPError, OfflineModeIsEnabled, RuntimeError) as error:
+    except JSONDecodeError as error:
+        # The card's validator reads an outage page as JSON before it looks at the status.
+        raise _refusal(repo_id, 503, "its answer could not be read") from error
+    except (httpx.HTTPError, ConnectionError, PermissionError, RuntimeError) as error:
         # The client wraps whatever stops a large file in a RuntimeError.
-        cause = error.__cause__ if isinstance(error, RuntimeError) else error
+        cause = error.__cause__ or error if isinstance(error, RuntimeError) else error
         if isinstance(cause, HfHubHTTPError):
-            raise _refusal(repo_id, cause) from error
+            status = cause.response.status_code
+            reason = cause.server_message or cause.response.reason_phrase
+            raise _refusal(repo_id, status, f"{status}: {reason}") from error
         if isinstance(cause, OfflineModeIsEnabled):
             raise ConnectionError("Nothing can be pushed while HF_HUB_OFFLINE is set.") from error
+        if found := _XET_STATUS.search(str(cause)):
+            raise _refusal(
+                repo_id, 403 if "403 Forbidden" in str(cause) else 401, found[0]
+            ) from error
+        if isinstance(cause, PermissionError):  # of a local file
+            raise
         raise ConnectionError(
-            f"The connection to the Hub broke ({cause or error}). A push is one commit, so "
+            f"The connection to the Hub broke ({cause}). A push is one commit, so "
             f"{repo_id} is not left half-written. Check the network and push again."
         ) from error
 
 
-def _refusal(repo_id: str, error: HfHubHTTPError) -> OSError:
-    status = error.response.status_code
-    answer = f"{status}: {error.server_message or error.response.reason_phrase}"
+def _refusal(repo_id: str, status: int, answer: str) -> OSError:
     if status == 401:
         return PermissionError(f"The Hub did not accept the token ({answer}). {_LOG_IN}")
     if status == 429 or status >= 500:
