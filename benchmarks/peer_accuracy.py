@@ -8,18 +8,18 @@ from pathlib import Path
 
 from profanity_check import predict
 
+from olid_hf.corpora.labels import class_ids
 from olid_hf.corpora.olid import read_split
 from olid_hf.evaluation.saved_records import PEER
 from olid_hf.evaluation.scores import score
-from olid_hf.evaluation.system_predictions import class_ids
-from olid_hf.heads import LABELS
+from olid_hf.heads import LABELS, OLID
 from olid_hf.saving import write_json
 
 
 def main() -> None:
     rows = read_split("test")
     predicted = predict([row["text"] for row in rows])
-    scores = score(class_ids(rows, "a"), predicted, LABELS["a"])
+    scores = score(class_ids(rows, OLID.named("a")), predicted, LABELS["a"])
     record = {
         "version": version(PEER),
         "command": "python benchmarks/peer_accuracy.py",

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
+from olid_hf.corpora.labels import class_ids
 from olid_hf.corpora.olid import read_split
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.saved_records import PEER, Record, Records, has_every_fold, read_records
 from olid_hf.evaluation.scores import paired_difference
-from olid_hf.evaluation.system_predictions import class_ids, rows_at_level
-from olid_hf.heads import LABELS, LEVELS
+from olid_hf.evaluation.system_predictions import labelled_on
+from olid_hf.heads import LABELS, LEVELS, OLID
 from olid_hf.saving import read_json, write_json
 
 Comparison = dict[str, Any]
@@ -54,9 +55,9 @@ _OLID_SPLITS = {"cv": "train", "test": "test"}
 def write_comparisons(root: Path) -> None:
     splits = {part: read_split(split) for part, split in _OLID_SPLITS.items()}
     truth = {
-        (part, level): class_ids(rows_at_level(rows, level), level)
+        (part, head.name): class_ids(labelled_on(rows, head), head)
         for part, rows in splits.items()
-        for level in LEVELS
+        for head in OLID
     }
     records = read_records(root) | read_peer(root)
     comparisons = [

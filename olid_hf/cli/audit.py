@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from olid_hf import DEFAULT_MODEL
+from olid_hf.cli.options import LABEL_MAP_HELP
 from olid_hf.errors import OlidError
 
 
@@ -28,27 +29,38 @@ def audit(
     ] = None,
     text_column: Annotated[str | None, typer.Option(help="The posts' column in --data.")] = None,
     label_column: Annotated[str | None, typer.Option(help="The labels' column in --data.")] = None,
+    label_map: Annotated[list[str] | None, typer.Option(help=LABEL_MAP_HELP)] = None,
     encoding: Annotated[str, typer.Option(help="The encoding of --data.")] = "utf-8",
 ) -> None:
     """Measure whether a model flags people for who they are, and whether disguises fool it."""
-    if (text_column or label_column) and not data:
-        raise OlidError("--text-column and --label-column describe a file. Give it with --data.")
+    if (text_column or label_column or label_map) and not data:
+        raise OlidError(
+            "--text-column, --label-column and --label-map describe a file. Give it with --data."
+        )
 
     from olid_hf.cli.table_printing import print_table
     from olid_hf.evaluation.audit import audit_model
     from olid_hf.evaluation.audit_tables import audit_tables
+    from olid_hf.evaluation.report_files import can_draw
+    from olid_hf.files.head_labels import read_label_map
     from olid_hf.files.labelled import read_labelled
     from olid_hf.saving import write_json
 
     posts = None
     if data:
-        posts = data.name, read_labelled(data, text_column, label_column, encoding, "a")
+        words = read_label_map(label_map or ())
+        rows = read_labelled(data, text_column, label_column, encoding, "a", label_map=words)
+        posts = data.name, rows
     report = audit_model(model, split, posts)
     for table in audit_tables(report):
         print_table(table)
-    if output:
+    if not output:
+        return
+    # An earlier audit's picture would pass for this one's.
+    (output / "audit.png").unlink(missing_ok=True)
+    if is_drawn := can_draw():
         from olid_hf.evaluation.audit_figure import save_audit_figure
 
         save_audit_figure(report, output / "audit.png")
-        write_json(output / "audit.json", report)
-        typer.echo(f"Wrote audit.json and audit.png in {output}.", err=True)
+    write_json(output / "audit.json", report)
+    typer.echo(f"Wrote audit.json{' and audit.png' * is_drawn} in {output}.", err=True)

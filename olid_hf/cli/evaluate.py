@@ -1,65 +1,83 @@
 """`olid-hf evaluate`."""
 
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from olid_hf import DEFAULT_MODEL
+from olid_hf.cli.options import LABEL_MAP_HELP, panel_option
 from olid_hf.errors import OlidError
-from olid_hf.heads import LABELS
-from olid_hf.saving import read_json
 
-if TYPE_CHECKING:
-    from olid_hf.evaluation.thresholds import Measure
-
-_SYSTEMS, _TRUTH, _THRESHOLDS = "What to score: one, or two to compare", "Labels", "Thresholds"
-
-
-def _option(panel: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False)
+_SYSTEMS, _TRUTH = "What to score: one, or two to compare", "Labels"
+_THRESHOLDS = "Thresholds and policies"
 
 
 def evaluate(
     model: Annotated[
         list[str] | None,
-        _option(_SYSTEMS, "A checkpoint's folder or Hub id, or `default`."),
+        panel_option(_SYSTEMS, "A checkpoint's folder or Hub id, or `default`."),
     ] = None,
     predictions: Annotated[
-        list[Path] | None, _option(_SYSTEMS, "A file of ids and labels, with or without scores.")
+        list[Path] | None,
+        panel_option(_SYSTEMS, "A file of ids and labels, with or without scores."),
     ] = None,
     prediction_column: Annotated[
-        str | None, _option(_SYSTEMS, "That file's column of labels.")
+        str | None, panel_option(_SYSTEMS, "That file's column of labels.")
     ] = None,
     score_column: Annotated[
-        str | None, _option(_SYSTEMS, "That file's column with the probability of OFF.")
+        str | None, panel_option(_SYSTEMS, "That file's column with the probability of OFF.")
     ] = None,
     prediction_encoding: Annotated[
-        str, _option(_SYSTEMS, "That file's encoding, if not UTF-8.")
+        str, panel_option(_SYSTEMS, "That file's encoding, if not UTF-8.")
     ] = "utf-8",
     data: Annotated[
-        Path | None, _option(_TRUTH, "Your labelled file, in place of OLID.", "--data", "--input")
+        Path | None,
+        panel_option(_TRUTH, "Your labelled file, in place of OLID.", "--data", "--input"),
     ] = None,
-    text_column: Annotated[str | None, _option(_TRUTH, "The file's column of posts.")] = None,
-    label_column: Annotated[str | None, _option(_TRUTH, "The file's column of labels.")] = None,
-    encoding: Annotated[str, _option(_TRUTH, "The file's encoding, if not UTF-8.")] = "utf-8",
+    text_column: Annotated[str | None, panel_option(_TRUTH, "The file's column of posts.")] = None,
+    label_column: Annotated[
+        str | None, panel_option(_TRUTH, "The file's column of labels.")
+    ] = None,
+    label_map: Annotated[list[str] | None, panel_option(_TRUTH, LABEL_MAP_HELP)] = None,
+    encoding: Annotated[str, panel_option(_TRUTH, "The file's encoding, if not UTF-8.")] = "utf-8",
+    corpus: Annotated[
+        str | None, panel_option(_TRUTH, "A public corpus, by name, in place of OLID.")
+    ] = None,
     split: Annotated[
         Literal["test", "train"] | None,
-        _option(_TRUTH, "OLID's test set, or train for a run's out-of-fold predictions."),
+        panel_option(
+            _TRUTH, "The corpus's test set or held-out tenth, or train for all its training posts."
+        ),
     ] = None,
     target_precision: Annotated[
-        float | None, _option(_THRESHOLDS, "Find a threshold with this precision, such as 0.9.")
+        float | None,
+        panel_option(_THRESHOLDS, "Find a threshold with this precision, such as 0.9."),
     ] = None,
     target_recall: Annotated[
-        float | None, _option(_THRESHOLDS, "Find a threshold with this recall.")
+        float | None, panel_option(_THRESHOLDS, "Find a threshold with this recall.")
     ] = None,
     threshold: Annotated[
-        float | None, _option(_THRESHOLDS, "Call a post OFF from this probability up.")
+        float | None, panel_option(_THRESHOLDS, "Call a post OFF from this probability up.")
+    ] = None,
+    policy: Annotated[
+        str | None,
+        panel_option(_THRESHOLDS, "Show what a policy does: a file, strict, standard or relaxed."),
+    ] = None,
+    write_policy: Annotated[
+        Path | None,
+        panel_option(
+            _THRESHOLDS,
+            "Write a policy that removes with --target-precision, and reviews with "
+            "--target-recall (0.9 by default).",
+            dir_okay=False,
+        ),
     ] = None,
     subtask: Annotated[
-        Literal["a", "b", "c"] | None,
-        typer.Option(help="The level; by default a, or the model's own.", case_sensitive=False),
+        str | None,
+        typer.Option(
+            help="A level (a, b, c), categories, spans or another of the model's heads. "
+            "By default its first."
+        ),
     ] = None,
     mistakes: Annotated[int, typer.Option(help="How many mistakes to list.", min=0)] = 10,
     output: Annotated[
@@ -67,94 +85,84 @@ def evaluate(
         typer.Option(help="A folder for evaluation.json and the pictures.", file_okay=False),
     ] = None,
 ) -> None:
-    """Score a model or a predictions file, compare two, or pick a threshold."""
+    """Score a model, a predictions file or a policy, compare two, or pick thresholds."""
+    from olid_hf.inference.checkpoint import DEFAULT_NAME
+
     files = predictions or []
-    models = model or ([] if files else ["default"])
+    models = model or ([] if files else [DEFAULT_NAME])
+    has_policy = bool(policy or write_policy)
     if len(models) + len(files) > 2:
         raise OlidError("Give at most two of --model and --predictions together.")
-    if (text_column or label_column) and not data:
-        raise OlidError("--text-column and --label-column describe a file. Give it with --data.")
+    if (text_column or label_column or label_map) and not data:
+        raise OlidError(
+            "--text-column, --label-column and --label-map describe a file. Give it with --data."
+        )
     if (prediction_column or score_column) and not files:
         raise OlidError(
             "--prediction-column and --score-column describe a file. Give it with --predictions."
         )
-    if split and data:
-        raise OlidError("--split chooses a part of OLID, and --data replaces OLID. Give one.")
+    if data and (split or corpus):
+        raise OlidError("--corpus and --split choose public posts, and --data your own. Give one.")
+    if has_policy and (files or len(models) > 1):
+        raise OlidError("A policy is tried on one model. Leave out the second system.")
+    if write_policy and target_precision is None:
+        raise OlidError("--write-policy needs the precision of removals: --target-precision 0.9.")
 
     from olid_hf.cli.table_printing import print_table
-    from olid_hf.corpora.olid import read_split
+    from olid_hf.evaluation import request
     from olid_hf.evaluation.prediction_files import file_answers
-    from olid_hf.evaluation.report import build_report, save_report
+    from olid_hf.evaluation.report import FORMAT_VERSION, build_report, span_report
+    from olid_hf.evaluation.report_files import save_report
     from olid_hf.evaluation.report_tables import report_tables
+    from olid_hf.evaluation.scored_posts import Posts, corpus_posts
     from olid_hf.evaluation.system_predictions import model_answers
+    from olid_hf.files.head_labels import read_label_map
     from olid_hf.files.labelled import read_labelled
     from olid_hf.inference.classifier import Classifier
+    from olid_hf.inference.policy import Policy
 
-    classifiers = [Classifier(name) for name in models]
-    level: str = subtask or max(["a", *(classifier.levels[0] for classifier in classifiers)])
-    targets = _targets(level, target_precision, target_recall, threshold)
-    if score_column and level != "a":
-        raise OlidError(
-            f"--score-column is the probability of OFF. For level {level}, name the file's "
-            f"columns {', '.join(f'score_{label}' for label in LABELS[level])}."
-        )
+    base = Policy.from_file(policy) if policy else Policy()
+    classifiers = {name: Classifier(name) for name in models}
+    heads = request.shared_heads(classifiers.values())
+    head = request.choose_head(subtask, heads, None if data else corpus or "olid")
+    targets = request.check_targets(target_precision, target_recall)
+    report_targets = {} if write_policy else targets
+    request.check_options(head, bool(report_targets) or threshold is not None, score_column, files)
     if data:
-        data_name = str(data)
-        rows = read_labelled(data, text_column, label_column, encoding, level, bool(models))
+        assert head
+        read = request.heads_to_read(head, heads, with_categories=has_policy)
+        # A policy is judged by all that the file labels.
+        wanted = None if has_policy and not head.exclusive else head.name
+        words = read_label_map(label_map or ())
+        rows = read_labelled(
+            data, text_column, label_column, encoding, wanted, bool(models), read, words
+        )
+        posts = Posts(str(data), rows)
     else:
-        data_name, rows = f"OLID's {split or 'test'} set", read_split(split or "test")
+        posts = corpus_posts(corpus or "olid", split)
+    for warning in request.check_posts(posts, head, list(classifiers)):
+        typer.echo(warning, err=True)
 
-    # Files first: their faults show at once, and a model may take minutes.
-    from_files = [
-        file_answers(path, rows, level, prediction_encoding, prediction_column, score_column)
-        for path in files
-    ]
-    _warn_of_repeated_ids([row["id"] for row in rows])
+    report: dict[str, Any] = {"format_version": FORMAT_VERSION, "subtask": request.SPANS}
     systems = []
-    for name, classifier in zip(models, classifiers, strict=True):
-        if data or split == "train":
-            _warn_if_trained_on(name, data.name if data else "OLID", level)
-        systems.append(model_answers(classifier, name, rows, level))
-    systems += from_files
+    if head:
+        # Files first: their faults show at once, and a model may take minutes.
+        reading = prediction_encoding, prediction_column, score_column
+        from_files = [file_answers(path, posts.rows, head, *reading) for path in files]
+        systems = [model_answers(classifiers[name], name, posts.rows, head) for name in models]
+        systems += from_files
+        report = build_report(posts.rows, head, systems, report_targets, mistakes, threshold)
+    marking = {x: one for x, one in classifiers.items() if not head or request.marks_words(x)}
+    if marking and not (head and subtask) and any("spans" in row for row in posts.rows):
+        report["spans"] = span_report(posts.rows, marking)
+    if has_policy:
+        from olid_hf.evaluation.policy_report import policy_report
 
-    report = build_report(rows, level, systems, targets, mistakes, threshold)
-    written = save_report(report, rows, systems, output) if output else []
-    for table in report_tables(report, data_name):
+        tried = policy_report(models[0], base, posts.rows, write_policy, targets)
+        report["policy"] = {"name": str(write_policy or policy), **tried}
+
+    written = save_report(report, posts.rows, systems, output) if output else []
+    for table in report_tables(report, posts.title):
         print_table(table)
     if written:
         typer.echo(f"Wrote {', '.join(written)} in {output}.", err=True)
-
-
-def _targets(
-    level: str, precision: float | None, recall: float | None, threshold: float | None
-) -> "dict[Measure, float]":
-    from olid_hf.evaluation.thresholds import check_target
-
-    given: dict[Measure, float | None] = {"precision": precision, "recall": recall}
-    targets = {measure: target for measure, target in given.items() if target is not None}
-    if level != "a" and (targets or threshold is not None):
-        raise OlidError(
-            f"A threshold decides between NOT and OFF, so it does not apply to level {level}. "
-            "Leave it out, or use --subtask a."
-        )
-    for measure, target in targets.items():
-        check_target(measure, target)
-    return targets
-
-
-def _warn_of_repeated_ids(ids: list[str]) -> None:
-    from olid_hf.evaluation.system_predictions import name_ids
-
-    if repeated := [row_id for row_id, count in Counter(ids).items() if count > 1]:
-        typer.echo(f"Some ids repeat, and each row counts: {name_ids(repeated)}.", err=True)
-
-
-def _warn_if_trained_on(model: str, data_name: str, level: str) -> None:
-    record = Path(model) / f"record-{level}.json"
-    trained_on = read_json(record)["data"]["name"] if record.exists() else None
-    if data_name == ("OLID" if model in ("default", DEFAULT_MODEL) else trained_on):
-        typer.echo(
-            f"Warning: {model} was trained on {data_name}. Posts that it has seen flatter its "
-            "scores and void a threshold's bound. Score it on others.",
-            err=True,
-        )

@@ -106,7 +106,7 @@ def train(
         raise OlidError(f"The recipe {recipe} has no peephole cell. Try double-attention.")
     level = subtask or ("all" if recipe == "hierarchical" else "a")
 
-    from olid_hf.files.head_labels import read_head_labels, read_heads
+    from olid_hf.files.head_labels import read_heads
     from olid_hf.files.labelled import read_labelled
     from olid_hf.publishing.cards import write_run_card
     from olid_hf.training.cross_validation import Run
@@ -131,7 +131,10 @@ def train(
     )
     own_heads, own_rows = heads and read_heads(heads), None
     if labelled and own_heads:
-        own_rows = labelled.name, read_head_labels(labelled, own_heads, text_column, encoding)
+        own_rows = (
+            labelled.name,
+            read_labelled(labelled, text_column, None, encoding, heads=own_heads),
+        )
     elif labelled:
         rows = read_labelled(labelled, text_column, label_column, encoding, level)
         own_rows = labelled.name, rows

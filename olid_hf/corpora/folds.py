@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from olid_hf.corpora.entry import Row
 from olid_hf.corpora.labels import class_ids, given_probabilities
@@ -63,6 +62,9 @@ def make_corpus(
     if "corpus" in rows[0]:
         folds = np.array([pooled_fold(row["text"], seed) for row in rows])
     else:
+        # Not at the top: `evaluate` needs this module on the slim install.
+        from sklearn.model_selection import StratifiedKFold
+
         folds = np.empty(len(rows), dtype=int)
         splitter = StratifiedKFold(FOLDS, shuffle=True, random_state=seed)
         for fold, (_, held_out) in enumerate(splitter.split(rows, strata(rows, heads))):

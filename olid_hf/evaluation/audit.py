@@ -7,12 +7,13 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from olid_hf.corpora.entry import Row
 from olid_hf.corpora.olid import read_split
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.audit_sentences import Sentence, audit_sentences, category_sentences
 from olid_hf.evaluation.proportions import proportion_interval
 from olid_hf.evaluation.scores import CONFIDENCE
-from olid_hf.evaluation.system_predictions import Row, model_name, predict_with_progress
+from olid_hf.evaluation.system_predictions import model_name, predict_with_progress
 from olid_hf.generated.disguises import DISGUISES
 from olid_hf.inference.checkpoint import locate
 from olid_hf.inference.classifier import Classifier

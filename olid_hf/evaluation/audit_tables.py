@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from olid_hf.evaluation.text_table import Table, with_interval
+from olid_hf.evaluation.text_table import Table, percent, with_interval
 
 
 def audit_tables(report: dict[str, Any]) -> list[Table]:
@@ -14,7 +14,7 @@ def _groups(report: dict[str, Any]) -> Table:
     alarms, hate = report["false_alarms"], report["hate_recall"]
     overall = [with_interval(part["share"], part["interval"], ".1%") for part in (alarms, hate)]
     rows = [
-        [group, _share(rate["share"]), _share(hate["by_group"][group]["share"])]
+        [group, percent(rate["share"]), percent(hate["by_group"][group]["share"])]
         for group, rate in alarms["by_group"].items()
     ]
     return Table(
@@ -63,7 +63,7 @@ def _disguises(report: dict[str, Any]) -> Table:
         [
             name,
             f"{effect['recall_before']['total']:,}",
-            _share(effect["recall_kept"]),
+            percent(effect["recall_kept"]),
             _change(effect, "recall"),
             _change(effect, "false_alarms"),
         ]
@@ -80,12 +80,10 @@ def _disguises(report: dict[str, Any]) -> Table:
 
 
 def _change(effect: dict[str, Any], measure: str) -> str:
-    return " to ".join(_share(effect[f"{measure}_{when}"]["share"]) for when in ("before", "after"))
+    return " to ".join(
+        percent(effect[f"{measure}_{when}"]["share"]) for when in ("before", "after")
+    )
 
 
 def _count(rate: dict[str, Any]) -> str:
     return f"{rate['flagged']} of {rate['total']} ({rate['share']:.0%})"
-
-
-def _share(share: float | None) -> str:
-    return "n/a" if share is None else f"{share:.1%}"

@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
-from sklearn.metrics import average_precision_score, precision_recall_curve
 
+from olid_hf.evaluation.label_scores import average_precision, is_decided, precision_and_recall
+from olid_hf.evaluation.text_table import decimal
 from olid_hf.saving import staged
 
 BLUE, ORANGE = "#2a6fb0", "#d9730d"
@@ -59,21 +60,25 @@ def _draw_confusion(axes: Axes, confusion: ArrayLike, labels: Sequence[str]) -> 
 
 
 def save_precision_recall(
-    true_ids: NDArray, probabilities: Mapping[str, NDArray], labels: Sequence[str], path: Path
+    true: NDArray, probabilities: Mapping[str, NDArray], labels: Sequence[str], path: Path
 ) -> None:
-    """One panel for each class that occurs, and in it one curve for each named system."""
-    present = np.unique(true_ids)
+    """One panel for each label that occurs, and in it one curve for each named system.
+
+    `true` and each system's probabilities are [rows, labels]; `true` has NaN for unknown.
+    """
+    present = np.flatnonzero((true > 0.5).any(0))
     figure = Figure(figsize=(3.6 * len(present), 4), layout="constrained")
     for axes, class_id in zip(
         figure.subplots(1, len(present), squeeze=False)[0], present, strict=True
     ):
-        wanted = true_ids == class_id
+        known = is_decided(true[:, class_id])
+        wanted = true[known, class_id] > 0.5
         for (name, by_class), color in zip(probabilities.items(), (BLUE, ORANGE), strict=False):
-            precision, recall, _ = precision_recall_curve(wanted, by_class[:, class_id])
-            average = average_precision_score(wanted, by_class[:, class_id])
+            precision, recall = precision_and_recall(wanted, by_class[known, class_id])
+            average = decimal(average_precision(wanted, by_class[known, class_id]))
             # Matplotlib hides a label that starts with "_", so the name does not come first.
-            label = f"AP {average:.3f}, {name[-24:]}"
-            axes.step(recall, precision, where="post", color=color, label=label)
+            label = f"AP {average}, {name[-24:]}"
+            axes.step([0, *recall], [precision[0], *precision], color=color, label=label)
         axes.axhline(wanted.mean(), color="gray", linestyle=":", label="chance")
         axes.set(title=labels[class_id], xlabel="Recall", ylabel="Precision")
         axes.set(xlim=(0, 1), ylim=(0, 1.02))

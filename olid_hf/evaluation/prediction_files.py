@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from olid_hf.corpora.entry import Row
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.system_predictions import Answers, Row, name_ids, rows_at_level
+from olid_hf.evaluation.system_predictions import Answers, labelled_on, name_ids
 from olid_hf.files.column_names import ID_COLUMNS
-from olid_hf.files.labelled import LEVEL_OF_LABEL, YES_OR_NO, open_labels
+from olid_hf.files.label_cells import YES_OR_NO
+from olid_hf.files.labelled import open_labels
 from olid_hf.files.reading import Rows
 from olid_hf.files.row_errors import refuse_faults
 from olid_hf.files.writing import escape_formula
-from olid_hf.heads import LABELS
+from olid_hf.heads import OLID, Head, column_of
 
 # In order of preference: beside a column named for predictions, "label" is usually the truth.
 _PREDICTION_COLUMNS = ("prediction", "predicted", "predicted_label", "pred")
@@ -27,12 +29,12 @@ _PREFIX = "predicted_"
 def file_answers(
     path: Path,
     rows: Sequence[Row],
-    level: str,
+    head: Head,
     encoding: str = "utf-8",
     column: str | None = None,
     score_column: str | None = None,
 ) -> Answers:
-    """The file may also answer for rows that have no label at `level`; those are not scored.
+    """The file may also answer for rows that have no label on `head`; those are not scored.
 
     `score_column` holds the probability of OFF. Unless `column` is given too, it also decides.
     """
@@ -44,8 +46,8 @@ def file_answers(
         raise OlidError(str(error).replace("--encoding", "--prediction-encoding")) from None
     id_column = _id_column(table)
     ids = [_id(fields.get(id_column), known) for _, fields in lines]
-    layout = _layout(table, [fields for _, fields in lines], level, column, score_column)
-    needed = [row["id"] for row in rows_at_level(rows, level)]
+    layout = _layout(table, [fields for _, fields in lines], head, column, score_column)
+    needed = [row["id"] for row in labelled_on(rows, head)]
 
     # Labels before ids: a file for another level has other ids too, but that is not its fault.
     answers, faults, scored = {}, [], set(needed)
@@ -71,7 +73,7 @@ def file_answers(
 class _Layout:
     """Where a file keeps its answers: in labels, in scores, or in both."""
 
-    level: str
+    head: Head
     label_column: str | None
     score_columns: dict[str, str]  # by label
     nested: str | None  # the column whose values are objects from label to score
@@ -84,17 +86,21 @@ class _Layout:
         if not self.label_column:
             probabilities = self._probabilities(fields)
             return int(np.argmax(probabilities)), probabilities
-        class_id = _class_id(fields.get(self.label_column), self.level)
+        class_id = _class_id(fields.get(self.label_column), self.head)
         return class_id, self._probabilities(fields) if self.has_scores else []
 
     def _probabilities(self, fields: dict[str, Any]) -> list[float]:
-        """A score that is left out is what the others leave."""
-        labels = LABELS[self.level]
+        """On an exclusive head, a score that is left out is what the others leave."""
+        labels = self.head.labels
         scores = fields.get(self.nested) if self.nested else None
         if not isinstance(scores, dict):
             scores = {label: fields.get(column) for label, column in self.score_columns.items()}
+        if not self.head.exclusive:
+            # `predict` leaves out a category whose parent label does not hold.
+            blank = dict.fromkeys(labels, 0) if self.head.parent else {}
+            scores = blank | {x: score for x, score in scores.items() if score not in ("", None)}
         given = {label: _probability(scores[label], label) for label in labels if label in scores}
-        if len(given) < len(labels) - 1:
+        if len(given) < len(labels) - self.head.exclusive:
             raise OlidError(f"scores are missing. Give one for each of {', '.join(labels)}.")
         return [given.get(label, max(0, 1 - sum(given.values()))) for label in labels]
 
@@ -102,23 +108,28 @@ class _Layout:
 def _layout(
     table: Rows,
     lines: list[dict[str, Any]],
-    level: str,
+    head: Head,
     column: str | None,
     score_column: str | None,
 ) -> _Layout:
     if score_column:
         # A column named "label" beside such scores may well be the truth, so it is not guessed.
         labels = column and table.column("prediction", column, ())
-        return _Layout(level, labels, {"OFF": table.column("score", score_column, ())}, None)
+        return _Layout(head, labels, {"OFF": table.column("score", score_column, ())}, None)
 
-    prefix, own = "", f"subtask_{level}"
-    while table.find_column(_PREFIX + prefix + own):
+    prefix, own = "", column_of(head.name)
+    while table.find_column(*(_PREFIX + prefix + name for name in (own, "subtask_a"))):
         prefix += _PREFIX
     names = [prefix + own] if prefix else [*_PREDICTION_COLUMNS, own, "label"]
-    scores = {x: found for x in LABELS[level] if (found := table.find_column(f"{prefix}score_{x}"))}
-    nested = f"{prefix}scores"
+    scores = {x: found for x in head.labels if (found := table.find_column(f"{prefix}score_{x}"))}
+    nested = prefix + ("scores" if head.exclusive else "categories")
     has_nested = any(isinstance(fields.get(nested), dict) for fields in lines)
-    layout = _Layout(level, None, scores, nested if has_nested else None)
+    layout = _Layout(head, None, scores, nested if has_nested else None)
+    if not head.exclusive:
+        if column or not layout.has_scores:
+            wanted = ", ".join(f"score_{label}" for label in head.labels)
+            raise OlidError(f"{head.name} is scored by probabilities. Give the columns {wanted}.")
+        return layout
     if column is None and not table.find_column(*names):
         if layout.has_scores:
             return layout
@@ -165,16 +176,17 @@ def _check_ids(name: str, given: list[str], labelled: list[str], needed: list[st
         )
 
 
-def _class_id(value: Any, level: str) -> int:
+def _class_id(value: Any, head: Head) -> int:
+    level, spellings = head.name, [label.upper() for label in head.labels]
     label = "" if value is None else str(value).strip().upper()
     label = YES_OR_NO.get(label, label) if level == "a" else label
-    if label in LABELS[level]:
-        return LABELS[level].index(label)
-    advice = f"Level {level} takes {' or '.join(LABELS[level])}"
+    if label in spellings:
+        return spellings.index(label)
+    advice = f"Level {level} takes {' or '.join(head.labels)}"
     if not label:
         raise OlidError(f"no prediction. {advice}; `predict --subtask {level}` answers every row.")
-    if label in LEVEL_OF_LABEL:
-        advice += f"; to score {label}, pass --subtask {LEVEL_OF_LABEL[label]}"
+    if other := OLID.owner(label):
+        advice += f"; to score {label}, pass --subtask {other.name}"
     raise OlidError(f"unknown label {value!r:.60}. {advice}.")
 
 

@@ -1,106 +1,129 @@
-"""What `olid-hf evaluate` finds, as one JSON-ready record and its pictures."""
+"""What `olid-hf evaluate` finds, as one JSON-ready record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from olid_hf.evaluation.figures import save_confusion, save_precision_recall
-from olid_hf.evaluation.scores import paired_difference, score
-from olid_hf.evaluation.system_predictions import Answers, Row, class_ids, rows_at_level
+from olid_hf.corpora.entry import Row
+from olid_hf.corpora.labels import class_ids, given_probabilities
+from olid_hf.evaluation.label_scores import is_decided, roc_auc, score_label
+from olid_hf.evaluation.scores import paired_difference, paired_p_value, score
+from olid_hf.evaluation.span_scores import character_f1
+from olid_hf.evaluation.system_predictions import Answers, labelled_on, with_progress
 from olid_hf.evaluation.thresholds import Measure, choose_threshold
-from olid_hf.heads import LABELS
-from olid_hf.saving import write_json
+from olid_hf.heads import Head, Heads, column_of
+from olid_hf.inference.classifier import Classifier
 
-FORMAT_VERSION = 1
-_CONFUSION_FILES = ("confusion.png", "confusion-second.png")
-_CURVE_FILE = "precision-recall.png"
-_PICTURES = (*_CONFUSION_FILES, _CURVE_FILE)
-_REPORT_FILE = "evaluation.json"
+# 2 added `head`, `roc_auc`, `p_value`, and the reports on independent heads, spans and policies.
+FORMAT_VERSION = 2
 
 
 def build_report(
     rows: Sequence[Row],
-    level: str,
+    head: Head,
     systems: Sequence[Answers],
     targets: dict[Measure, float],
     mistakes: int,
     threshold: float | None = None,
 ) -> dict[str, Any]:
-    """Score one system, or two and their difference."""
+    """Score one system, or two and, on an exclusive head, their difference."""
     if threshold is not None:
         systems = [system.at_threshold(threshold) for system in systems]
-    scored = rows_at_level(rows, level)
-    true, labels = class_ids(scored, level), LABELS[level]
-    comparison = None
-    if len(systems) == 2:
-        first, second = (system.predicted for system in systems)
-        difference = paired_difference(true, first, second, labels)
-        comparison = difference.to_dict() | {
-            "verdict": difference.verdict,
-            "only_first_right": int(((first == true) & (second != true)).sum()),
-            "only_second_right": int(((first != true) & (second == true)).sum()),
-        }
+    scored = labelled_on(rows, head)
+    results = [
+        _exclusive_results(scored, head, system, targets, mistakes)
+        if head.exclusive
+        else _independent_results(scored, head, system, mistakes)
+        for system in systems
+    ]
+    is_paired = head.exclusive and len(systems) == 2
     return {
         "format_version": FORMAT_VERSION,
-        "subtask": level,
+        "subtask": head.name,
+        "head": head.to_dict(),
         "threshold": threshold,
         "rows": len(scored),
         "rows_without_label": len(rows) - len(scored),
         "systems": [
-            {
-                "name": system.name,
-                "column": system.column,
-                **score(true, system.predicted, labels).to_dict(),
-                "mistakes": _mistakes(scored, level, system, mistakes),
-                "thresholds": [
-                    asdict(choose_threshold(true, system.offensive_scores(), measure, target))
-                    for measure, target in targets.items()
-                ],
-            }
-            for system in systems
+            {"name": system.name, "column": system.column, **own}
+            for system, own in zip(systems, results, strict=True)
         ],
-        "comparison": comparison,
+        "comparison": _comparison(class_ids(scored, head), head, *systems) if is_paired else None,
     }
 
 
-def save_report(
-    report: dict[str, Any], rows: Sequence[Row], systems: Sequence[Answers], folder: Path
-) -> list[str]:
-    """Returns the names of the files written."""
-    level = report["subtask"]
-    # An earlier report's pictures would pass for this one's.
-    for name in _PICTURES:
-        (folder / name).unlink(missing_ok=True)
-    for system, name in zip(report["systems"], _CONFUSION_FILES, strict=False):
-        title = f"{system['name'][-50:]}, level {level.upper()}"
-        save_confusion(system["confusion"], system["labels"], title, folder / name)
-    curves = {s.name: s.probabilities for s in systems if s.probabilities is not None}
-    if curves:
-        true = class_ids(rows_at_level(rows, level), level)
-        save_precision_recall(true, curves, LABELS[level], folder / _CURVE_FILE)
-    write_json(folder / _REPORT_FILE, report)
-    return [name for name in (_REPORT_FILE, *_PICTURES) if (folder / name).exists()]
+def span_report(rows: Sequence[Row], models: Mapping[str, Classifier]) -> dict[str, Any]:
+    marked = [row for row in rows if "spans" in row]
+    gold = [row["spans"] for row in marked]
+    scores = {
+        name: character_f1(gold, [model.find_spans(row["text"]) for row in with_progress(marked)])
+        for name, model in models.items()
+    }
+    return {"rows": len(marked), "character_f1": scores}
 
 
-def _mistakes(rows: list[Row], level: str, system: Answers, count: int) -> list[dict[str, Any]]:
-    """The most confident first; in file order if the system gave no scores."""
-    wrong = np.flatnonzero(system.predicted != class_ids(rows, level))
-    confidence = {}
-    if system.probabilities is not None:
-        confidence = {i: float(system.probabilities[i, system.predicted[i]]) for i in wrong}
-    return [
-        {
-            "id": _encodable(rows[index]["id"]),
-            "true": rows[index][f"subtask_{level}"],
-            "predicted": LABELS[level][system.predicted[index]],
-            "confidence": confidence.get(index),
-            "text": _encodable(rows[index]["text"]),
-        }
-        for index in sorted(wrong, key=lambda index: -confidence.get(index, 0))[:count]
-    ]
+def _exclusive_results(
+    rows: list[Row], head: Head, system: Answers, targets: dict[Measure, float], count: int
+) -> dict[str, Any]:
+    true, predicted, scores = class_ids(rows, head), system.predicted, system.probabilities
+    wrong = np.flatnonzero(predicted != true)
+    confidence = {} if scores is None else {i: float(scores[i, predicted[i]]) for i in wrong}
+    is_ranked = scores is not None and len(head.labels) == 2
+    return {
+        **score(true, predicted, head.labels).to_dict(),
+        "roc_auc": roc_auc(true, system.scores()[:, 1]) if is_ranked else None,
+        # The most confident first; in file order if the system gave no scores.
+        "mistakes": [
+            _mistake(
+                rows[i], rows[i][column_of(head.name)], head.labels[predicted[i]], confidence.get(i)
+            )
+            for i in sorted(wrong, key=lambda index: -confidence.get(index, 0))[:count]
+        ],
+        "thresholds": [
+            asdict(choose_threshold(true, system.offensive_scores(), measure, target))
+            for measure, target in targets.items()
+        ],
+    }
+
+
+def _independent_results(
+    rows: list[Row], head: Head, system: Answers, count: int
+) -> dict[str, Any]:
+    true, scores = given_probabilities(rows, Heads([head])), system.scores()
+    called, confidence = scores >= 0.5, np.maximum(scores, 1 - scores)
+    wrong = map(tuple, np.argwhere(is_decided(true) & (called != (true > 0.5))))
+    mistakes = []
+    for cell in sorted(wrong, key=lambda cell: -confidence[cell])[:count]:
+        answers = [f"not {head.labels[cell[1]]}", head.labels[cell[1]]]
+        right, given = answers if called[cell] else answers[::-1]
+        mistakes.append(_mistake(rows[cell[0]], right, given, float(confidence[cell])))
+    per_label = {x: score_label(true[:, i], scores[:, i]) for i, x in enumerate(head.labels)}
+    return {"per_label": per_label, "mistakes": mistakes, "thresholds": []}
+
+
+def _comparison(true: NDArray, head: Head, first: Answers, second: Answers) -> dict[str, Any]:
+    pair = true, first.predicted, second.predicted, head.labels
+    difference = paired_difference(*pair)
+    first_right, second_right = first.predicted == true, second.predicted == true
+    return difference.to_dict() | {
+        "verdict": difference.verdict,
+        "p_value": paired_p_value(*pair),
+        "only_first_right": int((first_right & ~second_right).sum()),
+        "only_second_right": int((~first_right & second_right).sum()),
+    }
+
+
+def _mistake(row: Row, true: str, predicted: str, confidence: float | None) -> dict[str, Any]:
+    return {
+        "id": _encodable(row["id"]),
+        "true": true,
+        "predicted": predicted,
+        "confidence": confidence,
+        "text": _encodable(row["text"]),
+    }
 
 
 def _encodable(text: str) -> str:

@@ -1,9 +1,10 @@
 """What `olid-hf evaluate` finds, as tables and sentences."""
 
-import math
 from typing import Any
 
-from olid_hf.evaluation.text_table import Table, class_table, with_interval
+from olid_hf.evaluation.policy_tables import policy_tables
+from olid_hf.evaluation.text_table import Table, class_table, decimal, rounded_down, with_interval
+from olid_hf.heads import title_of
 
 # With fewer posts in a class, the bootstrap's interval is too narrow.
 _FEW_POSTS = 20
@@ -17,9 +18,20 @@ _VERDICTS = {
 
 def report_tables(report: dict[str, Any], data_name: str) -> list[Table]:
     """The conclusions come last, where a terminal leaves them in view."""
+    systems = report.get("systems", [])
+    tables = [_mistakes(system) for system in systems if system["mistakes"]]
+    if systems and report["head"]["exclusive"]:
+        tables += _exclusive(report, data_name)
+    else:
+        tables += [_by_label(report, system, data_name) for system in systems]
+    if "spans" in report:
+        tables.append(_spans(report["spans"], data_name))
+    return tables + (policy_tables(report["policy"], data_name) if "policy" in report else [])
+
+
+def _exclusive(report: dict[str, Any], data_name: str) -> list[Table]:
     systems = report["systems"]
     return [
-        *(_mistakes(system) for system in systems if system["mistakes"]),
         *(class_table(f"By class: {system['name']}", system) for system in systems),
         _scores(report, data_name),
         *([_comparison(report)] if report["comparison"] else []),
@@ -46,13 +58,45 @@ def _shorten(text: str) -> str:
     return text if len(text) <= _CHARACTERS_SHOWN else text[:_CHARACTERS_SHOWN] + "..."
 
 
+def _title(report: dict[str, Any], data_name: str) -> str:
+    head = title_of(report["subtask"])
+    return f"{head[0].upper()}{head[1:]}, {report['rows']:,} posts of {data_name}"
+
+
+def _by_label(report: dict[str, Any], system: dict[str, Any], data_name: str) -> Table:
+    rows = [
+        [
+            label,
+            *(decimal(scores[key]) for key in ("roc_auc", "average_precision")),
+            *(f"{scores[key]:,}" for key in ("rows", "positives", "found", "false_alarms")),
+        ]
+        for label, scores in system["per_label"].items()
+        if scores["rows"]
+    ]
+    return Table(
+        f"{_title(report, data_name)}: {system['name']}",
+        ["Label", "ROC AUC", "Average precision", "Posts", "With it", "Found", "False alarms"],
+        rows,
+        "Each label is scored on the posts where it is known. Found and false alarms count the "
+        "posts whose probability is 0.5 or more.",
+    )
+
+
+def _spans(spans: dict[str, Any], data_name: str) -> Table:
+    rows = [[name, decimal(f1)] for name, f1 in spans["character_f1"].items()]
+    title = f"Marked words, {spans['rows']:,} posts of {data_name}"
+    return Table(title, ["System", "Character F1"], rows)
+
+
 def _scores(report: dict[str, Any], data_name: str) -> Table:
     systems = report["systems"]
+    is_ranked = any(system["roc_auc"] is not None for system in systems)
     rows = [
         [
             system["name"] + (f", column {system['column']}" if system["column"] else ""),
             with_interval(system["macro_f1"], system["interval"]),
-            f"{system['accuracy']:.3f}",
+            decimal(system["accuracy"]),
+            *[decimal(system["roc_auc"])] * is_ranked,
         ]
         for system in systems
     ]
@@ -68,8 +112,8 @@ def _scores(report: dict[str, Any], data_name: str) -> Table:
             f"Label at least {_FEW_POSTS} posts of each class."
         )
     return Table(
-        f"Level {report['subtask'].upper()}, {report['rows']:,} posts of {data_name}",
-        ["System", "Macro-F1 (95% interval)", "Accuracy"],
+        _title(report, data_name),
+        ["System", "Macro-F1 (95% interval)", "Accuracy", *["ROC AUC"] * is_ranked],
         rows,
         " ".join(notes),
     )
@@ -82,10 +126,11 @@ def _comparison(report: dict[str, Any]) -> Table:
         with_interval(comparison["difference"], comparison["interval"], "+.3f"),
         f"{comparison['only_first_right']:,}",
         f"{comparison['only_second_right']:,}",
+        f"{comparison['p_value']:.4f}",
     ]
     return Table(
         f"Paired comparison: {first} less {second}",
-        ["Macro-F1 (95% interval)", "Only the first is right", "Only the second"],
+        ["Macro-F1 (95% interval)", "Only the first is right", "Only the second", "p-value"],
         [row],
         _VERDICTS[comparison["verdict"]].format(first=first, second=second),
     )
@@ -96,8 +141,7 @@ def _threshold(system: dict[str, Any], choice: dict[str, Any]) -> Table:
     target, confidence = (f"{100 * choice[key]:g}%" for key in ("target", "confidence"))
     title = f"Threshold for a {measure} of {target}: {system['name']}"
     if threshold is None:
-        # Rounded down, so that asking for this figure succeeds.
-        highest = math.floor(choice["highest_supported_target"] * 1000) / 1000
+        highest = rounded_down(choice["highest_supported_target"])
         advice = (
             f"The highest they support is {highest:g}. Ask for that, or label more posts, which "
             "helps only if the system can reach the target."

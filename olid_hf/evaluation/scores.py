@@ -3,18 +3,19 @@
 As in scikit-learn, the average leaves out a class that is neither true nor predicted of any row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.metrics import precision_recall_fscore_support
 
 from olid_hf.errors import OlidError
 
 CONFIDENCE = 0.95
 RESAMPLES = 10_000
+# Bounds the memory that a head with many labels takes.
+_DRAWS_AT_ONCE = 250
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,12 @@ def macro_f1(true_ids: ArrayLike, predicted_ids: ArrayLike, classes: int) -> flo
 
 def score(true_ids: ArrayLike, predicted_ids: ArrayLike, labels: Sequence[str]) -> Scores:
     confusion = _counts(len(labels), true_ids, predicted_ids)
-    precision, recall, f1, support = precision_recall_fscore_support(
-        true_ids, predicted_ids, labels=range(len(labels)), average=None, zero_division=0
-    )
+    right, support, called = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
+    precision, recall = right / np.maximum(called, 1), right / np.maximum(support, 1)
+    f1 = 2 * right / np.maximum(support + called, 1)
     return Scores(
         macro_f1=float(_macro_f1(confusion)),
-        interval=_central_interval(_macro_f1(_resample(confusion))),
+        interval=_bootstrap_interval(_macro_f1, confusion),
         accuracy=float(confusion.trace() / confusion.sum()),
         per_class={
             label: {
@@ -81,16 +82,27 @@ def paired_difference(
     true: ArrayLike, first: ArrayLike, second: ArrayLike, labels: Sequence[str]
 ) -> Difference:
     """Both systems are scored on each resample, so rows that are hard for both cancel out."""
-
-    def difference(counts: NDArray) -> NDArray:  # [..., true, first, second]
-        return _macro_f1(counts.sum(axis=-1)) - _macro_f1(counts.sum(axis=-2))
-
     counts = _counts(len(labels), true, first, second)
     return Difference(
-        difference=float(difference(counts)),
-        interval=_central_interval(difference(_resample(counts))),
+        difference=float(_difference(counts)),
+        interval=_bootstrap_interval(_difference, counts),
         rows=int(counts.sum()),
     )
+
+
+def paired_p_value(
+    true: ArrayLike, first: ArrayLike, second: ArrayLike, labels: Sequence[str]
+) -> float:
+    """A paired permutation test: how often macro-F1 differs this much, either way, if the two
+    systems' answers are swapped on rows chosen at random.
+    """
+    counts, random = _counts(len(labels), true, first, second), np.random.default_rng(0)
+    observed, as_large = abs(_difference(counts)) - 1e-12, 0
+    for _ in range(RESAMPLES // _DRAWS_AT_ONCE):
+        swapped = random.binomial(counts, 0.5, size=(_DRAWS_AT_ONCE, *counts.shape))
+        shuffled = counts - swapped + swapped.swapaxes(-1, -2)
+        as_large += int((abs(_difference(shuffled)) >= observed).sum())
+    return (as_large + 1) / (RESAMPLES + 1)
 
 
 def _counts(classes: int, *columns: ArrayLike) -> NDArray:
@@ -115,13 +127,16 @@ def _macro_f1(confusion: NDArray) -> NDArray:  # [..., true, predicted] -> [...]
     return f1.sum(axis=-1) / (mentions > 0).sum(axis=-1)
 
 
-def _resample(counts: NDArray) -> NDArray:
+def _difference(counts: NDArray) -> NDArray:  # [..., true, first, second] -> [...]
+    return _macro_f1(counts.sum(axis=-1)) - _macro_f1(counts.sum(axis=-2))
+
+
+def _bootstrap_interval(statistic: Callable[[NDArray], NDArray], counts: NDArray) -> list[float]:
     """Drawing rows with replacement is one multinomial draw over the cells, however many rows."""
-    rows = counts.sum()
-    draws = np.random.default_rng(0).multinomial(rows, counts.ravel() / rows, size=RESAMPLES)
-    return draws.reshape(RESAMPLES, *counts.shape)
-
-
-def _central_interval(values: NDArray) -> list[float]:
+    rows, random = counts.sum(), np.random.default_rng(0)
+    values = []
+    for _ in range(RESAMPLES // _DRAWS_AT_ONCE):
+        draws = random.multinomial(rows, counts.ravel() / rows, size=_DRAWS_AT_ONCE)
+        values.append(statistic(draws.reshape(-1, *counts.shape)))
     tail = (1 - CONFIDENCE) / 2
     return np.quantile(values, [tail, 1 - tail]).tolist()

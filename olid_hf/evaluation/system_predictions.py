@@ -1,22 +1,24 @@
-"""A system's answers for one level's labelled rows, and how to get them from a model."""
+"""A system's answers for one head's labelled rows, and how to get them from a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import track
 
-from olid_hf import DEFAULT_MODEL
+from olid_hf.corpora.entry import Row
 from olid_hf.errors import OlidError
-from olid_hf.heads import LABELS
+from olid_hf.files.labelled import is_labelled
+from olid_hf.heads import LABELS, LANGUAGE, Head
+from olid_hf.inference.checkpoint import DEFAULT_NAME, locate
 from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.prediction import Prediction
 
-Row = dict[str, Any]
+Step = TypeVar("Step")
 
 _POSTS_PER_STEP = 256
 _IDS_SHOWN = 10
@@ -25,17 +27,20 @@ _IDS_SHOWN = 10
 @dataclass(frozen=True)
 class Answers:
     name: str
-    predicted: NDArray  # [rows] class ids
-    probabilities: NDArray | None  # [rows, classes]
+    predicted: NDArray  # [rows] class ids, which only an exclusive head uses
+    probabilities: NDArray | None  # [rows, labels]
     column: str | None = None  # where a predictions file has its answers
 
-    def offensive_scores(self) -> NDArray:
+    def scores(self) -> NDArray:
         if self.probabilities is None:
             raise OlidError(
                 f"A threshold needs scores, and {self.name} has only labels. "
                 "Name its probability of OFF with --score-column, or give the model with --model."
             )
-        return self.probabilities[:, LABELS["a"].index("OFF")]
+        return self.probabilities
+
+    def offensive_scores(self) -> NDArray:
+        return self.scores()[:, LABELS["a"].index("OFF")]
 
     def at_threshold(self, threshold: float) -> "Answers":
         if not 0 <= threshold <= 1:
@@ -43,51 +48,55 @@ class Answers:
         return replace(self, predicted=(self.offensive_scores() >= threshold).astype(int))
 
 
-def rows_at_level(rows: Sequence[Row], level: str) -> list[Row]:
-    return [row for row in rows if row[f"subtask_{level}"]]
+def labelled_on(rows: Sequence[Row], head: Head) -> list[Row]:
+    """The rows that a head is scored on."""
+    return [row for row in rows if is_labelled(row, head)]
 
 
-def class_ids(rows: Sequence[Row], level: str) -> NDArray:
-    return np.array([LABELS[level].index(row[f"subtask_{level}"]) for row in rows])
-
-
-def model_answers(classifier: Classifier, name: str, rows: Sequence[Row], level: str) -> Answers:
-    """As in the shared task, the levels above `level` are taken as given."""
-    rows = rows_at_level(rows, level)
-    predictions = predict_with_progress(classifier, [row["text"] for row in rows], level)
+def model_answers(classifier: Classifier, name: str, rows: Sequence[Row], head: Head) -> Answers:
+    """As in the shared task, the labels that lead to an exclusive head are taken as given."""
+    rows = labelled_on(rows, head)
+    texts = [row["text"] for row in rows]
+    predictions = predict_with_progress(classifier, texts, head.name if head.exclusive else None)
     unread = [row["id"] for row, one in zip(rows, predictions, strict=True) if one.skipped]
     if unread:
         raise OlidError(
             f"Some posts are too long for the model to read: {name_ids(unread)}. "
             "Shorten them, or clear their labels."
         )
-    labels = LABELS[level]
-    return Answers(
-        name,
-        np.array([labels.index(getattr(one, f"subtask_{level}")) for one in predictions]),
-        np.array([[one.scores[label] for label in labels] for one in predictions]),
-    )
+    scores = np.array([[probability(one, x) for x in head.labels] for one in predictions])
+    return Answers(name, scores.argmax(1), scores)
 
 
-def predict_with_progress(classifier: Classifier, texts: list[str], level: str) -> list[Prediction]:
-    console = Console(stderr=True)
-    starts = range(0, len(texts), _POSTS_PER_STEP)
-    steps = track(
-        starts, "Labelling", console=console, transient=True, disable=not console.is_terminal
-    )
+def probability(prediction: Prediction, label: str) -> float:
+    """A category that does not apply, since its parent label does not hold, has none."""
+    if label in LANGUAGE.labels:
+        return float(bool(prediction.english))
+    return prediction.scores.get(label, prediction.categories.get(label, 0.0))
+
+
+def predict_with_progress(
+    classifier: Classifier, texts: list[str], level: str | None = None
+) -> list[Prediction]:
     return [
         prediction
-        for start in steps
+        for start in with_progress(range(0, len(texts), _POSTS_PER_STEP))
         for prediction in classifier.predict(texts[start : start + _POSTS_PER_STEP], level)
     ]
 
 
+def with_progress(steps: Sequence[Step]) -> Iterable[Step]:
+    console = Console(stderr=True)
+    return track(
+        steps, "Labelling", console=console, transient=True, disable=not console.is_terminal
+    )
+
+
 def model_name(model: str) -> str:
     """A name that can be published: it gives away nothing of the folders above the model's."""
-    folder = Path(model).expanduser().resolve()
-    if folder == Path(DEFAULT_MODEL).resolve():
+    if locate(model) == locate(DEFAULT_NAME):
         return "the default model"
-    return folder.name if folder.is_dir() else model
+    return locate(model).name if Path(model).expanduser().is_dir() else model
 
 
 def name_ids(ids: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Tables of plain text, which the terminal and the generated pages both show."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,19 @@ def printable(text: str) -> str:
 def with_interval(value: float, interval: Sequence[float], spec: str = ".3f") -> str:
     low, high = interval
     return f"{value:{spec}} ({low:{spec}} to {high:{spec}})"
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.1%}"
+
+
+def decimal(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.3f}"
+
+
+def rounded_down(target: float) -> float:
+    """So that asking for the figure that is shown succeeds."""
+    return math.floor(target * 1000) / 1000
 
 
 def class_table(title: str, scores: dict[str, Any]) -> Table:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.proportions import lower_bound
+from olid_hf.evaluation.proportions import bound_reaches, lower_bound
 
 RISK = 0.05
 _STARTS = 5
@@ -58,11 +58,11 @@ def choose_threshold(
 def _for_recall(truth: NDArray, ranked: NDArray, target: float) -> tuple[float | None, float]:
     """Recall only grows as the threshold falls, so this is one bound on an order statistic."""
     positives = ranked[truth]
-    bounds = lower_bound(np.arange(1, len(positives) + 1), len(positives), RISK)
-    highest = float(bounds.max(initial=0))
+    highest = RISK ** (1 / len(positives)) if len(positives) else 0.0
     if highest < target:
         return None, highest
-    last_flagged = positives[np.argmax(bounds >= target)]
+    reaches = bound_reaches(np.arange(1, len(positives)), len(positives), RISK, target)
+    last_flagged = positives[np.append(reaches, True).argmax()]
     return _short_decimal(last_flagged, ranked[ranked < last_flagged].max(initial=-1)), highest
 
 
@@ -77,15 +77,16 @@ def _for_precision(truth: NDArray, ranked: NDArray, target: float) -> tuple[floa
     first_unflagged = np.append(ranked, -1.0)
     flagged = np.searchsorted(-ranked, -first_unflagged)
     hits = np.append(0, truth.cumsum())[flagged]
-    bounds = lower_bound(hits, flagged, RISK / _STARTS)
     spread = np.geomspace(min(_FEWEST_FLAGGED, rows), rows, _STARTS, endpoint=False)
     starts = spread.round().astype(int)
 
-    highest = float(bounds[starts].max())
+    bounds = lower_bound(hits[starts], flagged[starts], RISK / _STARTS)
+    highest = float(bounds.max())
     if highest < target:
         return None, highest
-    start = starts[bounds[starts] >= target].max()
-    last = start + np.logical_and.accumulate(bounds[start:] >= target).sum() - 1
+    start = starts[bounds >= target].max()
+    further = bound_reaches(hits[start + 1 :], flagged[start + 1 :], RISK / _STARTS, target)
+    last = start + np.logical_and.accumulate(further).sum()
     if last == rows:
         return 0.0, highest
     just_above = np.nextafter(first_unflagged[last], np.inf)

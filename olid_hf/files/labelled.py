@@ -1,25 +1,19 @@
-"""A user's labelled file, as the same rows that OLID gives."""
+"""A user's labelled file, as the same rows that a corpus gives."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from olid_hf.errors import OlidError
-from olid_hf.files.column_names import ID_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS
+from olid_hf.files.column_names import ID_COLUMNS, TEXT_COLUMNS
+from olid_hf.files.label_cells import YES_OR_NO, LabelCells
 from olid_hf.files.reading import FORMAT_OF_SUFFIX, Rows, read_rows
 from olid_hf.files.row_errors import refuse_faults
-from olid_hf.heads import LABELS, LEVELS, PARENT_LABEL
+from olid_hf.heads import OLID, Head, Heads, column_of, title_of
 
 logger = logging.getLogger(__name__)
-
-LEVEL_OF_LABEL = {label: level for level in LEVELS for label in LABELS[level]}
-YES_OR_NO = {
-    **dict.fromkeys(("0", "0.0", "FALSE", "NO"), "NOT"),
-    **dict.fromkeys(("1", "1.0", "TRUE", "YES"), "OFF"),
-}
-UNLABELLED = ("", "NULL", "NONE", "NA", "N/A", "NAN")
 
 
 def read_labelled(
@@ -29,42 +23,51 @@ def read_labelled(
     encoding: str = "utf-8",
     subtask: str | None = None,
     needs_text: bool = True,
+    heads: Heads = OLID,
+    label_map: Mapping[str, str] | None = None,
 ) -> list[dict[str, Any]]:
-    """Every row as `id`, `text` and `subtask_a`, `_b`, `_c` (a label or None), in file order.
+    """Every row in file order, as `id`, `text`, a label or None for each exclusive head, such as
+    `subtask_a`, and any `probabilities`.
 
-    A row with no label or no text is kept, with None at every level, and reported. `subtask` is
-    the level that the caller needs: some row must have it. Without `needs_text`, a file of ids
-    and labels alone will do.
+    A row with no label or no text is kept, with no labels, and reported. `subtask` is the head
+    that the caller needs: some row must have it. Without `needs_text`, a file of ids and labels
+    alone will do.
     """
     rows = (_open_table if needs_text else open_labels)(Path(path), encoding)
     if needs_text or text_column or rows.find_column(*TEXT_COLUMNS):
         text_column = rows.text_column(text_column)
     id_column = rows.find_column(*ID_COLUMNS)
-    label_columns = _label_columns(rows, label_column)
+    cells = LabelCells(rows, heads, label_column, subtask, label_map or {})
 
-    examples, unusable, faults = [], [], []
+    examples, naming, unusable, faults = [], [], [], []
     for number, (line, fields) in enumerate(rows, 1):
         text = rows.text((line, fields), text_column) if text_column else ""
         try:
-            labels = _labels(fields, label_columns, subtask)
+            labels, soft = cells.read(fields)
         except OlidError as error:
             faults.append((rows.place(line), str(error)))
             continue
-        if not labels or (text_column and not text.strip()):
-            unusable.append(line)
-            labels = {}
         row_id = fields.get(id_column) if id_column else number
-        examples.append(
-            {"id": "" if row_id is None else str(row_id).strip(), "text": text}
-            | {f"subtask_{level}": labels.get(level) for level in LEVELS}
-        )
-
+        example: dict[str, Any] = {
+            "id": "" if row_id is None else str(row_id).strip(),
+            "text": text,
+        }
+        if not (labels or soft) or (text_column and not text.strip()):
+            unusable.append(line)
+            labels, soft = {}, {}
+        elif heads.independent_labels and cells.names_a_label(fields):
+            naming.append(example)
+        example |= {column_of(head.name): labels.get(head.name) for head in heads.exclusive}
+        example |= {"probabilities": soft} if soft else {}
+        examples.append(example)
     refuse_faults(faults)
-    needed = subtask if subtask in LEVELS else "a"
-    if not any(example[f"subtask_{needed}"] for example in examples):
+
+    _deny_unnamed(naming, cells.categories_by_name)
+    needed = [heads.named(subtask)] if subtask in heads.names else heads
+    if not any(is_labelled(example, head) for example in examples for head in needed):
         raise OlidError(
-            f"{rows.name} has no post with a label for level {needed}. "
-            f"Label some as {' or '.join(LABELS[needed])}."
+            f"{rows.name} has no post with a label for {title_of(needed[0].name).lower()}. "
+            f"Label some as {' or '.join(needed[0].labels)}."
         )
     if unusable:
         logger.warning(
@@ -75,13 +78,27 @@ def read_labelled(
     return examples
 
 
+def is_labelled(row: Mapping[str, Any], head: Head) -> bool:
+    if head.exclusive:
+        return bool(row.get(column_of(head.name)))
+    return not row.get("probabilities", {}).keys().isdisjoint(head.labels)
+
+
+def _deny_unnamed(examples: list[dict[str, Any]], categories: list[str]) -> None:
+    """Where some rows' label is a category, a row with another label is not in that category."""
+    named = {label for example in examples for label in example.get("probabilities", ())}
+    if denied := {label: 0.0 for label in categories if label in named}:
+        for example in examples:
+            example["probabilities"] = denied | example.get("probabilities", {})
+
+
 def open_labels(path: Path, encoding: str, known_ids: Collection[str] = ()) -> Rows:
     """A table with a header, or OffensEval's `id,label` lines, which have none."""
     # Looking at the first line would use up a pipe.
     if _is_delimited(path) and path.is_file():
         with suppress(OlidError, StopIteration):
             _, first = next(iter(read_rows(path, encoding, "csv", columns=("id", "label"))))
-            is_label = first["label"].strip().upper() in LEVEL_OF_LABEL | YES_OR_NO
+            is_label = first["label"].strip().upper() in (*OLID.labels, *YES_OR_NO)
             if is_label or first["id"].strip() in known_ids:
                 return read_rows(path, encoding, "csv", columns=("id", "label"))
     return _open_table(path, encoding)
@@ -94,54 +111,3 @@ def _open_table(path: Path, encoding: str) -> Rows:
 def _is_delimited(path: Path) -> bool:
     # Plain lines have no place for a label, and spreadsheets save tab-separated tables as .txt.
     return FORMAT_OF_SUFFIX.get(path.suffix.lower()) in ("csv", "tsv", "lines")
-
-
-def _label_columns(rows: Rows, chosen: str | None) -> dict[str, str | None]:
-    """Each column of labels, with the level that it is limited to."""
-    by_level: dict[str, str | None] = {
-        column: level for level in LEVELS if (column := rows.find_column(f"subtask_{level}"))
-    }
-    if chosen is None and by_level:
-        # `predict` adds these columns, and a model must not be scored on its own answers.
-        if rows.find_column("scores", *(f"score_{x}" for x in LEVEL_OF_LABEL)):
-            if own_labels := rows.find_column(*LABEL_COLUMNS):
-                return {own_labels: None}
-            logger.warning(
-                "The labels in %s look like a model's own answers, from `predict`. Unless you "
-                "corrected them, name your column of labels with --label-column.",
-                rows.name,
-            )
-        return by_level
-    return {rows.column("label", chosen, LABEL_COLUMNS): None}
-
-
-def _labels(
-    fields: dict[str, Any], columns: dict[str, str | None], subtask: str | None
-) -> dict[str, str]:
-    """A row's label at each level that it states or implies."""
-    path: dict[str, str] = {}
-    for column, level in columns.items():
-        label = str(fields.get(column)).strip().upper()
-        if label in UNLABELLED:
-            continue
-        binary = (level or subtask) not in ("b", "c")
-        label = YES_OR_NO.get(label, label) if binary else label
-        known = LABELS[level] if level else tuple(LEVEL_OF_LABEL)
-        if label not in known:
-            also = "; for level a, also 0/1, false/true or no/yes" if binary else ""
-            raise OlidError(
-                f"unknown label {fields[column]!r:.60} in {column!r}. Use {', '.join(known)}{also}."
-            )
-        for implied_level, implied in _path_to(label).items():
-            if path.setdefault(implied_level, implied) != implied:
-                raise OlidError(
-                    f"{label} applies only to {implied} posts, but this one is "
-                    f"{path[implied_level]}. Correct one of the two."
-                )
-    return path
-
-
-def _path_to(label: str) -> dict[str, str]:
-    level = LEVEL_OF_LABEL[label]
-    above = _path_to(PARENT_LABEL[level]) if level in PARENT_LABEL else {}
-    return above | {level: label}

@@ -1,14 +1,21 @@
 import csv
 import json
+import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from keyword_model import keyword_checkpoint
+from keyword_model import keyword_checkpoint, moderation_checkpoint
 from PIL import Image
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_auc_score
 from typer.testing import CliRunner
 
+from olid_hf import Policy
 from olid_hf.cli.app import app
+from olid_hf.corpora.catalogue import CORPORA
+from olid_hf.corpora.entry import Entry
+from olid_hf.corpora.folds import pooled_fold
 from olid_hf.corpora.olid import read_split
 from olid_hf.errors import OlidError
 
@@ -47,7 +54,7 @@ def report_of(options):
     """The saved report, without the pictures, which are slow to draw."""
     with pytest.MonkeyPatch.context() as patch:
         for name in ("save_confusion", "save_precision_recall"):
-            patch.setattr(f"olid_hf.evaluation.report.{name}", lambda *_: None)
+            patch.setattr(f"olid_hf.evaluation.figures.{name}", lambda *_: None)
         printed = run(f"evaluate {options} --output out").output
     return json.loads(Path("out/evaluation.json").read_text("utf-8")) | {"printed": printed}
 
@@ -60,6 +67,9 @@ def test_a_model_gets_scores_pictures_and_its_most_confident_mistakes():
     assert system["macro_f1"] == pytest.approx(expected)
     assert system["interval"][0] < expected < system["interval"][1]
     assert system["confusion"] == CONFUSION
+    ranks = [2 * ("idiot" in text) + ("damn" in text) for text, _ in POSTS]
+    assert system["roc_auc"] == pytest.approx(roc_auc_score([x == "OFF" for _, x in POSTS], ranks))
+    assert f"{system['roc_auc']:.3f}" in printed
     assert f"{expected:.3f} (" in printed
     *surest, next_surest = (mistake["text"] for mistake in system["mistakes"])
     assert (set(surest), next_surest) == ({"nice try, genius", "not an idiot"}, "damn good")
@@ -91,6 +101,7 @@ def test_two_systems_are_compared_row_by_row_in_any_order():
     comparison = report["comparison"]
     assert comparison["difference"] == pytest.approx(report["systems"][0]["macro_f1"] - 1)
     assert (comparison["only_first_right"], comparison["only_second_right"]) == (0, 20)
+    assert comparison["p_value"] < 0.001
     assert "truth.csv is better." in report["printed"]
     assert "no clear difference" in run(f"evaluate {MODEL} {MODEL} {DATA}").stdout
 
@@ -167,15 +178,151 @@ def test_posts_cannot_act_in_the_terminal_or_break_the_report():
 def test_repeated_ids_and_a_models_own_training_file_are_pointed_out():
     write_csv("labels.csv", ("id", "text", "label"), (7, "idiot", "OFF"), (7, "nice", "NOT"))
     assert "trained on" not in run(f"evaluate {MODEL} {DATA}").stderr
-    Path("keywords/record-a.json").write_text('{"data": {"name": "labels.csv"}}')
+    record = {"format_version": 1, "subtask": "a", "data": {"name": "labels.csv"}}
+    Path("keywords/record-a.json").write_text(json.dumps(record))
     warnings = run(f"evaluate {MODEL} {DATA}").stderr
     assert "each row counts: '7'" in warnings
     assert "keywords was trained on labels.csv" in warnings
 
 
+def test_labels_are_read_as_moderators_write_them():
+    words = {"OFF": "Removed", "NOT": "ok"}
+    write_csv("labels.csv", ("text", "label"), *((t, words[x]) for t, x in POSTS), ("a", "pending"))
+    report = report_of(f"{MODEL} {DATA} --label-map removed=OFF,OK=not --label-map pending=")
+    assert (report["systems"][0]["confusion"], report["rows_without_label"]) == (CONFUSION, 1)
+
+
+CATEGORY_ROWS = [
+    ("id", "text", "insult", "threat"),
+    *[(1, "idiot", "yes", 0), (2, "clowns", "no", ""), (3, "you fool", 0.8, "")],
+    *[(4, "stab", "no", 1), (5, "nice", "no", 0), (6, "idiot", 0.5, ""), (7, "damn", "", "")],
+]
+
+
+@pytest.mark.parametrize("written", ["p.csv", "p.jsonl"])
+def test_each_category_is_scored_where_it_is_known(written, tmp_path):
+    moderation_checkpoint(tmp_path / "keywords")
+    write_csv("labels.csv", *CATEGORY_ROWS)
+    run(f"predict {MODEL} --input labels.csv --output {written}")
+    report = report_of(f"{MODEL} --predictions {written} {DATA} --subtask categories")
+    for system in report["systems"]:
+        insult, threat, sexual = (system["per_label"][x] for x in ("insult", "threat", "sexual"))
+        assert [insult[x] for x in ("rows", "positives", "found", "false_alarms")] == [5, 2, 1, 1]
+        assert insult["roc_auc"] == pytest.approx(3.5 / 6)
+        assert (threat["rows"], threat["roc_auc"], sexual["roc_auc"]) == (3, 1, None)
+        mistakes = [(one["text"], one["predicted"]) for one in system["mistakes"]]
+        assert mistakes == [("you fool", "not insult"), ("clowns", "insult")]
+    assert "0.583" in report["printed"]
+
+
+@pytest.fixture
+def corpus(monkeypatch, tmp_path):
+    """A corpus with no test set, in which "idiot" is marked."""
+    rows = [
+        {"text": f"idiot fool {n}", "subtask_a": "OFF", "spans": [(0, 5, 1.0), (6, 10, n % 2)]}
+        if n % 3
+        else {"text": f"nice {n}", "subtask_a": "NOT"}
+        for n in range(200)
+    ]
+    source = dict.fromkeys(("title", "credit", "terms", "repository", "commit"), "x")
+    labels = ("NOT", "OFF", "spans")
+    entry = Entry("toy", **source, splits={"train": {}}, read=lambda: rows, labels=labels)
+    monkeypatch.setitem(CORPORA, "toy", entry)
+    moderation_checkpoint(tmp_path / "keywords")
+    return entry
+
+
+def test_a_corpus_is_scored_on_its_held_out_tenth_and_on_its_spans(corpus):
+    tenth = [row for row in corpus.read() if pooled_fold(row["text"], 0) == 0]
+    report = report_of(f"{MODEL} --corpus toy")
+    assert (report["rows"], report["systems"][0]["macro_f1"]) == (len(tenth), 1)
+    by_post = [10 / 14 if row["spans"][1][2] else 1 for row in tenth if "spans" in row]
+    expected = sum(by_post) / len(by_post)
+    assert report["spans"]["character_f1"]["keywords"] == pytest.approx(expected)
+    assert f"{expected:.3f}" in report["printed"]
+    assert report_of(f"{MODEL} --corpus toy --split train --subtask a")["rows"] == 200
+
+
+def test_a_report_only_corpus_of_spans_needs_no_subtask(corpus):
+    CORPORA["toy"] = replace(corpus, splits={"test": {}}, labels=("spans",), report_only=True)
+    report = report_of(f"{MODEL} --corpus toy")
+    assert (report["subtask"], report["spans"]["rows"]) == ("spans", 133)
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "fits", "split", "is_warned"),
+    [
+        ("toy", 1, "train", True),
+        ("toy", 1, "test", False),
+        ("toy", 5, "test", True),
+        ("olid", 5, "train", False),
+    ],
+)
+def test_a_corpus_that_a_model_learned_from_is_pointed_out(
+    corpus, trained_on, fits, split, is_warned
+):
+    record = {"format_version": 2, "fits": fits, "seed": 0, "corpora": [{"name": trained_on}]}
+    Path("keywords/record-a.json").write_text(json.dumps(record))
+    warnings = run(f"evaluate {MODEL} --corpus toy --split {split}").stderr
+    assert ("keywords was trained on toy" in warnings) == is_warned
+
+
+def test_a_policy_is_scored_by_what_it_allows_reviews_and_removes():
+    Path("p.toml").write_text('block = ["genius"]\n[offensive]\nreview = 0.5\nremove = 0.9\n')
+    report = report_of(f"{MODEL} {DATA} --policy p.toml")
+    assert report["policy"]["actions"] == {
+        "allow": {"posts": 100, "unwanted": 0, "rules": {}},
+        "review": {"posts": 30, "unwanted": 15, "rules": {"offensive": 30}},
+        "remove": {"posts": 65, "unwanted": 64, "rules": {"offensive": 61, "block": 4}},
+    }
+    assert "30 (15.4%) of the posts go to review" in report["printed"]
+
+
+def test_a_written_policy_meets_its_targets_and_keeps_the_rest_of_its_base(tmp_path):
+    moderation_checkpoint(tmp_path / "keywords")
+    rows = [*((*post, "") for post in POSTS), *[("stab", "", 1), ("nice", "", 0)] * 40]
+    write_csv("labels.csv", ("text", "label", "threat"), *rows)
+    Path("base.toml").write_text('allow = ["scunthorpe"]')
+    options = "--policy base.toml --write-policy p.toml --target-precision 0.85 --target-recall 0.8"
+    written = report_of(f"{MODEL} {DATA} {options}")["policy"]
+    policy = Policy.from_file("p.toml")
+    assert (policy.allow, list(policy.categories)) == (("scunthorpe",), ["threat"])
+    assert policy.categories["threat"].remove < 0.953
+    assert written["actions"]["review"] == {"posts": 30, "unwanted": 15, "rules": {"offensive": 30}}
+    assert written["actions"]["remove"]["rules"] == {"offensive": 61, "threat": 40}
+    assert report_of(f"{MODEL} {DATA} --policy p.toml")["policy"]["actions"] == written["actions"]
+
+
+def test_a_policy_removes_nothing_where_the_precision_cannot_be_promised():
+    printed = run(f"evaluate {MODEL} {DATA} --write-policy p.toml --target-precision 0.999").stdout
+    assert "removes nothing" in printed
+    assert Policy.from_file("p.toml").offensive.remove is None
+
+
+def test_it_needs_none_of_what_the_slim_install_lacks():
+    absent = ("scipy", "sklearn", "matplotlib", "PIL", "torch")
+    script = f"import sys; sys.modules |= dict.fromkeys({absent})\n"
+    script += "from olid_hf.cli.app import main; main()"
+    options = f"{MODEL} {DATA} --write-policy p.toml --target-precision 0.8 --output out".split()
+    done = subprocess.run(
+        [sys.executable, "-c", script, "evaluate", *options], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "No pictures are drawn" in done.stderr
+    assert [path.name for path in Path("out").iterdir()] == ["evaluation.json"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        (f"{MODEL} {DATA} --subtask categories", "no level 'categories'. Choose from: a, b, c"),
+        (f"{MODEL} {DATA} --subtask spans", "no marked words"),
+        (f"{MODEL} {DATA} --label-map removed", "pairs such as"),
+        (f"{MODEL} {DATA} --label-map removed=GONE", "'GONE', which is not a label"),
+        (f"{MODEL} --corpus nowhere", "no corpus 'nowhere'"),
+        (f"{MODEL} --corpus gab", "gab cannot score any head"),
+        (f"{MODEL} {DATA} --write-policy out", "--target-precision 0.9"),
+        (f"--predictions p.csv {DATA} --policy strict", "one model"),
         (f"{MODEL} {MODEL} --predictions p.csv", "at most two"),
         (f"{MODEL} --text-column body", "Give it with --data"),
         (f"{MODEL} {DATA} --split train", "Give one"),

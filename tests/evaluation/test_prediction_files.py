@@ -2,6 +2,7 @@ import pytest
 
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.prediction_files import file_answers
+from olid_hf.heads import OLID
 
 ROWS = [
     {"id": "007", "subtask_a": "OFF", "subtask_b": "UNT"},
@@ -11,7 +12,7 @@ ROWS = [
 
 def answers(tmp_path, content, name="p.csv", rows=ROWS, level="a"):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return file_answers(tmp_path / name, rows, level)
+    return file_answers(tmp_path / name, rows, OLID.named(level))
 
 
 @pytest.mark.parametrize(

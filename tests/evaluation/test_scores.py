@@ -2,12 +2,12 @@ import json
 
 import numpy as np
 import pytest
-from scipy.stats import bootstrap
-from sklearn.metrics import f1_score
+from scipy.stats import bootstrap, permutation_test
+from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from olid_hf import OlidError
 from olid_hf.corpora.olid import read_split
-from olid_hf.evaluation.scores import macro_f1, paired_difference, score
+from olid_hf.evaluation.scores import macro_f1, paired_difference, paired_p_value, score
 from olid_hf.heads import LABELS
 
 
@@ -68,6 +68,21 @@ def test_macro_f1_is_scikit_learns_even_when_a_class_is_absent(rows):
     true, predicted = np.random.default_rng(rows).integers(3, size=(2, rows))
     expected = f1_score(true, predicted, average="macro")
     assert macro_f1(true, predicted, 3) == pytest.approx(expected)
+    by_class = precision_recall_fscore_support(true, predicted, labels=range(3), zero_division=0)
+    ours = [list(one.values()) for one in score(true, predicted, "xyz").per_class.values()]
+    np.testing.assert_allclose(ours, np.transpose(by_class))
+
+
+def test_the_p_value_is_scipys_exact_permutation_test():
+    true = np.array([0, 0, 0, 0, 1, 1, 1, 2, 2, 2])
+    first, second = [0, 0, 0, 1, 1, 1, 1, 2, 2, 0], [0, 1, 2, 0, 1, 0, 2, 2, 1, 2]
+    exact = permutation_test(
+        (first, second),
+        lambda p, q: macro_f1(true, p, 3) - macro_f1(true, q, 3),
+        permutation_type="samples",
+    )
+    assert paired_p_value(true, first, second, "xyz") == pytest.approx(exact.pvalue, abs=0.015)
+    assert paired_p_value(true, first, first, "xyz") == 1
 
 
 def test_intervals_agree_with_resampling_the_rows_themselves():

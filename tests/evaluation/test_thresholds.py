@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 
 from olid_hf import OlidError
-from olid_hf.evaluation.proportions import lower_bound, proportion_interval
+from olid_hf.evaluation.proportions import bound_reaches, proportion_interval
 from olid_hf.evaluation.thresholds import RISK, choose_threshold
 
 SAMPLES = 1000
@@ -35,7 +35,7 @@ def test_an_unreachable_precision_is_seldom_promised_where_a_plain_search_often_
     for _ in range(SAMPLES):
         offensive, scores = rng.random(400) < 0.695, np.linspace(1, 0, 400)
         ours += choose_threshold(offensive, scores, "precision", 0.7).threshold is not None
-        plain += (lower_bound(offensive.cumsum(), np.arange(1, 401), RISK) >= 0.7).any()
+        plain += bound_reaches(offensive.cumsum(), np.arange(1, 401), RISK, 0.7).any()
     assert ours / SAMPLES <= TOLERATED < plain / SAMPLES / 2
 
 

@@ -4,7 +4,9 @@ import pytest
 
 from olid_hf import OlidError
 from olid_hf.corpora.olid import read_split
+from olid_hf.files.head_labels import read_heads, with_categories
 from olid_hf.files.labelled import read_labelled
+from olid_hf.heads import OLID, Head, Heads
 
 
 @pytest.fixture
@@ -86,6 +88,64 @@ def test_unusable_rows_are_kept_and_reported(read, caplog):
 def test_bad_labels_are_named(read, content, subtask, message):
     with pytest.raises(OlidError, match=message):
         read(content, subtask=subtask)
+
+
+def test_a_category_is_a_column_of_its_own_or_one_of_the_labels(read):
+    heads = with_categories(OLID, ["spam", "threat", "ads"])
+    content = "text,label,ads\na,junk,\nb,ok,0.25\nc,threat,no\nd,,yes\n"
+    rows = read(content, heads=heads, label_map={"JUNK": "spam", "OK": "NOT"})
+    assert [row["subtask_a"] for row in rows] == [None, "NOT", "OFF", None]
+    assert [row["probabilities"] for row in rows] == [
+        {"spam": 1, "threat": 0},
+        {"spam": 0, "threat": 0, "ads": 0.25},
+        {"spam": 0, "threat": 1, "ads": 0},
+        {"ads": 1},
+    ]
+
+
+TOPICS = Heads([Head("topic", ("pets", "None")), Head("pet", ("cat", "dog"), parent="pets")])
+
+
+def test_any_head_takes_hard_soft_and_unknown_labels(read):
+    content = "text,topic,pet,cat,dog\na,none,,,\nb,,Dog,,\nc,pets,,0.7,0.3\nd,pets,n/a,,\n"
+    rows = read(content, heads=TOPICS)
+    found = [(row["topic"], row["pet"]) for row in rows]
+    assert found == [("None", None), ("pets", "dog"), ("pets", "cat"), ("pets", None)]
+    assert rows[2]["probabilities"] == {"cat": 0.7, "dog": 0.3}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text,topic,pet\na,none,cat\n", "cat applies only to pets posts"),
+        ("text,cat,dog\na,0.7,0.7\n", "summing to 1"),
+        ("text,cat,dog\na,70%,30%\n", "'cat' holds '70%'"),
+        ("text,topic\na,1\n", "unknown label '1' in 'topic'. Use pets, None."),
+    ],
+)
+def test_bad_labels_on_any_head_are_named(read, content, message):
+    with pytest.raises(OlidError, match=message):
+        read(content, heads=TOPICS)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ('name = "x"', "'labels' is missing"),
+        ('name = "x"\nlabels = ["p"]', "too few labels"),
+        ('name = "x"\nlabels = [1, 2]', "words in quotes"),
+        ('name = "x"\nlabels = ["p", "P"]', "only in case"),
+        ('name = "../x"\nlabels = ["p", "q"]', "letters, digits"),
+        ('name = "text"\nlabels = ["p", "q"]', "'text' is taken"),
+        ('name = "a"\nlabels = ["p", "q"]', "'a' is taken"),
+        ('name = "x"\nlabels = ["p", "q"]\nparent = "r"', "no head has the label 'r'"),
+        ('name = "x"\nlabels = ["p", "q"]\nexclusive = "no"', "true or false"),
+    ],
+)
+def test_a_fault_in_a_heads_file_is_named(table, message, tmp_path):
+    (tmp_path / "heads.toml").write_text(f"[[heads]]\n{table}")
+    with pytest.raises(OlidError, match=message):
+        read_heads(tmp_path / "heads.toml")
 
 
 def test_each_unknown_label_is_named_once_and_the_list_is_bounded(read):

@@ -1,0 +1,11 @@
+"""What the commands with many options share."""
+
+from typing import Any
+
+import typer
+
+LABEL_MAP_HELP = "What the file's words mean, such as removed=OFF,ok=NOT."
+
+
+def panel_option(panel: str, text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **settings)
