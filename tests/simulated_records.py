@@ -32,9 +32,13 @@ def _rows(count):
 SPLITS = {"train": _rows(600), "test": _rows(120)}
 
 
+def _recipe(name):
+    return _RECIPES.get(name) or replace(RECIPES["hierarchical"], name=name)
+
+
 def simulated_record(name, level, skill=2.0, fits=5, data="OLID", quick=False, **provenance):
     """`skill` is the true class's lead in logits. Equal skills give equal predictions."""
-    recipe = _RECIPES.get(name) or replace(RECIPES["hierarchical"], name=name)
+    recipe = _recipe(name)
     test, sources = (SPLITS["test"], ("olid",)) if data == "OLID" else ([], ())
     corpus = make_corpus(data, SPLITS["train"], test, known_heads([level]), 0, sources)
     random = np.random.default_rng(0)
@@ -70,7 +74,7 @@ def simulated_run(name, heads, rows, data, sources=(), **provenance):
 
     outcome = records.Outcome(probabilities(corpus.rows), probabilities(corpus.test_rows))
     outcome.held_out[corpus.folds > 0] = np.nan
-    job = records.Job(replace(STUDENT, name=name), corpus, fits=1, command="olid-hf distill")
+    job = records.Job(_recipe(name), corpus, fits=1, command="olid-hf distill")
     with TemporaryDirectory() as folder, patch.object(records, "save_confusion"):
         return records.write_records(job, outcome, Path(folder), 60, **provenance)
 

@@ -164,9 +164,7 @@ def test_a_default_model_of_several_corpora_with_categories(tmp_path):
         "offensive_share": 0.31,
         "model_written_share": 0.04,
     }
-    for head, record in run.items():
-        record["settings"]["architecture"] = "olid-windowed"
-        write_json(tmp_path / "model_cards" / "default" / f"{head}.json", record)
+    write_json(tmp_path / "model_cards" / "default" / "categories.json", run["categories"])
     (tmp_path / "olid_hf" / "default_model").mkdir(parents=True)
     (tmp_path / "README.md").write_text("<!-- results --><!-- /results -->")
     write_comparisons(tmp_path)
@@ -186,7 +184,8 @@ def test_a_default_model_of_several_corpora_with_categories(tmp_path):
             *("prediction.categories", "find_spans", "prediction.english", "](reliability.png)"),
         ):
             assert words in card.text
-        assert "one more fit" not in card.text
+        assert "one more fit, on all folds" in card.text
+    assert "one more fit" not in (tmp_path / "model_cards/teacher/README.md").read_text("utf-8")
     assert [source["terms"] for source in card.data.sources[1:]] == [
         "None stated",
         "CC BY 4.0",

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from olid_hf.corpora.catalogue import CORPORA
 from olid_hf.errors import OlidError
 from olid_hf.evaluation import published
 from olid_hf.evaluation.audit import model_sha256
@@ -48,6 +49,7 @@ def card_text(run: Run, weights: Weights, audit: Record | None, folder: Path) ->
         exclusive={head: one for head, one in run.items() if one["head"]["exclusive"]},
         independent={head: one for head, one in run.items() if not one["head"]["exclusive"]},
         on_olid=includes_olid(record),
+        has_spans=_has_spans(record),
         has_curves=bool(curves(run)),
         pictures={path.name for path in folder.glob("*.png")},
         audit=audit,
@@ -62,6 +64,13 @@ def card_text(run: Run, weights: Weights, audit: Record | None, folder: Path) ->
         QUESTIONS=QUESTIONS,
     )
     return f"---\n{metadata(name, run, bool(weights)).to_yaml()}\n---\n\n{body}"
+
+
+def _has_spans(record: Record) -> bool:
+    """Only this network marks characters, and it learns to from corpora that mark them."""
+    entries = filter(None, (CORPORA.get(corpus["name"]) for corpus in record["corpora"]))
+    is_windowed = record["settings"].get("architecture") == "olid-windowed"
+    return is_windowed and any("spans" in entry.labels for entry in entries)
 
 
 def _trainings(run: Run) -> dict[tuple[str, ...], list[str]]:

@@ -1,0 +1,28 @@
+"""The full and the slim package are one package with two lists of dependencies."""
+
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+ROOT = Path(__file__).parents[1]
+FULL, SLIM = (
+    tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))
+    for folder in (ROOT, ROOT / "slim")
+)
+
+
+def test_the_two_describe_the_same_package():
+    assert SLIM["build-system"] == FULL["build-system"]
+    shared = SLIM["project"].keys() - {"dependencies", "optional-dependencies"}
+    assert shared >= {"name", "scripts", "requires-python", "license"}
+    for key in shared:
+        assert SLIM["project"][key] == FULL["project"][key], key
+    assert (ROOT / "slim" / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
+
+
+def test_the_slim_dependencies_are_full_ones_with_the_same_versions():
+    project = SLIM["project"]
+    wanted = {*project["dependencies"], *project["optional-dependencies"]["parquet"]}
+    for requirement in map(Requirement, wanted - set(FULL["project"]["dependencies"])):
+        assert {one.operator for one in requirement.specifier} == {"<"}, "only a ceiling may differ"
