@@ -12,8 +12,9 @@ from olid_hf.corpora.labels import class_ids, given_probabilities
 from olid_hf.heads import CATEGORIES, KNOWN, LABELS, OLID, known_heads
 from olid_hf.saving import write_json
 from olid_hf.training import records
+from olid_hf.training.distillation.recipes import STUDENT
 from olid_hf.training.papers.reproduction import EXPERIMENTS
-from olid_hf.training.recipes import RECIPES, STUDENT
+from olid_hf.training.recipes import RECIPES
 from reports import comparisons
 
 _PATHS = [("NOT", None, None), ("OFF", "UNT", None), *(("OFF", "TIN", x) for x in LABELS["c"])]
