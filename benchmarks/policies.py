@@ -6,13 +6,13 @@ of a rare category.
 """
 
 import argparse
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.generated_part import with_generated
 from olid_hf import DEFAULT_MODEL, Classifier, Policy, Prediction
 from olid_hf.corpora.catalogue import CORPORA
 from olid_hf.corpora.folds import pooled_fold, texts_of
@@ -25,7 +25,6 @@ from olid_hf.saving import write_json
 
 RECORD = Path(__file__).parent / "policies.json"
 PAGE = Path(__file__).parents[1] / "docs/policy.md"
-_GENERATED = re.compile(r"(?<=<!-- generated -->\n).*(?=<!-- end -->)", re.S)
 
 
 class Aim(NamedTuple):
@@ -131,7 +130,7 @@ def manual_page(record: dict[str, Any]) -> str:
         if size >= _LEAST_EXAMPLES
     }
     tables = table("Review / remove from", thresholds), table("Reviewed / removed of", outcomes)
-    return _GENERATED.sub(lambda _: "\n".join(tables), PAGE.read_text(encoding="utf-8"))
+    return with_generated(PAGE, "\n".join(tables))
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """The `olid-hf` command. Each subcommand's module imports what is heavy only when it runs."""
 
-import os
-import sys
+from typing import NoReturn
 
 import typer
 
@@ -13,6 +12,7 @@ from olid_hf.cli.export import export
 from olid_hf.cli.predict import predict
 from olid_hf.cli.push import push
 from olid_hf.cli.reproduce import reproduce
+from olid_hf.cli.serve import serve
 from olid_hf.cli.train import train
 from olid_hf.errors import OlidError
 
@@ -23,6 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(predict)
+app.command()(serve)
 app.command()(demo)
 app.command()(evaluate)
 app.command()(audit)
@@ -34,11 +35,20 @@ app.command()(push)
 
 
 def main() -> None:
-    if not sys.stderr.isatty():
-        # Or a bar for every file that transformers loads ends up in the log.
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         app()
     except (OlidError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise SystemExit(1) from None
+        _fail(str(error))
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if package == "olid_hf":
+            raise
+        _fail(
+            f"This needs {package or 'a package'}, which the slim install leaves out. "
+            "For the full install, run this in the checkout: pip install ."
+        )
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(f"Error: {message}", err=True)
+    raise SystemExit(1) from None

@@ -113,7 +113,8 @@ class RustTokenizer:
         return tokens
 
     def with_offsets(self, text: str) -> Encoding:
-        return self._tokenizer.encode(whole_characters(text))
+        # Unlike `encode`, this lets other threads run meanwhile.
+        return self._tokenizer.encode_batch([whole_characters(text)])[0]
 
 
 def whole_characters(text: str) -> str:

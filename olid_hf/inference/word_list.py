@@ -85,7 +85,7 @@ class _View:
         return bool(self._entries)
 
     def find(self, text: str) -> Iterator[Match]:
-        encoding = self._tokenizer.encode(whole_characters(text))
+        [encoding] = self._tokenizer.encode_batch([whole_characters(text)])
         ids, offsets = encoding.ids, encoding.offsets
         for start, first in enumerate(ids):
             for length in self._lengths_by_first_id.get(first, ()):

@@ -1,0 +1,1 @@
+"""`olid-hf serve`: one model behind three HTTP protocols."""
