@@ -71,7 +71,7 @@ def predict(
     ] = None,
     encoding: Annotated[str, typer.Option(help="The input's, such as cp1252.")] = "utf-8",
     sheet: Annotated[
-        str | None, typer.Option(help="The name of a workbook's sheet; else the first.")
+        str | None, typer.Option(help="The name of a workbook's sheet; else the first with posts.")
     ] = None,
     skip_rows: Annotated[
         int, typer.Option(help="Pass over this many lines of title at the top of the input.")
@@ -105,7 +105,7 @@ def predict(
         if is_given and output_format == "offenseval":
             raise OlidError(f"OffensEval's format holds only labels. Leave out {option}.")
 
-    with _advice_on_bad_rows():
+    with _advice_on_skipping():
         if source:
             rows = read_rows(
                 *(source, encoding, input_format),
@@ -158,13 +158,15 @@ def _summarise(labelling: "Labelling", output: Path | None) -> None:
 
 
 @contextmanager
-def _advice_on_bad_rows() -> Iterator[None]:
-    from olid_hf.files.source import BadRow
+def _advice_on_skipping() -> Iterator[None]:
+    from olid_hf.files.source import BadRow, UnclearHeader
 
     try:
         yield
     except BadRow as error:
         raise OlidError(f"{error} To go on past such rows, add --skip-bad-rows.") from None
+    except UnclearHeader as error:
+        raise OlidError(f"{error} --skip-rows N passes over a title of N lines.") from None
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from olid_hf.errors import OlidError
 from olid_hf.files import limits
 from olid_hf.files.rows import Row, Rows, header_columns
-from olid_hf.files.source import BadRows, Source
+from olid_hf.files.source import BadRow, BadRows, Source
 from olid_hf.files.text_lines import TextLines, Undecoded, wrong_encoding
 from olid_hf.files.titles import MOST_TITLE_ROWS, title_rows
 
@@ -49,8 +49,7 @@ def read_delimited(source: Source, columns: Sequence[str] | None = None) -> Rows
         first, lines, skipped = opening[title], chain(opening[title + 1 :], lines), skipped + title
 
     records = _Records(source, first, lines, skipped)
-    # A bad header cannot be skipped, or the row below would be taken for it.
-    names = list(columns or header_columns(next(records.read(BadRows()))[1], name))
+    names = list(columns or header_columns(records.header(), name))
     rows = _rows(records.read(source.bad_rows), names, source)
     table = Rows(name, names, rows, "csv", source.live, source.bad_rows)
     table.separator, table.has_mark = records.separator, text.has_mark
@@ -75,6 +74,13 @@ class _Records:
         self._lines_done = self._read_again_to = skipped
         # The default would stop the whole file at one long comment.
         csv.field_size_limit(2**31 - 1)
+
+    def header(self) -> list[str]:
+        """A bad one cannot be skipped, or the row below would be taken for it."""
+        try:
+            return next(self.read(BadRows()))[1]
+        except BadRow as error:
+            raise OlidError(str(error)) from None
 
     def read(self, bad_rows: BadRows) -> Iterator[Record]:
         reader, taken = self._reader(), self._taken

@@ -36,7 +36,7 @@ def read_json(source: Source) -> Rows:
     """An array, or an object that holds one. Many programs also give JSON Lines this name."""
     lines = iter(TextLines(source))
     opening, filled = [], []
-    for line in lines:
+    for line in islice(lines, _ROWS_FOR_COLUMNS):
         opening.append(line)
         filled += [line] * bool(line.strip())
         if len(filled) == 2:

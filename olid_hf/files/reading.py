@@ -48,7 +48,7 @@ def read_rows(
     Args:
         columns: The names of the columns of a CSV that has no header.
         text_column: If the user chose one, it helps to find the header, or a JSON file's list.
-        sheet: The name of a workbook's sheet; by default the first that has something in it.
+        sheet: The name of a workbook's sheet; by default the first that has a column of posts.
         skip_rows: How many lines, or rows of a sheet, stand above the header.
         skip_bad_rows: Log each row that cannot be read and go on, instead of stopping.
     """

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from olid_hf.errors import OlidError
 from olid_hf.files.column_names import TEXT_COLUMNS, is_usual_for_text, plain_name
 from olid_hf.files.nesting import nested_fields, value_at
-from olid_hf.files.source import BadRow, BadRows
+from olid_hf.files.source import BadRow, BadRows, UnclearHeader
 from olid_hf.files.values import as_text
 
 if TYPE_CHECKING:
@@ -70,9 +70,14 @@ class Rows:
         lack = f"no obvious {role} column" if chosen is None else f"no column {chosen!r}"
         names = [*self.columns, *(self._nested_texts() if role == "text" else ())]
         listed = ", ".join(repr(name[:60]) for name in names[:_MOST_LISTED])
-        raise OlidError(
-            f"{self.name} has {lack}. Its columns are: {listed}. Choose one with --{role}-column; "
-            "if these are not its columns, make the first line name them: remove any title above."
+        fault = (
+            f"{self.name} has {lack}. Its columns are: {listed}. Choose one with --{role}-column"
+        )
+        if self.format not in ("csv", "xlsx"):
+            raise OlidError(f"{fault}.")
+        raise UnclearHeader(
+            f"{fault}; if these are not its columns, make the first line name them: "
+            "remove any title above."
         )
 
     def path(self, role: str, chosen: str | None, usual: Sequence[str]) -> str:

@@ -19,6 +19,10 @@ class BadRow(OlidError):
     """A fault in one row, which the rows around it do not share."""
 
 
+class UnclearHeader(OlidError):
+    """The row that was taken for the column names may be a title."""
+
+
 @dataclass
 class BadRows:
     """Stops at the first bad row or, with `skip`, reports and counts each."""

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Sequence
 from itertools import chain
 
-from olid_hf.errors import OlidError
 from olid_hf.files.column_names import (
     ID_COLUMNS,
     LABEL_COLUMNS,
@@ -12,6 +11,7 @@ from olid_hf.files.column_names import (
     TEXT_COLUMNS,
     names_any,
 )
+from olid_hf.files.source import UnclearHeader
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def title_rows(
         logger.warning("%s names the columns, so the lines above it are skipped.", place(count))
         return count
     if is_lone:
-        raise OlidError(
+        raise UnclearHeader(
             f"{place(count)} may name the columns, or be a post in the one column "
             f"{next(chain(*above))[:60]!r}. Remove any title above the column names, or name "
             "that one column `text`."

@@ -20,9 +20,10 @@ from openpyxl.utils import get_column_letter
 
 from olid_hf.errors import OlidError
 from olid_hf.files import limits
+from olid_hf.files.column_names import TEXT_COLUMNS, names_any
 from olid_hf.files.rows import Row, Rows, header_columns
 from olid_hf.files.source import Source
-from olid_hf.files.titles import MOST_TITLE_ROWS, title_rows
+from olid_hf.files.titles import MOST_TITLE_ROWS, looks_like_a_header, title_rows
 from olid_hf.files.values import Number, as_text
 
 logger = logging.getLogger(__name__)
@@ -54,11 +55,10 @@ def read_workbook(source: Source) -> Rows:
         place=lambda index: f"{name}, row {opening[index][0]}",
     )
     header = list(map(as_text, opening[title][1]))
-    # A table need not start in column A, but pandas leaves one column unnamed for its index.
-    body = opening[title + 1 :]
+    # A table need not start in column A, and its first column may have no name.
     margin = min(_margin(values) for _, values in opening[title:] if _filled(values))
     columns = header_columns(header[margin:], name)
-    rows = _rows(chain(body, cells), columns, margin, source)
+    rows = _rows(chain(opening[title + 1 :], cells), columns, margin, source)
     return Rows(name, columns, rows, "xlsx", bad_rows=source.bad_rows)
 
 
@@ -97,6 +97,8 @@ def _sheet_rows(source: Source) -> Iterator[SheetRow]:
         sheet = _chosen_sheet(_load(file, data_only=False), source)
         results = None
         for number, cells in enumerate(_cells(sheet), 1):
+            if number > _MOST_ROWS:
+                raise OlidError(f"{source.name} has over {_MOST_ROWS:,} rows. Save it as .csv.")
             values = list(map(_value, cells))
             if any(cell.data_type == "f" for cell in cells):
                 # openpyxl gives formulas or their results, so having both takes a second reading.
@@ -150,19 +152,32 @@ def _chosen_sheet(workbook: openpyxl.Workbook, source: Source) -> Any:
             if sheet.title.casefold() == source.sheet.casefold():
                 return sheet
         raise OlidError(f"{source.name} has no sheet {source.sheet!r}. Its sheets are: {listed}.")
-    in_use = [x for x in sheets if x.sheet_state == "visible" and any(_cells(x))] or sheets[:1]
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    openings = {sheet: _opening_cells(sheet, source.skip_rows) for sheet in visible}
+    in_use = [sheet for sheet in visible if openings[sheet]] or sheets[:1]
+    # The posts may follow a cover sheet.
+    names = [source.text_column] if source.text_column else TEXT_COLUMNS
+    with_posts = (x for x in visible if any(looks_like_a_header(r, names) for r in openings[x]))
+    alone = (x for x in visible if names_any(chain(*openings[x][:1]), names))
+    chosen = next(chain(with_posts, alone), in_use[0])
     if len(in_use) > 1:
         logger.warning(
             "Only the sheet %r of %s is read. Its sheets are: %s.",
-            *(in_use[0].title, source.name, listed),
+            *(chosen.title, source.name, listed),
         )
-    return in_use[0]
+    return chosen
+
+
+def _opening_cells(sheet: Any, skip_rows: int) -> list[list[str]]:
+    rows = islice(_cells(sheet), skip_rows, _MOST_ROWS)
+    filled = filter(None, (_filled([cell.value for cell in cells]) for cells in rows))
+    return list(islice(filled, MOST_TITLE_ROWS + 1))
 
 
 def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
     # Many programs declare a wrong size, which would cut rows and columns off.
     sheet.reset_dimensions()
-    return islice(sheet.iter_rows(), _MOST_ROWS)
+    return sheet.iter_rows()
 
 
 def _value(cell: Any) -> Any:

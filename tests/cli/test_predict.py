@@ -3,16 +3,18 @@ import io
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from keyword_model import keyword_checkpoint
+from keyword_model import keyword_checkpoint, moderation_checkpoint
 
 from olid_hf.cli import terminal
 from olid_hf.cli.app import main
+from olid_hf.heads import Head, Heads
 
 ESCAPES = "idiot \x1b[2J\x1b]0;title\x07 \x9b31m \u202e [bold red]x[/] :smile:"
 
@@ -118,6 +120,14 @@ def test_a_long_post_shows_the_passage_that_decided(predict):
         ("--input posts.csv --output out.csv --text-column body", "'ID', 'Comment'"),
         ("--input posts.csv --output out.csv --threshold 80", "from 0 to 1"),
         ("a --threshold 0.5 --subtask b", "does not apply to level b"),
+        ("a --subtask tone", "Choose from: a, b, c"),
+        ("--input posts.csv --output out.csv --censor", "not trained to mark words"),
+        ("--input posts.csv --output out.csv --policy harsh", "one of: strict"),
+        ("--input posts.csv --sheet one", "Leave out --sheet"),
+        ("--input posts.csv --skip-rows -1", "0 or more"),
+        ("--input posts.csv --output posts.csv/out.csv", "Cannot write posts.csv/out.csv"),
+        ("a --format offenseval --spans", "Leave out --spans"),
+        ("a --format xlsx", "Add --output"),
         ("a --format parquet", "Add --output"),
         ("a --format offenseval --output out.csv", "no obvious id column"),
         ("a --format offenseval --explain", "Leave out --explain"),
@@ -185,3 +195,80 @@ def test_a_stream_is_answered_line_by_line_and_a_closed_pipe_ends_quietly(comman
         process.wait(timeout=60)
         assert b"rror" not in (messages := process.stderr.read())
         assert b"Traceback" not in messages
+
+
+@pytest.fixture(scope="module")
+def full_model(tmp_path_factory):
+    return ["--model", str(moderation_checkpoint(tmp_path_factory.mktemp("full")))]
+
+
+def test_the_table_says_what_is_wrong_and_what_to_do(predict, full_model):
+    Path("rules.toml").write_text("[offensive]\nreview = 0.5\n[categories.threat]\nremove = 0.9")
+    Path("in.txt").write_text("damn idiot\nI stab you\nbonjour\n")
+    assert predict("--input", "in.txt", *full_model, "--policy", "rules.toml", "--censor") == (
+        "A    B    C    P(OFF)  categories         action  rule       text\n"
+        "OFF  TIN  IND  0.982   insult, profanity  review  offensive  **** *****\n"
+        "OFF  TIN  IND  0.953   threat             remove  threat     I **** you\n"
+        "NOT  -    -    0.018   -                  allow   -          (not English) bonjour\n",
+        "3 rows: 1 NOT, 2 OFF. 1 not English. Actions: 1 allow, 1 review, 1 remove.\n",
+    )
+
+
+def test_censoring_hides_the_word_everywhere_in_the_table(predict, full_model):
+    Path("in.json").write_text(json.dumps([{"data": {"body": "an idiot"}}]))
+    output, messages = predict("--input", "in.json", *full_model, "--censor", "--explain")
+    assert output.split()[-5:] == ["an", "*****", "^", "*****", "+0.96"]
+    assert "idiot" not in output
+    assert "Read the column 'data.body'." in messages
+
+
+def test_spans_are_marked_in_a_terminal(command, full_model):
+    shown = in_a_terminal([*command, *full_model, "--spans", "an idiot, \x1b[2J"])
+    assert "3-8    an \x1b[31m\x1b[1midiot\x1b[0m, \\x1b[2J\n" in shown
+
+
+def test_any_exclusive_head_is_a_subtask(predict):
+    config = moderation_checkpoint(Path("own")) / "config.json"
+    heads = [Head("tone", ("calm", "rude")), Head("aim", tuple("pqrstuvwxyz"), parent="rude")]
+    config.write_text(json.dumps(json.loads(config.read_text()) | Heads(heads).to_settings()))
+    header, row = predict("idiot", "--model", "own", "--subtask", "aim").out.splitlines()
+    assert (header.split(), row.split()[:2]) == (["tone", "aim", "P(aim)", "text"], ["rude", "z"])
+
+
+def test_a_title_and_bad_rows_can_be_passed(predict, caplog):
+    Path("in.csv").write_text("a,b,c\nid,said\n1,idiot\n2\n3,fine\n")
+    assert "--skip-rows N" in predict("--input", "in.csv", status=1).err
+    options = ["--input", "in.csv", "--skip-rows", "1", "--text-column", "said"]
+    assert "add --skip-bad-rows" in predict(*options, status=1).err
+    messages = predict(*options, "--skip-bad-rows").err
+    assert "2 rows: 1 NOT, 1 OFF. Left out 1 bad row. Read the column 'said'." in messages
+    assert "in.csv, line 4: expected 2 fields" in caplog.text
+
+
+def test_a_stream_goes_on_past_a_bad_line(command, cases_dir):
+    posts = Path(cases_dir, "files/one-bad-line.txt").read_bytes()
+    result = subprocess.run([*command, "--format", "jsonl"], input=posts, capture_output=True)
+    assert [json.loads(row)["subtask_a"] for row in result.stdout.splitlines()] == ["NOT", "OFF"]
+    assert b"line 2: this is not utf-8" in result.stderr
+    assert result.returncode == 1
+
+
+@pytest.mark.parametrize(("name", "kept"), [("SIGINT", ["out.csv"]), ("SIGTERM", [])])
+def test_ctrl_c_on_a_stream_keeps_the_rows_so_far(command, tmp_path, name, kept):
+    with subprocess.Popen(
+        [*command, "--output", tmp_path / "out.csv"],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        # A test runner in the background passes on that Ctrl-C is ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        # The report of the bad line shows that those before it have been read.
+        process.stdin.write(b"idiot\nfine\n\xff\n")
+        assert b"line 3" in process.stderr.readline()
+        process.send_signal(signal.Signals[name])
+        assert process.wait(timeout=60) == 128 + signal.Signals[name]
+    assert os.listdir(tmp_path) == kept
+    for file in kept:
+        lines = (tmp_path / file).read_text().splitlines()[1:]
+        assert [line.split(",")[:2] for line in lines] == [["idiot", "OFF"], ["fine", "NOT"]]

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 import os
@@ -9,6 +10,7 @@ import pyarrow.parquet
 import pytest
 
 from olid_hf import OlidError
+from olid_hf.files import limits
 from olid_hf.files.reading import read_rows, read_texts
 
 TEXTS = ["Yes, quite; so", 'He wrote "hi",\nthen left', "NA", "", "null", " =2+2 ", "naïve 😍"]
@@ -21,15 +23,6 @@ def as_csv(**options):
     writer.writeheader()
     writer.writerows(RECORDS)
     return buffer.getvalue()
-
-
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="posts.csv", encoding="utf-8"):
-        (tmp_path / name).write_bytes(content.encode(encoding))
-        return tmp_path / name
-
-    return write
 
 
 def records(path, **options):
@@ -226,3 +219,131 @@ def test_a_choice_between_usual_text_columns_is_reported(save, caplog):
     assert (list(read_texts(path, "body")), caplog.text) == (["you idiot"], "")
     assert list(read_texts(path)) == ["hi"]
     assert "taken from 'comment', not 'Body'" in caplog.text
+
+
+@pytest.mark.parametrize("text_column", [None, "msg"])
+def test_the_shared_sample_keeps_its_first_row(cases_dir, text_column):
+    rows = read_rows(f"{cases_dir}/files/first-row-is-data.csv", text_column=text_column)
+    assert (rows.columns, len(list(rows))) == (["id", "type", "msg", "status"], 3)
+    with pytest.raises(OlidError, match="Choose one with --text-column"):
+        rows.text_column()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "type,msg,status\ncomment,hi; you,toxic\n",
+        ",type,msg\n0,post,offensive\n",
+        "kind,verdict\nreview,toxic\n",
+        "id,kind,lang\na,tweet,id\n",
+        "who,comments,verdict\nme,post,toxic\n",
+    ],
+)
+def test_a_row_that_holds_usual_names_is_not_taken_for_the_header(save, content):
+    header, row = (line.split(",") for line in content.splitlines())
+    assert records(save(content)) == [dict(zip(header, row, strict=True))]
+
+
+@pytest.mark.parametrize("title", ["Comments\n", "Comments, March\n", "Forum export,posts\n\n"])
+def test_a_title_with_a_usual_plural_is_still_a_title(save, title):
+    assert list(read_texts(save(title + as_csv()))) == TEXTS
+
+
+def test_plurals_are_usual_names(save, cases_dir, caplog):
+    assert list(read_texts(save("who,Comments\nme,hi\n"))) == ["hi"]
+    read_texts(f"{cases_dir}/files/two-text-columns.csv")
+    assert "taken from 'post', not 'comments'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [("a.csv", "who,text\nme,hi"), ("a.jsonl", '\n{"text": "hi"}'), ("a.json", '\n["hi"]')],
+)
+def test_any_title_can_be_skipped(save, name, body):
+    rows = read_rows(save('my "posts\n' * 8 + body, name), skip_rows=8)
+    [(line, fields)] = rows
+    assert (fields["text"], line) == ("hi", 1 if name == "a.json" else 10)
+
+
+def test_rows_that_stray_quotes_join_are_reported(save, cases_dir, caplog):
+    records(f"{cases_dir}/comments.csv")
+    records(save('id,text\n1,"I paid\n2,000 for it"\n'))
+    assert not caplog.text
+    records(f"{cases_dir}/files/stray-quotes.tsv")
+    assert "lines 2 to 5: a quote joins" in caplog.text
+    records(save('id,text\n1,"hi\n2,you idiot\n3,bye"\n'))
+    assert "lines 2 to 4: a quote joins" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "bad_lines"),
+    [
+        ("a.txt", "a\ncafé\nb\n\0x\0y\0z\0\nc\n", [2, 4]),
+        ("a.csv", 'id,text\n1,a\n2,x,y\n3,b\n4,"x\ncafé"\n5\n6,c\n', [3, 6, 7]),
+        ("a.csv", 'id,text\n1,"open\n2,a\n3,"open too\n4,b\n5,c\n', [2, 4]),
+        ("a.csv", 'id,text\n1,"open\n2,a\n3,"b"\n4,c\n', [2]),
+        ("a.jsonl", '{"te\n{"text": "a"}\n7\n"é"\n{"text": "b"}\n{"text": "c"}', [1, 3, 4]),
+        ("a.json", '{"te\n{"text": "a"}\n{"text": "b"}\n{"text": "c"}', [1]),
+        ("a.json", '["a", null, "b", "c"]', [2]),
+    ],
+)
+def test_each_bad_row_is_reported_and_the_rest_are_read(save, caplog, name, content, bad_lines):
+    path = save(content, name, "cp1252")
+    rows = read_rows(path, skip_bad_rows=True)
+    assert [fields["text"] for _, fields in rows] == ["a", "b", "c"]
+    assert re.findall(r"(?:line|item) (\d+):", caplog.text) == list(map(str, bad_lines))
+    assert rows.bad_rows.count == len(bad_lines)
+    with pytest.raises(OlidError, match=f"(line|item) {bad_lines[0]}:"):
+        records(path)
+
+
+def test_lines_are_read_again_only_once(save, caplog):
+    assert not records(save("id,text\n" + 'a","b\n' * 1000), skip_bad_rows=True)
+    assert re.findall(r"(lines? [\d to]+):", caplog.text) == ["line 2", "lines 3 to 1001"]
+
+
+def test_a_bad_header_is_never_skipped(save):
+    with pytest.raises(OlidError, match="line 1: this is not utf-8"):
+        read_rows(save("é,text\n1,text\n", encoding="cp1252"), skip_bad_rows=True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.txt", "idiot"), ("a.txt", "Привет\nпока"), ("a.csv", "text\nidiot")]
+)
+def test_utf_16_with_no_mark_gets_the_hint(save, name, content, encoding):
+    path = save(content, name, encoding)
+    for wrong in ("utf-8", "utf-16"):
+        with pytest.raises(OlidError, match="--encoding utf-16-le"):
+            records(path, encoding=wrong, skip_bad_rows=True)
+    assert records(path, encoding=encoding)[-1] == {"text": content.split()[-1]}
+
+
+def test_text_formats_may_be_packed(tmp_path):
+    lines = "\n".join(map(json.dumps, RECORDS))
+    for name, content in {"csv": as_csv(), "jsonl": lines, "json": json.dumps(RECORDS)}.items():
+        path = tmp_path / f"posts.{name}.GZ"
+        path.write_bytes(packed := gzip.compress(content.encode()))
+        assert records(path) == RECORDS
+        for damaged in (packed[:-12], content.encode()):
+            path.write_bytes(damaged)
+            with pytest.raises(OlidError, match="not a whole gzip file"):
+                records(path, skip_bad_rows=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "a" * 10_001, "line 1: over 10,000 characters"),
+        ("a.csv", 'text\n"' + "a\n" * 6000 + '"', "line 2: a quoted field"),
+        ("a.json", "[\n" + '"a",\n' * 3000 + '"a"]', "the limit for a JSON document"),
+        ("a.txt.gz", "a\n" * 50_000, "over 100 times its own size"),
+    ],
+    ids=range(4),
+)
+def test_what_would_fill_memory_is_refused(tmp_path, monkeypatch, name, content, message):
+    monkeypatch.setattr(limits, "MOST_CHARACTERS", 10_000)
+    pack = gzip.compress if name.endswith(".gz") else bytes
+    (tmp_path / name).write_bytes(pack(content.encode()))
+    with pytest.raises(OlidError, match=message):
+        records(tmp_path / name)

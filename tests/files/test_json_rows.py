@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from olid_hf import OlidError
+from olid_hf.files import limits
+from olid_hf.files.reading import read_rows, read_texts
+
+POSTS = [{"id": 1, "text": "a"}, {"id": 2, "text": "b"}]
+
+
+@pytest.mark.parametrize("indent", [None, 0, 2])
+@pytest.mark.parametrize(
+    "values",
+    [
+        [POSTS],
+        [["a", "b"]],
+        POSTS,
+        [POSTS[:1], POSTS[1:]],
+        [{"users": [{"name": "fern"}], "result": {"items": POSTS}}],
+        [{"comments": ["a", "b"], "tags": ["x"]}],
+        [{"data": {"children": [{"data": {"body": text}} for text in "ab"]}}],
+    ],
+)
+def test_every_shape_of_json_gives_the_same_posts(save, values, indent):
+    path = save("\n".join(json.dumps(value, indent=indent) for value in values), "posts.json")
+    assert list(read_texts(path)) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("chat-export.json", None),
+        ("chat-export.json", "content"),
+        ("chat-export.json", "messages.content"),
+        ("nested.jsonl", None),
+        ("nested.jsonl", "snippet.comment.textOriginal"),
+        ("nested.jsonl", "Snippet.Comment.text_original"),
+    ],
+)
+def test_the_shared_samples(cases_dir, name, column):
+    texts = read_texts(f"{cases_dir}/files/{name}", column)
+    assert list(texts) == ["you are an idiot", "nice tomatoes"]
+
+
+def test_a_path_may_cross_lists_and_keys_with_dots(save):
+    rows = [{"a.b": {"turns": [{"said": "x"}, {"said": "y"}]}}, {"a.b": {"turns": []}}, {"a.b": 1}]
+    path = save(json.dumps(rows), "posts.json")
+    assert list(read_texts(path, "a.b.turns.1.said")) == ["y", "", ""]
+    with pytest.raises(OlidError, match=r"columns are: 'a\.b', 'a\.b\.turns\.0\.said'"):
+        read_texts(path)
+
+
+def test_a_usual_name_that_holds_an_object_is_looked_into(save):
+    assert list(read_texts(save('{"content": {"body": "a"}}', "posts.jsonl"))) == ["a"]
+
+
+def test_an_object_with_a_post_of_its_own_is_one_row(save, caplog):
+    path = save(json.dumps({"text": "own", "replies": POSTS}), "posts.json")
+    assert list(read_texts(path)) == ["own"]
+    assert "--text-column 'replies.FIELD'" in caplog.text
+    assert list(read_texts(path, "replies.text")) == ["a", "b"]
+
+
+def test_a_choice_between_lists_is_the_users(save):
+    path = save(json.dumps({"old": POSTS[:1], "new": POSTS[1:]}), "posts.json")
+    with pytest.raises(OlidError, match="several lists: 'old', 'new'"):
+        read_rows(path)
+    assert list(read_texts(path, "new.text")) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('[\n{"text": "a"},\n{"text": ', "line 3: broken JSON"),
+        ("[" * 100_000, "broken JSON"),
+        ("[]", "is empty"),
+        ("", "is empty"),
+        ("7", "item 1: 7 is neither"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_document_is_explained(save, content, message):
+    with pytest.raises(OlidError, match=message):
+        read_rows(save(content, "posts.json"))
+
+
+def test_json_lines_under_the_name_json_have_no_size_limit(save, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_CHARACTERS", 100)
+    assert len(list(read_rows(save('{"text": "a"}\n' * 50, "posts.json")))) == 50
