@@ -14,8 +14,8 @@ from olid_hf.corpora.olid import read_split
 from olid_hf.evaluation.scores import macro_f1, paired_difference
 from olid_hf.heads import LABELS, OLID
 from olid_hf.publishing.markdown import blocks, table
-from olid_hf.training.cross_validation import Run
 from olid_hf.training.decision import cross_fitted_decisions
+from olid_hf.training.fine_tuning import FineTuningRun
 from olid_hf.training.job_options import make_job
 from olid_hf.training.progress import quieten_libraries
 from olid_hf.training.recipes import RECIPES
@@ -62,7 +62,7 @@ def _relabel(rows: list[Row], column: str, label: str) -> list[Row]:
 def _trial(model: str, rows: list[Row]) -> dict[str, Any]:
     job = make_job(replace(RECIPES["fine-tune"], start_from=model), "a", ("posts", rows))
     with tempfile.TemporaryDirectory() as folder:
-        record = Run(job, Path(folder)).finish()["a"]
+        record = FineTuningRun(job, Path(folder)).finish()["a"]
     tuned = np.array(list(record["cv"]["predictions"]), dtype=int)
     true = class_ids(rows, OLID.named("a"))
     predictions = Classifier(model).predict(texts_of(rows))

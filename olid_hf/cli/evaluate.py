@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from olid_hf.cli.options import LABEL_MAP_HELP, panel_option
+from olid_hf.cli.options import LABEL_MAP_HELP, SHEET_HELP, SKIP_ROWS_HELP, panel_option
 from olid_hf.errors import OlidError
 
 _SYSTEMS, _TRUTH = "What to score: one, or two to compare", "Labels"
@@ -40,6 +40,8 @@ def evaluate(
     ] = None,
     label_map: Annotated[list[str] | None, panel_option(_TRUTH, LABEL_MAP_HELP)] = None,
     encoding: Annotated[str, panel_option(_TRUTH, "The file's encoding, if not UTF-8.")] = "utf-8",
+    sheet: Annotated[str | None, panel_option(_TRUTH, SHEET_HELP)] = None,
+    skip_rows: Annotated[int, panel_option(_TRUTH, SKIP_ROWS_HELP)] = 0,
     corpus: Annotated[
         str | None, panel_option(_TRUTH, "A public corpus, by name, in place of OLID.")
     ] = None,
@@ -134,9 +136,8 @@ def evaluate(
         # A policy is judged by all that the file labels.
         wanted = None if has_policy and not head.exclusive else head.name
         words = read_label_map(label_map or ())
-        rows = read_labelled(
-            data, text_column, label_column, encoding, wanted, bool(models), read, words
-        )
+        how = text_column, label_column, encoding, wanted, bool(models), read, words
+        rows = read_labelled(data, *how, sheet=sheet, skip_rows=skip_rows)
         posts = Posts(str(data), rows)
     else:
         posts = corpus_posts(corpus or "olid", split)

@@ -5,6 +5,8 @@ from typing import Any
 import typer
 
 LABEL_MAP_HELP = "What the file's words mean, such as removed=OFF,ok=NOT."
+SHEET_HELP = "The sheet of a workbook, if not the first."
+SKIP_ROWS_HELP = "Pass over this many lines of title at the top of the file."
 
 
 def panel_option(panel: str, text: str, *names: str, **settings: Any) -> Any:

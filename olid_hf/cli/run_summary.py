@@ -4,7 +4,15 @@ from typing import Any
 
 import typer
 
+from olid_hf.evaluation.text_table import Table, decimal
 from olid_hf.heads import title_of
+
+_POSTS = {"own": "of your posts, held out", "general": "general posts, model-written"}
+_ADVICE = {
+    "own": "Check the labels, or keep the model that you started from.",
+    "general": "That is to be expected if your rules differ from the model's. If they do not, "
+    "train again with more --rehearsal or fewer --epochs.",
+}
 
 
 def describe(record: dict[str, Any]) -> str:
@@ -14,7 +22,7 @@ def describe(record: dict[str, Any]) -> str:
     else:
         measure, results = "held-out ROC AUC", record["cv"]["per_label"]
         figures = {label: scores["roc_auc"] for label, scores in results.items()}
-    parts = [f"{name} {'n/a' if x is None else f'{x:.3f}'}" for name, x in figures.items()]
+    parts = [f"{name} {decimal(x)}" for name, x in figures.items()]
     title = title_of(record["subtask"])
     warning = " (a quick run: these figures mean nothing)" if record["quick"] else ""
     return f"{title[0].upper()}{title[1:]} {measure}: {', '.join(parts)}{warning}"
@@ -23,3 +31,19 @@ def describe(record: dict[str, Any]) -> str:
 def show_records(records: dict[str, dict[str, Any]]) -> None:
     for record in records.values():
         typer.echo(describe(record))
+    # Every record of a run holds the same.
+    shared = next(iter(records.values()), {})
+    for posts, changes in shared.get("before_and_after", {}).items():
+        if changes["measures"]:
+            _show_changes(posts, changes)
+
+
+def _show_changes(posts: str, changes: dict[str, Any]) -> None:
+    from olid_hf.cli.table_printing import print_table
+
+    measures, scored_on = changes["measures"], f"{changes['rows']:,} {_POSTS[posts]}"
+    rows = [[name, decimal(x["before"]), decimal(x["after"])] for name, x in measures.items()]
+    print_table(Table(f"On {scored_on}", ["Measure", "Before", "After"], rows))
+    if worse := [name for name, change in measures.items() if change["is_worse"]]:
+        warning = f"Warning: the model got worse on {scored_on}: {'; '.join(worse)}."
+        typer.echo(f"{warning} {_ADVICE[posts]}", err=True)

@@ -7,7 +7,8 @@ from typing import Any
 
 from olid_hf.errors import OlidError
 from olid_hf.files.column_names import LABEL_COLUMNS
-from olid_hf.files.reading import Rows
+from olid_hf.files.nesting import value_at
+from olid_hf.files.rows import Rows
 from olid_hf.heads import CATEGORIES, LEVELS, Head, Heads, column_of
 
 logger = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ class LabelCells:
         is_enough = wanted and self._own_columns.keys() & wanted[0].labels
         self._columns = {} if is_enough and not chosen else self._label_columns(rows, chosen)
 
-    def read(self, fields: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, float]]:
+    def read(self, fields: dict[str, Any]) -> tuple[dict[str, str], dict[str, float]]:
         """The label on each exclusive head that the row states or implies, and probabilities."""
         cells = {label: _cell(fields, column) for label, column in self._own_columns.items()}
         soft = {
@@ -61,7 +62,7 @@ class LabelCells:
                 path.setdefault(head.name, likeliest)
         return path, soft
 
-    def names_a_label(self, fields: Mapping[str, Any]) -> bool:
+    def names_a_label(self, fields: dict[str, Any]) -> bool:
         return any(self._label(_cell(fields, c), c, head) for c, head in self._columns.items())
 
     @property
@@ -90,7 +91,7 @@ class LabelCells:
         usual = [name for name in LABEL_COLUMNS if name.upper() not in self._spellings]
         if chosen is None and self._own_columns and not rows.find_column(*usual):
             return {}
-        return {rows.column("label", chosen, LABEL_COLUMNS): None}
+        return {rows.path("label", chosen, LABEL_COLUMNS): None}
 
     def _label(self, cell: str, column: str, head: Head | None) -> str | None:
         word = self._label_map.get(cell.upper(), cell).upper()
@@ -130,8 +131,8 @@ def _own_columns(rows: Rows, heads: Heads) -> dict[str, str]:
     return {label: column for label, column in found.items() if column and column not in taken}
 
 
-def _cell(fields: Mapping[str, Any], column: str) -> str:
-    value = fields.get(column)
+def _cell(fields: dict[str, Any], column: str) -> str:
+    value = value_at(fields, column)
     return "" if value is None else str(value).strip()
 
 

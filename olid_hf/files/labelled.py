@@ -9,8 +9,9 @@ from typing import Any
 from olid_hf.errors import OlidError
 from olid_hf.files.column_names import ID_COLUMNS, TEXT_COLUMNS
 from olid_hf.files.label_cells import YES_OR_NO, LabelCells
-from olid_hf.files.reading import FORMAT_OF_SUFFIX, Rows, read_rows
+from olid_hf.files.reading import format_of_name, read_rows
 from olid_hf.files.row_errors import refuse_faults
+from olid_hf.files.rows import Rows
 from olid_hf.heads import OLID, Head, Heads, column_of, title_of
 
 logger = logging.getLogger(__name__)
@@ -25,15 +26,18 @@ def read_labelled(
     needs_text: bool = True,
     heads: Heads = OLID,
     label_map: Mapping[str, str] | None = None,
+    **reading: Any,
 ) -> list[dict[str, Any]]:
     """Every row in file order, as `id`, `text`, a label or None for each exclusive head, such as
     `subtask_a`, and any `probabilities`.
 
     A row with no label or no text is kept, with no labels, and reported. `subtask` is the head
     that the caller needs: some row must have it. Without `needs_text`, a file of ids and labels
-    alone will do.
+    alone will do. `reading` goes to `read_rows`.
     """
-    rows = (_open_table if needs_text else open_labels)(Path(path), encoding)
+    rows = (_open_table if needs_text else open_labels)(
+        Path(path), encoding, text_column=text_column, **reading
+    )
     if needs_text or text_column or rows.find_column(*TEXT_COLUMNS):
         text_column = rows.text_column(text_column)
     id_column = rows.find_column(*ID_COLUMNS)
@@ -92,22 +96,22 @@ def _deny_unnamed(examples: list[dict[str, Any]], categories: list[str]) -> None
             example["probabilities"] = denied | example.get("probabilities", {})
 
 
-def open_labels(path: Path, encoding: str, known_ids: Collection[str] = ()) -> Rows:
+def open_labels(path: Path, encoding: str, known_ids: Collection[str] = (), **reading: Any) -> Rows:
     """A table with a header, or OffensEval's `id,label` lines, which have none."""
     # Looking at the first line would use up a pipe.
     if _is_delimited(path) and path.is_file():
         with suppress(OlidError, StopIteration):
-            _, first = next(iter(read_rows(path, encoding, "csv", columns=("id", "label"))))
+            _, first = next(iter(read_rows(path, encoding, "csv", ("id", "label"), **reading)))
             is_label = first["label"].strip().upper() in (*OLID.labels, *YES_OR_NO)
             if is_label or first["id"].strip() in known_ids:
-                return read_rows(path, encoding, "csv", columns=("id", "label"))
-    return _open_table(path, encoding)
+                return read_rows(path, encoding, "csv", ("id", "label"), **reading)
+    return _open_table(path, encoding, **reading)
 
 
-def _open_table(path: Path, encoding: str) -> Rows:
-    return read_rows(path, encoding, "csv" if _is_delimited(path) else None)
+def _open_table(path: Path, encoding: str, **reading: Any) -> Rows:
+    return read_rows(path, encoding, "csv" if _is_delimited(path) else None, **reading)
 
 
 def _is_delimited(path: Path) -> bool:
     # Plain lines have no place for a label, and spreadsheets save tab-separated tables as .txt.
-    return FORMAT_OF_SUFFIX.get(path.suffix.lower()) in ("csv", "tsv", "lines")
+    return format_of_name(path) in ("csv", "tsv", "lines")

@@ -55,6 +55,7 @@ class Run:
         provenance = read_json(fits[-1] / "provenance.json")
         if job.recipe.search:
             provenance["search"] = self.search_results
+        provenance |= self._findings(outcome)
         return write_records(job, outcome, output, self.folder.seconds, **provenance)
 
     def fold(self, index: int) -> Path:
@@ -119,6 +120,10 @@ class Run:
 
     def _save(self, model: Any) -> None:
         model.save_pretrained(self.folder.path)
+
+    def _findings(self, outcome: Outcome) -> dict[str, Any]:
+        """What else the records should say of the model, once it is saved."""
+        return {}
 
 
 def gather_folds(job: Job, folds: list[Path]) -> Outcome:

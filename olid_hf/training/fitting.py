@@ -1,20 +1,17 @@
 """One fit: from a start and labelled rows to a trainer that is ready to run."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from transformers import set_seed
 
 from olid_hf.corpora.folds import Row, set_aside
-from olid_hf.corpora.labels import given_probabilities, weigh_by_reach
+from olid_hf.corpora.labels import given_probabilities
 from olid_hf.generated.counterfactuals import counterfactual_rows
 from olid_hf.heads import Heads
-from olid_hf.training.examples import (
-    Examples,
-    class_weights,
-    oversample,
-)
-from olid_hf.training.initial_models import CheckpointStart, Start
+from olid_hf.training.examples import Examples, class_weights, oversample
+from olid_hf.training.initial_models import Start
 from olid_hf.training.recipes import Recipe
 from olid_hf.training.trainer import OlidTrainer
 
@@ -22,7 +19,14 @@ STOPPING_SHARE = 10  # one row in this many
 
 
 def prepare_fit(
-    recipe: Recipe, start: Start, rows: list[Row], fold: int, seed: int, scratch: Path, title: str
+    recipe: Recipe,
+    start: Start,
+    rows: list[Row],
+    fold: int,
+    seed: int,
+    scratch: Path,
+    title: str,
+    trainer: Callable[..., OlidTrainer] = OlidTrainer,
 ) -> OlidTrainer:
     seed = 100 * seed + fold
     asked = start.corpus.heads
@@ -45,21 +49,9 @@ def prepare_fit(
     if recipe.balance != "none":
         stopping.targets *= weights
 
-    trainer = OlidTrainer(
-        model, start.tokenizer, recipe, scratch, title, seed, training, stopping or None
-    )
-    if isinstance(start, CheckpointStart):
-        _keep_unlabelled_heads(trainer, training, asked)
-    return trainer
+    return trainer(model, start.tokenizer, recipe, scratch, title, seed, training, stopping or None)
 
 
 def asked_columns(probabilities: np.ndarray, trainer: OlidTrainer, asked: Heads) -> np.ndarray:
     """A checkpoint may answer more heads than the run trains and scores."""
     return probabilities[:, [trainer.heads.labels.index(label) for label in asked.labels]]
-
-
-def _keep_unlabelled_heads(trainer: OlidTrainer, training: Examples, asked: Heads) -> None:
-    """Heads with no new labels are taught their own old answers, or they would drift."""
-    own = weigh_by_reach(trainer.probabilities(training.inputs), trainer.heads)
-    kept = [label not in asked.labels for label in trainer.heads.labels]
-    training.targets[:, kept] = own[:, kept]

@@ -18,11 +18,12 @@ from transformers import (
 
 from olid_hf.corpora.folds import Corpus, Row, texts_of
 from olid_hf.errors import OlidError
-from olid_hf.heads import Heads, title_of
+from olid_hf.heads import LEVELS, Head, Heads, title_of
 from olid_hf.inference.checkpoint import locate
 from olid_hf.inference.length_guard import add_length_guard
 from olid_hf.inference.torch_backend import load_checkpoint
 from olid_hf.models.architectures import ARCHITECTURES
+from olid_hf.models.base import OlidPreTrainedModel
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
 from olid_hf.models.integrity import FORMAT_VERSION
 from olid_hf.models.tagging import tag_names
@@ -171,19 +172,58 @@ class CheckpointStart(Start):
         folder = locate(checkpoint)
         self.model, self.tokenizer = load_checkpoint(folder)
         self.model.float()
-        self.provenance["started_with_onnx"] = (folder / "model.onnx").is_file()
-        labels = Heads.of(self.model.config).labels
-        if missing := [head for head in corpus.heads if not {*head.labels} <= {*labels}]:
-            raise OlidError(
-                f"{checkpoint} is not an olid_hf checkpoint with "
-                f"{title_of(missing[0].name).lower()}. "
-                "Start from another model, or choose another --subtask."
-            )
+        self.is_ensemble = isinstance(self.model, OlidEnsembleForSequenceClassification)
+        self.added = self._heads_to_add(checkpoint)
+        self.provenance |= {
+            "started_with_onnx": (folder / "model.onnx").is_file(),
+            "final_fit": not self.is_ensemble,
+            "stored_in_16_bits": all(
+                torch.equal(weights, weights.half().float()) for weights in self.model.parameters()
+            ),
+        }
 
     def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
-        if isinstance(self.model, OlidEnsembleForSequenceClassification):
-            return self.model.member(fold % len(self.model.members))
-        return copy.deepcopy(self.model)
+        if self.is_ensemble:
+            model = self.model.member(fold % len(self.model.members))
+        else:
+            model = copy.deepcopy(self.model)
+        if self.added:
+            _add_heads(model, self.added)
+        return model
+
+    def _heads_to_add(self, checkpoint: str) -> list[Head]:
+        heads, added = Heads.of(self.model.config), []
+        network = self.model.members[0] if self.is_ensemble else self.model
+        for head in self.corpus.heads:
+            if head.exclusive:
+                has_it = (head.name, head.labels) in [(x.name, x.labels) for x in heads.exclusive]
+            else:
+                has_it = {*head.labels} <= {*heads.independent_labels}
+            if has_it:
+                continue
+            title = title_of(head.name).lower()
+            if head.name in LEVELS or not isinstance(network, OlidPreTrainedModel):
+                raise OlidError(
+                    f"{checkpoint} is not an olid_hf checkpoint with {title}, and cannot gain it. "
+                    "Start from another model, or choose another --subtask."
+                )
+            if head.name in heads.names or {*head.labels} & {*heads.labels}:
+                raise OlidError(
+                    f"{checkpoint} has another head with the name or a label of {title}. Rename it."
+                )
+            added.append(head)
+        return added
+
+
+def _add_heads(model: Any, added: list[Head]) -> None:
+    """Their logits come after the others, which stay as they are."""
+    model.config.heads = [head.to_dict() for head in (*model.config.head_list, *added)]
+    old, rows = model.head, sum(len(head.labels) for head in added)
+    model.head = torch.nn.Linear(old.in_features, old.out_features + rows)
+    # Not zeros, through which the layers below would at first learn nothing.
+    drawn = torch.randn(rows, old.in_features) * old.weight.data.std()
+    model.head.weight.data = torch.cat([old.weight.data, drawn])
+    model.head.bias.data = torch.nn.functional.pad(old.bias.data, (0, rows))
 
 
 def tweet_tokenizer(own: PreTrainedTokenizerBase, max_tokens: int) -> PreTrainedTokenizerFast:

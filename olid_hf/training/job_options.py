@@ -6,11 +6,12 @@ from typing import Any
 
 from olid_hf.corpora.catalogue import CORPORA, find_corpus
 from olid_hf.corpora.entry import Entry
-from olid_hf.corpora.folds import Row, make_corpus, set_aside
+from olid_hf.corpora.folds import FOLDS, Row, make_corpus, set_aside
+from olid_hf.corpora.labels import given_probabilities
 from olid_hf.corpora.olid import read_split
 from olid_hf.corpora.pooling import training_rows
 from olid_hf.errors import OlidError
-from olid_hf.heads import KNOWN, OLID, Heads, known_heads
+from olid_hf.heads import KNOWN, OLID, Head, Heads, column_of, known_heads
 from olid_hf.training.recipes import Recipe
 from olid_hf.training.records import Job
 
@@ -22,6 +23,7 @@ _APPLIES = {
     "encoder": ("--encoder", lambda recipe: recipe.encoder),
     "lexicon_file": ("--lexicon", lambda recipe: recipe.config.get("lexicon")),
     "start_from": ("--start-from", lambda recipe: recipe.start_from),
+    "rehearsal": ("--rehearsal", lambda recipe: recipe.start_from),
     "unlabelled": ("--unlabelled", lambda recipe: recipe.pretraining_epochs),
     "dropout": ("--dropout", lambda recipe: recipe.architecture not in ("stock", "checkpoint")),
     "search": ("--search", lambda recipe: recipe.preprocessing),
@@ -64,6 +66,8 @@ def make_job(
     tested = [CORPORA[source] for source in sources if test and "test" in CORPORA[source].splits]
     test_rows = [row for entry in tested for row in entry.rows("test")]
     heads = subtask if isinstance(subtask, Heads) else _heads(subtask, entries)
+    if own_rows:
+        _check_categories(name, train, heads)
     if quick:
         recipe = replace(recipe, epochs=1, counterfactuals=min(recipe.counterfactuals, 100))
         if not own_rows:
@@ -71,6 +75,27 @@ def make_job(
             test_rows = test_rows[::5]
     corpus = make_corpus(name, train, test_rows, heads, seed, sources)
     return Job(recipe, corpus, seed, fits, quick, command)
+
+
+def levels_beside_categories(subtask: str, is_chosen: bool, rows: list[Row]) -> list[Head]:
+    """A file of categories need not label a level. One is then trained if it has every class."""
+    return [
+        head
+        for head in _heads(subtask, [])
+        if is_chosen or {*head.labels} <= {row[column_of(head.name)] for row in rows}
+    ]
+
+
+def _check_categories(name: str, rows: list[Row], heads: Heads) -> None:
+    given = dict(zip(heads.labels, given_probabilities(rows, heads).T, strict=True))
+    for label in heads.independent_labels:
+        with_it, without = (given[label] > 0.5).sum(), (given[label] < 0.5).sum()
+        if min(with_it, without) < FOLDS:
+            raise OlidError(
+                f"{name} has {with_it} posts with the label {label} and {without} without, and "
+                f"{FOLDS} folds need at least {FOLDS} of each. Put yes or no in a column named "
+                f"{label}."
+            )
 
 
 def _heads(subtask: str, entries: list[Entry]) -> Heads:

@@ -29,6 +29,7 @@ class Recipe:
     unlabelled: tuple[str, ...] = ()  # files of text for further pretraining or distillation
     pretraining_epochs: int = 0
     counterfactuals: int = 0  # model-written sentences added to each fit
+    rehearsal: int = 0  # general posts added to each batch, with a checkpoint's own old answers
 
     learning_rate: float = 1e-3
     schedule: Literal["constant", "stepped", "linear"] = "constant"
@@ -151,12 +152,17 @@ RECIPES = {
             "A trained checkpoint, adapted to new labels",
             "checkpoint",
             start_from=DEFAULT_MODEL,
+            rehearsal=32,
+            learning_rate=3e-3,
             schedule="linear",
             batch_size=16,
             epochs=6,
         ),
     )
 }
+
+# `fine-tune` with a user's own heads, which start from nothing and so have further to go.
+NEW_HEADS: dict[str, Any] = {"learning_rate": 1e-2, "epochs": 12, "rehearsal": 64}
 
 
 def find_recipe(name: str) -> Recipe:

@@ -2,11 +2,9 @@
 
 import numpy as np
 import pytest
-from tiny import tiny_checkpoint
 from toy_corpus import olid_hf
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
-from olid_hf import Classifier, OlidError
 from olid_hf.heads import LABELS
 from olid_hf.models.tagging import tag_names
 from olid_hf.saving import read_json
@@ -93,25 +91,3 @@ def test_pretraining_changes_the_encoder_that_the_folds_start_from(train, encode
         for path in (encoder, folder / "folds" / "pretraining")
     )
     assert 0 < (before - after).abs().max() < 0.01
-
-
-def test_fine_tuning_learns_the_new_labels_and_keeps_all_levels(train, tmp_path):
-    start = tiny_checkpoint("student", tmp_path / "start")
-    folder = train("fine-tune", f"--start-from {start} --fits 2 --learning-rate 0.03")
-    calm, rude = Classifier(folder).predict(["this is very lovely", "this is very idiot"])
-    assert (calm.subtask_a, rude.subtask_a) == ("NOT", "OFF")
-    assert rude.subtask_b in LABELS["b"]
-
-
-def test_the_default_model_still_runs_as_onnx_once_fine_tuned(train):
-    folder = train("fine-tune", "--fits 2 --epochs 1")
-    assert (folder / "model.onnx").is_file()
-    (answer,) = pipeline("text-classification", model=str(folder))("you idiot")
-    (prediction,) = Classifier(folder).predict(["you idiot"])
-    assert prediction.scores[answer["label"]] == pytest.approx(answer["score"], abs=1e-4)
-
-
-def test_fine_tuning_needs_the_level(train, tmp_path):
-    start = tiny_checkpoint("double-attention", tmp_path / "start")
-    with pytest.raises(OlidError, match="with level c"):
-        train("fine-tune", f"--start-from {start} --subtask c")

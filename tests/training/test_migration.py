@@ -1,0 +1,39 @@
+"""Run folders and records in format 1, from before heads and corpora were data."""
+
+import shutil
+
+import pytest
+from freeze import RUN
+
+from olid_hf import OlidError
+from olid_hf.evaluation.saved_records import FORMAT_VERSION, read_record
+from olid_hf.heads import known_heads
+from olid_hf.saving import read_json, write_json
+from olid_hf.training.run_folder import RunFolder
+
+
+def test_a_run_folders_levels_are_compared_as_heads(tmp_path):
+    saved = read_json(RUN / "run.json")
+    assert (saved["format_version"], saved["levels"]) == (1, ["a"])
+    shutil.copytree(RUN, tmp_path / "run")
+    with pytest.raises(OlidError, match="different run: heads was"):
+        RunFolder(tmp_path / "run", {"heads": known_heads("ab").to_settings()["heads"]})
+    same = RunFolder(tmp_path / "run", {"heads": known_heads("a").to_settings()["heads"]})
+    assert same.has("fold-1")
+
+
+@pytest.mark.parametrize(("data", "corpora"), [("OLID", ["olid"]), ("labels.csv", [])])
+def test_a_record_gains_its_head_and_corpora(data, corpora, tmp_path):
+    saved = read_json(RUN / "record-a.json")
+    assert saved["format_version"] == 1
+    write_json(tmp_path / "record.json", saved | {"subtask": "b", "data": {"name": data}})
+    record = read_record(tmp_path / "record.json")
+    assert (record["format_version"], record["cv"]) == (FORMAT_VERSION, saved["cv"])
+    assert (record["head"]["labels"], record["head"]["parent"]) == (["TIN", "UNT"], "OFF")
+    assert [corpus["name"] for corpus in record["corpora"]] == corpora
+
+
+def test_a_newer_record_says_to_upgrade(tmp_path):
+    write_json(tmp_path / "record.json", {"format_version": FORMAT_VERSION + 1})
+    with pytest.raises(OlidError, match="Upgrade"):
+        read_record(tmp_path / "record.json")
