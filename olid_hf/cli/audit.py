@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from olid_hf import DEFAULT_MODEL
-from olid_hf.cli.options import LABEL_MAP_HELP
+from olid_hf.cli.options import LABEL_MAP_HELP, SHEET_HELP, SKIP_ROWS_HELP
 from olid_hf.errors import OlidError
 
 
@@ -31,6 +31,8 @@ def audit(
     label_column: Annotated[str | None, typer.Option(help="The labels' column in --data.")] = None,
     label_map: Annotated[list[str] | None, typer.Option(help=LABEL_MAP_HELP)] = None,
     encoding: Annotated[str, typer.Option(help="The encoding of --data.")] = "utf-8",
+    sheet: Annotated[str | None, typer.Option(help=SHEET_HELP)] = None,
+    skip_rows: Annotated[int, typer.Option(help=SKIP_ROWS_HELP)] = 0,
 ) -> None:
     """Measure whether a model flags people for who they are, and whether disguises fool it."""
     if (text_column or label_column or label_map) and not data:
@@ -49,7 +51,8 @@ def audit(
     posts = None
     if data:
         words = read_label_map(label_map or ())
-        rows = read_labelled(data, text_column, label_column, encoding, "a", label_map=words)
+        how = text_column, label_column, encoding, "a"
+        rows = read_labelled(data, *how, label_map=words, sheet=sheet, skip_rows=skip_rows)
         posts = data.name, rows
     report = audit_model(model, split, posts)
     for table in audit_tables(report):

@@ -90,6 +90,13 @@ def test_bad_labels_are_named(read, content, subtask, message):
         read(content, subtask=subtask)
 
 
+def test_a_title_is_skipped_and_nested_fields_are_read(read):
+    assert paths(read("My export\n\ntext,label\na,OFF\n", skip_rows=2)) == [("OFF", None, None)]
+    content = '[{"data": {"body": "a"}, "mod": {"verdict": "UNT"}}]'
+    (row,) = read(content, "posts.json", text_column="data.body", label_column="mod.verdict")
+    assert (row["text"], row["subtask_b"]) == ("a", "UNT")
+
+
 def test_a_category_is_a_column_of_its_own_or_one_of_the_labels(read):
     heads = with_categories(OLID, ["spam", "threat", "ads"])
     content = "text,label,ads\na,junk,\nb,ok,0.25\nc,threat,no\nd,,yes\n"

@@ -28,7 +28,7 @@ name = "about"
 labels = ["weather"]
 exclusive = false
 """
-POSTS = ["so very lovely", "this is stupid day", "the idiot post"]
+POSTS = ["so very lovely", "stupid day day so", "the idiot post"]
 
 
 def labelled_rows(count):
@@ -40,7 +40,7 @@ def labelled_rows(count):
             ("idiot", "cross", "fierce"),
         ][index % 3]
         is_weather = rng.random() < 0.5
-        words = [*rng.choices(FILLER, k=3), word, *["day"] * is_weather]
+        words = [*rng.choices(FILLER, k=1), word, *["day", "day"] * is_weather]
         rng.shuffle(words)
         row = {"id": index, "text": " ".join(words), "mood": mood, "heat": heat}
         row |= {"glad": "", "cross": "", "weather": "yes" if is_weather else "no"}
@@ -58,11 +58,10 @@ def run(encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("heads")
     (folder / "heads.toml").write_text(HEADS)
     write_rows(folder / "posts.csv", labelled_rows(240))
-    options = ["--fits", "2", "--epochs", "8", "--batch-size", "16", "--learning-rate", "0.02", "--dropout", "0"]
+    options = "--fits 2 --epochs 10 --batch-size 16 --learning-rate 0.02 --dropout 0"
     files = ["--input", folder / "posts.csv", "--heads", folder / "heads.toml"]
-    olid_hf(
-        "train", "hierarchical", *files, "--encoder", encoder, *options, "--output", folder / "run"
-    )
+    files += ["--encoder", encoder, "--output", folder / "run"]
+    olid_hf("train", "hierarchical", *files, *options.split())
     return folder / "run"
 
 
