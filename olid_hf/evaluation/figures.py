@@ -66,7 +66,7 @@ def save_precision_recall(
 
     `true` and each system's probabilities are [rows, labels]; `true` has NaN for unknown.
     """
-    present = np.flatnonzero((true > 0.5).any(0))
+    present = np.flatnonzero((true > 0.5).any(0)).tolist()
     figure = Figure(figsize=(3.6 * len(present), 4), layout="constrained")
     for axes, class_id in zip(
         figure.subplots(1, len(present), squeeze=False)[0], present, strict=True

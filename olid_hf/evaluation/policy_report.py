@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olid_hf.corpora.entry import Row
+from olid_hf.corpora.folds import take, texts_of
 from olid_hf.corpora.labels import given_probabilities
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.label_scores import is_decided
@@ -46,12 +47,12 @@ def _outcome(classifier: Classifier, rows: Sequence[Row]) -> dict[str, Any]:
     """`classifier` has the policy. A post is unwanted if it is labelled OFF or with a category."""
     truth = _truth(classifier, rows)
     given = np.column_stack(list(truth.values()))
-    unwanted = (given > 0.5).any(1)
+    unwanted = np.asarray((given > 0.5).any(1))
     # Lacking one category does not make a post harmless, unless that is all that the labels say.
     is_judged = is_decided(truth.get("OFF", np.array(np.nan)))
     known = unwanted | (is_judged if is_judged.any() else is_decided(given).any(1))
 
-    texts = [rows[index]["text"] for index in np.flatnonzero(known)]
+    texts = texts_of(take(rows, known))
     predictions = predict_with_progress(classifier, texts)
     actions = {}
     for action in ACTIONS:
@@ -73,7 +74,7 @@ def _fit(
 ) -> tuple[Policy, dict[str, Any]]:
     """`base` with new thresholds for each thing that the rows label, and how each was chosen."""
     classifier = Classifier(model, policy=base)
-    predictions = predict_with_progress(classifier, [row["text"] for row in rows])
+    predictions = predict_with_progress(classifier, texts_of(rows))
     fitted, choices = {}, {}
     for label, given in _truth(classifier, rows).items():
         known = is_decided(given)
