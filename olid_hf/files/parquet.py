@@ -7,15 +7,21 @@ from pathlib import Path
 from typing import Any
 from weakref import finalize
 
-import pyarrow
-import pyarrow.parquet
-from pyarrow import types
-
 from olid_hf.errors import OlidError
 from olid_hf.files.limits import check_packing
 from olid_hf.files.rows import Row, Rows, distinct_columns
 from olid_hf.files.source import Source
 from olid_hf.files.values import as_text
+
+try:
+    import pyarrow
+    import pyarrow.parquet
+    from pyarrow import types
+except ModuleNotFoundError:
+    raise OlidError(
+        "Parquet needs pyarrow, which the slim install leaves out. "
+        'Run this in the checkout: pip install "./slim[parquet]"'
+    ) from None
 
 _ROWS_PER_BATCH = 1024
 _ROW_GROUP_BYTES = 16_000_000

@@ -294,6 +294,13 @@ label_file("in.parquet", "out.jsonl", classifier)
     assert load(tmp_path / "out.jsonl")[0]["t"] == ["1970-01-01 00:00:00.000000001"]
 
 
+def test_parquet_without_pyarrow_names_the_extra(label, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    monkeypatch.delitem(sys.modules, "olid_hf.files.parquet", raising=False)
+    with pytest.raises(OlidError, match=r"slim\[parquet\]"):
+        label(RECORDS, output="parquet")
+
+
 @pytest.fixture(scope="module")
 def full_model(tmp_path_factory):
     return moderation_checkpoint(tmp_path_factory.mktemp("full"))
