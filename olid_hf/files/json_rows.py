@@ -4,6 +4,7 @@ import io
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -42,7 +43,7 @@ def read_json(source: Source) -> Rows:
         if len(filled) == 2:
             break
     lines = chain(opening, lines)
-    if len(filled) == 2 and filled[0].lstrip()[0] == "{" and any(map(_is_one_object, filled)):
+    if len(filled) == 2 and _are_json_lines(*filled):
         return read_json_lines(source, lines)
 
     values = list(_values(source, _whole_text(source, lines)))
@@ -85,12 +86,14 @@ def _objects(source: Source, lines: Iterator[str]) -> Iterator[Row]:
         source.bad_rows.report(f"{source.name}, line {number}: {fault}. {_ONE_TO_A_LINE}")
 
 
-def _is_one_object(line: str) -> bool:
-    """As opposed to part of a document, in which it would be indented or followed by a comma."""
-    try:
-        return line[0] == "{" and bool(JSON_DECODER.decode(line))
-    except (ValueError, RecursionError):
+def _are_json_lines(first: str, second: str) -> bool:
+    """One whole object on either line is enough, since the other may be a bad row."""
+    if not first.startswith("{") or first.rstrip().endswith(("[", ":")):
         return False
+    for line in (first, second):
+        with suppress(ValueError, RecursionError):
+            return isinstance(JSON_DECODER.decode(line), dict)
+    return False
 
 
 def _whole_text(source: Source, lines: Iterator[str]) -> str:

@@ -1,6 +1,8 @@
 """What a file came to."""
 
 from collections import Counter
+from collections.abc import Mapping
+from typing import Any
 
 from olid_hf.inference.policy import ACTIONS
 
@@ -14,10 +16,14 @@ class Counts(Counter[str]):
         bad_rows: How many more rows could not be read, and were left out.
     """
 
-    def __init__(self, *counts: object) -> None:
-        super().__init__(*counts)  # type: ignore[call-overload]
+    def __init__(self, counts: Mapping[str, int] | None = None) -> None:
+        super().__init__(counts)
         self.not_english = self.bad_rows = 0
         self.actions: Counter[str] = Counter()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A `Counter` would leave its attributes behind on the way to another process.
+        return type(self), (dict(self),), vars(self)
 
 
 def summary(counts: Counts) -> str:

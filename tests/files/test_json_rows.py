@@ -62,6 +62,10 @@ def test_an_object_with_a_post_of_its_own_is_one_row(save, caplog):
     assert list(read_texts(path, "replies.text")) == ["a", "b"]
 
 
+def test_a_document_with_an_item_to_a_line_is_not_json_lines(save):
+    assert list(read_texts(save('{"posts": [\n{"text": "a"}\n]}', "posts.json"))) == ["a"]
+
+
 def test_a_choice_between_lists_is_the_users(save):
     path = save(json.dumps({"old": POSTS[:1], "new": POSTS[1:]}), "posts.json")
     with pytest.raises(OlidError, match="several lists: 'old', 'new'"):

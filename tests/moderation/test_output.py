@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+import pickle
 import subprocess
 import sys
 import uuid
@@ -333,6 +334,7 @@ def test_all_that_a_model_and_a_policy_say_is_written(full_model, tmp_path, outp
         x: rows[0][f"score_{x}"] for x in classifier.categories
     }
     assert categories == classifier.predict(texts[:1])[0].categories
+    counts = pickle.loads(pickle.dumps(counts))
     assert counts == {"OFF": 1, "NOT": 2, "blank": 1}
     assert (counts.not_english, counts.actions) == (1, {"allow": 2, "remove": 2})
 
