@@ -1,6 +1,7 @@
 """Which columns of a user's file hold labels, and what a row's cells in them say."""
 
 import logging
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -72,6 +73,10 @@ class LabelCells:
 
     def _label_columns(self, rows: Rows, chosen: str | None) -> dict[str, Head | None]:
         """Each column of labels, with the head that it is limited to."""
+        # The review page's name for a moderator's corrections, in a file that had labels before.
+        corrected = [x for x in rows.columns if re.fullmatch("(reviewed_)+label", x)]
+        if chosen is None and corrected:
+            return {max(corrected, key=len): None}
         by_head: dict[str, Head | None] = {
             column: head
             for head in self._heads.exclusive

@@ -55,6 +55,12 @@ def test_labels_beside_predictions_are_the_ones_read(read):
     assert paths(read("text,label,subtask_a,score_OFF\na,NOT,OFF,0.9\n")) == [("NOT", None, None)]
 
 
+def test_the_review_pages_latest_corrections_win_over_older_labels(read):
+    content = "text,label,reviewed_label,reviewed_reviewed_label,subtask_a\na,OFF,OFF,NOT,OFF\n"
+    assert paths(read(content)) == [("NOT", None, None)]
+    assert paths(read(content, label_column="label")) == [("OFF", None, None)]
+
+
 def test_a_models_own_answers_are_pointed_out(read, caplog):
     read("text,subtask_a\na,OFF\n")
     assert not caplog.text
