@@ -1,34 +1,37 @@
-"""`olid-hf demo` in headless Chromium. Run this file to retake docs/images/demo.png."""
+"""`olid-hf demo` in headless Chromium. Run this file to retake docs/images/demo.png.
 
-import re
+Its arguments go to `olid-hf demo`. The pictured posts are model-written.
+"""
+
+import csv
+import io
 import shutil
-import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
+from serving import running
 
 PICTURE = Path(__file__).parents[1] / "docs/images/demo.png"
-PICTURED_POST = "Thanks for the update, but you are a complete idiot if you think this will work"
+PICTURED_POSTS = [
+    "Thanks for the update, the new map is great fun",
+    "You are a complete idiot if you think this patch will work",
+    "Does anyone know when the servers come back?",
+    "Post that again and I will find you and stab you",
+    "Damn, that last round was close",
+    "I disagree with the change, but I see why they made it",
+    "The mods here are useless clowns",
+    "Try turning off shadows, it fixed the lag for me",
+    "Good game everyone, same time tomorrow?",
+    "How do I kill the boss on level three?",
+    "What a stupid rule",
+    "Welcome to the forum!",
+]
 # Chromium calls home as it starts, unless it can look up no name.
 _OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
 
 expect.set_options(timeout=30_000)
-
-
-@contextmanager
-def running_demo(*options, environment=None):
-    """Yield the server's process and its address."""
-    command = [sys.executable, "-m", "olid_hf", "demo", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
-        try:
-            yield (
-                server,
-                next(url for line in server.stdout for url in re.findall(r"http\S+", line)),
-            )
-        finally:
-            server.terminate()
 
 
 @contextmanager
@@ -37,13 +40,28 @@ def browser_page():
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=_OFFLINE
         )
-        yield browser.new_page(viewport={"width": 1100, "height": 600}, device_scale_factor=1.5)
+        yield browser.new_page(viewport={"width": 1100, "height": 800}, device_scale_factor=1.5)
+
+
+def visit(page, address):
+    page.goto(address)
+    expect(page.locator("#rules fieldset").first).to_be_attached()
+
+
+def upload(page, content, name="posts.csv"):
+    data = content.encode() if isinstance(content, str) else content
+    page.locator("#upload").set_input_files({"name": name, "mimeType": "text/csv", "buffer": data})
+
+
+def as_csv(posts):
+    text = io.StringIO()
+    csv.writer(text).writerows([("id", "text"), *enumerate(posts, 1)])
+    return text.getvalue()
 
 
 if __name__ == "__main__":
-    with running_demo(*sys.argv[1:]) as (_, address), browser_page() as page:
-        page.goto(address)
-        page.get_by_role("textbox", name="Post").fill(PICTURED_POST)
-        expect(page.locator("#reasons")).to_contain_text("this will work")
-        page.wait_for_timeout(1000)  # The bars grow into place.
+    with running("demo", *sys.argv[1:]) as (_, address), browser_page() as page:
+        visit(page, address)
+        upload(page, as_csv(PICTURED_POSTS), "comments.csv")
+        page.locator("#posts li").first.get_by_role("button", name="Offensive", exact=True).click()
         page.screenshot(path=PICTURE)

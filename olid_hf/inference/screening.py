@@ -10,6 +10,10 @@ from olid_hf.inference.prediction import Prediction
 from olid_hf.inference.spans import masked, merged
 from olid_hf.inference.word_list import Match, WordList
 
+# The rules that no threshold changes.
+BLOCK = "block: "
+NOTHING_LEFT = "nothing left"
+
 
 class Screened(NamedTuple):
     text: str  # with spaces for what the model must not read, so that offsets still hold
@@ -17,9 +21,9 @@ class Screened(NamedTuple):
 
     def verdict(self, policy: Policy, prediction: Prediction) -> Verdict:
         if self.blocked:
-            return Verdict("remove", f"block: {self.blocked[0].entry}")
+            return Verdict("remove", f"{BLOCK}{self.blocked[0].entry}")
         if not prediction.skipped and self.text.isspace():
-            return Verdict("allow")
+            return Verdict("allow", NOTHING_LEFT)
         return policy.decide(prediction)
 
 

@@ -26,13 +26,16 @@ def private_app(**settings: Any) -> FastAPI:
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         cause = error.strerror or str(error)
         raise OlidError(
             f"Cannot listen on {host}, port {port}: {cause.partition(' (')[0]}. "
             "Give another address or --port."
         ) from error
+    # Otherwise each answer's body waits about 40 ms for its head to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 async def body_chunks(request: Request, most_bytes: int, advice: str) -> AsyncIterator[bytes]:

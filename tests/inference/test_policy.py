@@ -56,6 +56,7 @@ def classifier(model):
         ("eat a🥕", "remove", "block: 🥕"),
         ("\ud83d dick", "remove", "block: dick"),
         ("> idiot dick\nplease stop", "allow", None),
+        ("> idiot", "allow", "nothing left"),
         ("> hello\nidiot", "remove", "offensive"),
         ("[quote=a][quote]idiot[/quote] stab[/quote] no", "allow", None),
         ("<blockquote>hi</blockquote> idiot <blockquote>hi</blockquote>", "remove", "offensive"),

@@ -21,7 +21,7 @@ ANALYZE = f"/{VERSION}/comments:analyze"
 DISCOVERY = "/$discovery/rest"
 MAX_BYTES = 20_480
 
-_SENTENCE_START = re.compile(r"(?:[.!?…][\"”')]?\s|\n)\s*+(?=\S)")
+_SENTENCE_START = re.compile(r"(?:[.!?…][\"”')]?\s|\n)\s*")
 _STATUSES = {401: "UNAUTHENTICATED", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 500: "INTERNAL"}
 # Google reads null as an empty object, and PHP writes an empty object as [].
 _OR_EMPTY = BeforeValidator(lambda value: {} if value in (None, []) else value)
@@ -131,8 +131,8 @@ def _stable(attribute: str) -> str:
 
 def _sentences(text: str) -> list[str]:
     """They cover the text, and none is blank."""
-    first_word = len(text) - len(text.lstrip())
-    starts = [match.end() for match in _SENTENCE_START.finditer(text, first_word)]
+    inner = len(text) - len(text.lstrip()), len(text.rstrip())
+    starts = [match.end() for match in _SENTENCE_START.finditer(text, *inner)]
     return [text[start:end] for start, end in pairwise([0, *starts, len(text)])]
 
 

@@ -1,0 +1,1 @@
+"""`olid-hf demo`: a review queue in the browser."""

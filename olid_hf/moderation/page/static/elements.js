@@ -1,0 +1,23 @@
+// Every element is built here, from text and never from HTML, so a post cannot become markup.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.flat().filter(Boolean));
+  return made;
+}
+
+export const toggle = (label, isPressed, onclick) =>
+  element("button", { type: "button", ariaPressed: String(isPressed), onclick }, label);
+
+export function tickBox(label, checked, onTick) {
+  const onchange = (event) => onTick(event.target.checked);
+  const box = element("input", { type: "checkbox", checked, onchange });
+  return element("label", { className: "tick" }, box, label);
+}
+
+export const titled = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+export const withItem = (list, item, isIn) =>
+  [...list.filter((other) => other !== item), ...(isIn ? [item] : [])];
