@@ -116,10 +116,10 @@ class Classifier:
                 "This model was not trained to mark words. Use the default model, or `explain`."
             )
         text, matches = self._screen(text)
-        blocked = [match.span for match in matches]
+        blocked = whole_words(text, merged(match.span for match in matches))
         logits, offsets, token_logits, _ = self._backend.details(text)
         if self._rule.decide(logits[None], None, None)[0].subtask_a == "NOT":
-            return merged(blocked)
+            return blocked
         offending = np.exp(-np.logaddexp(0, -token_logits)) >= self._span_threshold
         return merged(blocked + whole_words(text, compress(offsets, offending)))
 
