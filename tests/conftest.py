@@ -37,3 +37,8 @@ def glove_subset():
 @pytest.fixture(scope="session")
 def cases_dir():
     return Path(__file__).parent / "cases"
+
+
+@pytest.fixture(scope="session")
+def corpora_dir():
+    return _path_from("OLID_CORPORA_DIR")

@@ -107,7 +107,7 @@ _ENTRIES = (
             }
         },
         read=readers.hate_or_not,
-        labels=("OFF", "identity_attack"),
+        labels=("NOT", "OFF", "identity_attack"),
         mirror=True,
     ),
     Entry(
@@ -124,7 +124,7 @@ _ENTRIES = (
             }
         },
         read=readers.measuring_hate,
-        labels=("OFF", "identity_attack"),
+        labels=("NOT", "OFF", "identity_attack"),
         mirror=True,
     ),
     Entry(
@@ -141,7 +141,7 @@ _ENTRIES = (
             }
         },
         read=readers.hatexplain,
-        labels=("OFF", "identity_attack", "spans"),
+        labels=("NOT", "OFF", "identity_attack", "spans"),
         mirror=True,
     ),
     Entry(
@@ -159,7 +159,7 @@ _ENTRIES = (
             }
         },
         read=readers.hatemoji,
-        labels=("OFF", "identity_attack", "threat"),
+        labels=("NOT", "OFF", "identity_attack", "threat"),
     ),
     Entry(
         "goemotions",

@@ -3,44 +3,57 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from tiny import tiny_model, tiny_tokenizer
 from toy_corpus import olid_hf, toy_rows
-from transformers import pipeline
+from transformers import BertForSequenceClassification, pipeline
 
 from olid_hf import Classifier, OlidError
 from olid_hf.corpora.folds import texts_of
+from olid_hf.corpora.pooling import text_hash
 from olid_hf.saving import read_json
-from olid_hf.training.distillation import teachers
-from olid_hf.training.distillation.passages import read_unlabelled, with_copies
-from olid_hf.training.distillation.run import Distillation
-from olid_hf.training.distillation.teachers import Teacher
+from olid_hf.training.distillation import labeller
+from olid_hf.training.distillation.labeller import Labeller
+from olid_hf.training.distillation.passages import read_unlabelled
+from olid_hf.training.distillation.recipes import STUDENT
+from olid_hf.training.distillation.student_run import StudentRun
+from olid_hf.training.distillation.teachers import Teacher, open_teacher
 from olid_hf.training.job_options import make_job
-from olid_hf.training.recipes import STUDENT
+
+CORPORA = ["olid", "convabuse"]
 
 
 @pytest.fixture(scope="module")
-def folder(olid_dir, encoder, tmp_path_factory):
+def folder(olid_dir, corpora_dir, encoder, tmp_path_factory):
+    """The default model's two steps, with tiny networks."""
     folder = tmp_path_factory.mktemp("distillation")
+    config = tiny_model("bert").config
+    config.id2label = dict(enumerate(["toxic", "severe_toxic", "threat"]))
+    BertForSequenceClassification(config).save_pretrained(folder / "outside")
+    tiny_tokenizer("bert").save_pretrained(folder / "outside")
     (folder / "posts.txt").write_text("".join(f"they {row['text']}\n" for row in toy_rows()))
-    olid_hf("train", "hierarchical", "--encoder", encoder, "--quick", "--output", folder / "big")
-    options = f"--teacher {folder}/big --unlabelled {folder}/posts.txt --vectors {encoder} --fits 1"
-    olid_hf("distill", *options.split(), "--output", folder / "small")
+    shared = f"distill --teacher {folder}/outside --unlabelled {folder}/posts.txt --fits 1".split()
+    shared += [*(f"--corpus={name}" for name in CORPORA), "--cache", folder / "cache"]
+    olid_hf(*shared, "--encoder", encoder, "--quick", "--output", folder / "big")
+    small = ["--teacher", folder / "big", "--vectors", encoder, "--languages", "--no-final-fit"]
+    olid_hf(*shared, *small, "--output", folder / "small")
     return folder
 
 
-@pytest.fixture
-def distillation(folder, tmp_path):
-    recipe = replace(STUDENT, unlabelled=(str(folder / "posts.txt"),))
-    job = make_job(recipe, "all", quick=True)
-    return Distillation(job, tmp_path, [Teacher(folder / "big")], folder / "small/teacher-outputs")
+@pytest.fixture(scope="module")
+def run(folder):
+    recipe = replace(STUDENT.shrunk(), unlabelled=(str(folder / "posts.txt"),))
+    job = make_job(recipe, "all", fits=1, quick=True, corpora=CORPORA)
+    return StudentRun(job, folder / "unused", [Teacher(folder / "big")], folder / "cache")
 
 
-def test_the_student_answers_alike_by_onnx_and_by_torch(folder):
-    assert (folder / "small" / "model.onnx").exists()
-    (prediction,) = Classifier(folder / "small").predict(["You’re an 1d10t"], subtask="c")
-    (answer,) = pipeline("text-classification", model=str(folder / "small"))("You’re an 1d10t")
-    (first,) = Classifier(folder / "small").predict(["You’re an 1d10t"])
-    assert first.scores[answer["label"]] == pytest.approx(answer["score"], abs=1e-4)
-    assert prediction.subtask_c is not None
+def test_the_student_answers_every_head_alike_by_onnx_and_by_torch(folder):
+    post, small = "You’re an 1d10t. " * 100, str(folder / "small")
+    (prediction,) = Classifier(small).predict(post)
+    classify = pipeline("text-classification", small, model_kwargs={"subtask": "categories"})
+    scores = {answer["label"]: answer["score"] for answer in classify(post, top_k=None)}
+    assert scores == pytest.approx(prediction.categories, abs=1e-4)
+    assert prediction.english is not None
+    assert prediction.span is not None
 
 
 def test_the_vote_of_one_teacher_scores_as_that_teacher(folder):
@@ -48,85 +61,76 @@ def test_the_vote_of_one_teacher_scores_as_that_teacher(folder):
     assert (vote["cv"], vote["test"]) == (own["cv"], own["test"])
 
 
-def test_a_held_out_student_owes_nothing_to_its_fold(distillation, monkeypatch):
-    asked, label = [], Teacher.label
-    monkeypatch.setattr(
-        Teacher, "label", lambda self, fold, *rest: asked.append(fold) or label(self, fold, *rest)
-    )
-    texts, targets = distillation.lessons(2, seed=0)
-    assert asked == [2]
-    assert len(texts) == len(targets)
-    rows, held_out = (set(texts_of(part)) for part in distillation.job.corpus.split(2))
-    assert rows <= set(texts)
-    assert not (held_out - rows) & set(texts)
+def test_the_record_credits_every_source(folder):
+    record = read_json(folder / "small" / "record-categories.json")
+    assert [corpus["name"] for corpus in record["corpora"]] == CORPORA
+    assert {"outside", "posts.txt", "wordfreq"} <= {one["title"] for one in record["other_sources"]}
+    assert 0 < record["calibration"]["model_written_share"] < 1
 
 
-def test_cached_outputs_need_no_teacher_weights(distillation, folder, tmp_path):
-    shutil.copytree(folder / "big", tmp_path / "big", ignore=shutil.ignore_patterns("model.*"))
-    texts = distillation.passages.texts
-    assert Teacher(tmp_path / "big").label(0, texts, distillation.cache).shape == (len(texts), 7)
-    with pytest.raises(OlidError, match="Could not load"):
-        Teacher(tmp_path / "big").label(0, texts[1:], distillation.cache)
+def test_a_held_out_student_owes_nothing_to_its_fold(run):
+    rows, targets = run.lessons(run.passages, 0, seed=0)
+    assert len(rows) == len(targets)
+    trained, held_out = (set(texts_of(part)) for part in run.corpus.split(0))
+    real = [row["text"] for row in rows if "corpus" in row]
+    assert trained <= set(real)
+    assert set(map(text_hash, held_out)).isdisjoint(map(text_hash, real))
+    assert 0 not in {row.get("fold") for row in rows}
 
 
-def test_labelling_resumes_at_the_first_part_that_is_missing(folder, tmp_path, monkeypatch):
-    teacher, texts = Teacher(folder / "big"), texts_of(toy_rows())[:10]
-    whole = teacher.label(0, texts, tmp_path / "whole")
-    monkeypatch.setattr(teachers, "LABELLED_AT_ONCE", 4)
-    teacher.label(0, texts[:8], tmp_path / "parts")
-    read, encode = [], teachers.encode
-    monkeypatch.setattr(teachers, "encode", lambda *given: read.extend(given[1]) or encode(*given))
-    assert teacher.label(0, texts, tmp_path / "parts") == pytest.approx(whole, abs=0.02)
+def test_labelling_asks_only_about_new_texts(folder, tmp_path, monkeypatch):
+    model, texts = str(folder / "outside"), list(dict.fromkeys(texts_of(toy_rows())))[:10]
+    exact = pipeline("text-classification", model, function_to_apply="none", top_k=None)(texts)
+    monkeypatch.setattr(labeller, "LABELLED_AT_ONCE", 4)
+    teacher = Labeller(model, tmp_path, exact=True)
+    teacher.logits(texts[:8])
+    read, encode = [], labeller.encode
+    monkeypatch.setattr(labeller, "encode", lambda *given: read.extend(given[1]) or encode(*given))
+    logits = teacher.logits(texts)
     assert read == texts[8:]
+    expected = [sorted(answer["score"] for answer in answers) for answers in exact]
+    assert np.sort(logits) == pytest.approx(np.array(expected), abs=1e-4)
 
 
-def test_a_teacher_of_one_fold_gives_a_student_scored_on_that_fold(olid_dir, encoder, tmp_path):
+def test_cached_outputs_need_no_teacher_weights(run, folder, tmp_path):
+    shutil.copytree(folder / "big", tmp_path / "big", ignore=shutil.ignore_patterns("model.*"))
+    teacher = Teacher(tmp_path / "big")
+    assert teacher.label(0, ["the", "of"], run.cache)["OFF"].shape == (2,)
+    with pytest.raises(OlidError, match="Could not load"):
+        teacher.label(0, ["a text that nobody asked about"], run.cache)
+
+
+def test_the_released_commands_still_distil_from_olid(olid_dir, encoder, tmp_path):
     big, small = tmp_path / "big", tmp_path / "small"
     olid_hf("train", "hierarchical", "--encoder", encoder, "--quick", "--fits", 1, "--output", big)
     olid_hf("distill", "--teacher", big, "--vectors", encoder, "--output", small)
     for run in (small, small / "teacher"):
         record = read_json(run / "record-a.json")
         assert record["fits"] == len(record["cv"]["fold_macro_f1"]) == 1
+    assert (small / "folds" / "all-folds").is_dir()
+    assert Classifier(small).heads.names == ("a", "b", "c")
 
 
 def test_a_teacher_with_other_folds_is_refused(folder, tmp_path):
-    job = make_job(STUDENT, "all", seed=1, quick=True)
-    with pytest.raises(OlidError, match="another seed"):
-        Distillation(job, tmp_path, [Teacher(folder / "big")], tmp_path)
+    job = make_job(STUDENT, "all", quick=True)
+    with pytest.raises(OlidError, match="other data or with another seed"):
+        StudentRun(job, tmp_path, [Teacher(folder / "big")], tmp_path)
 
 
-def test_a_folder_that_is_no_teacher_gets_the_command_that_makes_one(tmp_path):
+def test_a_folder_that_is_no_teacher_gets_the_command_that_makes_one(encoder, tmp_path):
     with pytest.raises(OlidError, match="olid-hf train hierarchical"):
-        Teacher(tmp_path)
+        open_teacher(str(tmp_path))
+    with pytest.raises(OlidError, match="no label `toxic`"):
+        open_teacher(str(encoder))
 
 
-def test_a_post_that_is_scored_is_never_unlabelled_text(distillation, tmp_path):
-    corpus = distillation.job.corpus
-    posts = [corpus.test_rows[0]["text"], "a new post", corpus.rows[0]["text"], "a new post"]
+def test_a_post_that_is_scored_is_never_unlabelled_text(run, tmp_path):
+    corpus = run.corpus
+    posts = [
+        corpus.test_rows[0]["text"],
+        "a new post",
+        corpus.rows[0]["text"].upper(),
+        "A new post!",
+    ]
     (tmp_path / "posts.txt").write_text("\n".join(posts), encoding="utf-8")
-    assert read_unlabelled([str(tmp_path / "posts.txt")], corpus) == ["a new post"]
-
-
-def test_a_copy_takes_the_target_of_its_rudest_part():
-    # Two-letter words have no disguise, so the marker survives in every copy.
-    texts, targets = with_copies(["ok", "42"] * 200, np.array([[0.9, 0.1], [0.2, 0.8]] * 200), 0)
-    assert any(len(text.split()) > 1 for text in texts)
-    assert [target[1] for target in targets] == [0.8 if "42" in text else 0.1 for text in texts]
-
-
-def test_a_copy_that_names_a_group_teaches_level_a_alone():
-    target = [0.2, 0.8, 0.7, 0.1, 0.4, 0.2, 0.1]
-    texts, targets = with_copies(["42"] * 50, np.array([target] * 50), 0)
-    assert len(set(texts)) > 10
-    for text, taught in zip(texts, targets.tolist(), strict=True):
-        assert taught == (target if text == "42" else [0.2, 0.8, 0, 0, 0, 0, 0])
-
-
-def test_folds_that_share_the_doubtful_texts_stand_in_for_one_another(folder, monkeypatch):
-    def label(self, fold, texts, cache):
-        return np.array([[fold, text == "rude", 0, 0, 0, 0, 0] for text in texts], dtype=float)
-
-    monkeypatch.setattr(Teacher, "label", label)
-    teacher, texts = Teacher(folder / "big"), ["rude", "calm"] * 4
-    assert teacher.vote(texts, folder, 5)[:, 0].tolist() == [2.0] * 8
-    assert teacher.vote(texts, folder, 1)[:, 0] == pytest.approx([0.8, 0, 1.6, 0, 2.4, 0, 3.2, 0])
+    assert texts_of(read_unlabelled([str(tmp_path / "posts.txt")], corpus)) == ["a new post"]

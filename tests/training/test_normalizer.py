@@ -36,8 +36,15 @@ def encoder():
         ("what a \u03f2lown, \u03f9laire", "what a clown, Claire"),
         ("𝐰𝐡𝐚𝐭 ⓐ ｃｌｏｗｎ", "what a clown"),
         ("ᴡʜᴀᴛ à c\u0336l\u0336ö\u0336wn", "what a clown"),
-        ("@ann_1 @Bob, @c9\n@dee hello", "@USER hello"),
-        ("see HTTPS://example.com/a?b=1 or www.example.org", "see URL or URL"),
+        ("see HTTPS://example.com/a?b=1 or www.example.org", "see or"),
+        ('<p class="x">a <a href="https://example.com">clown</a></p>', "a clown"),
+        ("<B>cl</B>own<br/>cl**ow**n cl||own|| c*l*own cl_o_wn ~~clown~~", "clown " * 6),
+        ("**you clown** `clown`", "you clown clown"),
+        ("cl&#111;wn &#x63;&#108;&#79;wn &#122;oo cl&shy;own", "clown clown zoo clown"),
+        ("c l o w n, c.l.o.w.n, c-l-o-w-n, c_l_o_w_n", "clown, clown, clown, clown"),
+        ("wh4t a cl0wn, l0$3r, 1diot, cla$$", "what a clown, loser, idiot, class"),
+        ("\u0600c\u0600l\u06ddo\u070fw\u08e2n cl\u0e34own", "clown clown"),
+        ("big_red_nose", "big red nose"),
         ("tea &amp;amp; cake &gt; &quot;toast&#34; isn&#x27;t", 'tea & cake > "toast" isn\'t'),
         ("  one\r\n\ttwo\u00a0\u2003three ", "one two three"),
         ("whyyyyy so cooooool!!!!!", "why so cool!!"),
@@ -53,9 +60,13 @@ def test_typing_makes_no_difference(student, encoder, typed, plain):
     ("text", "expected"),
     [
         ("What A CLOWN", " what a clown"),
-        ("wh4t a cl0wn, l0$3r", " what a clown, loser"),
-        ("the 21st of 365 costs $40", " the 0 of 0 costs 0"),
-        ("@ann cl*wn", " @user cl*wn"),
+        ("the 21st of 365 costs $40", " the 21st of 365 costs $40"),
+        ("Galaxy A55, clown7", " galaxy a55, clown7"),
+        ("@big @clown cl*wn c***n", " @ big @ clown cl*wn c***n"),
+        ("https://example.com,clown", " , clown"),
+        ("[a](https://example.com),clown", " [ a, clown"),
+        ("<you clown> &lt;b title='clown'&gt;", " < you clown > < b title='clown' >"),
+        ("am I a clown", " am i a clown"),
         ("#BigClown🤡", " # bigclown 🤡"),
         ("the bookkeeper will pass the AAA", " the bookkeeper will pass the aaa"),
         ("awww.thanks", " aw.thanks"),
@@ -72,8 +83,8 @@ def test_what_the_student_reads(student, text, expected):
     [
         ("What costs $40", "What costs $40"),
         ("#BigNASAFan iPhone", "# Big NASA Fan iPhone"),
-        ("ok🖕🏽🇳🇿", "ok middle finger flag"),
-        ("me@example.com", "me@example.com"),
+        ("ok🖕🏽🇳🇿", "ok middle finger 🇳🇿"),
+        ("@BigClown", "@ Big Clown"),
     ],
 )
 def test_what_an_encoder_reads(encoder, text, expected):
@@ -86,8 +97,7 @@ def test_what_an_encoder_reads(encoder, text, expected):
         "capitals",
         "curly quotes",
         "HTML entities",
-        "handles and links",
-        "mention runs",
+        "markup",
         "styled letters",
         "invisible characters",
     ],
@@ -99,6 +109,11 @@ def test_disguises_that_lose_nothing_are_wholly_undone(student, kind):
     assert set(map(student, disguised)) == {student(post)}
 
 
+@pytest.mark.parametrize("text", ["Привет, как дела", "कैसे हैं", "Καλημέρα", "مرحبا", "안녕", "สวัสดี"])
+def test_other_scripts_stay_intact(student, encoder, text):
+    assert (student(text), encoder(text)) == (f" {text}", text)
+
+
 def test_offsets_point_into_the_post_as_typed():
     post = "\u200b𝐛𝐢𝐠 &amp; CL0WN"
     spans = saved(lowercase=True).encode(post).offsets
@@ -106,7 +121,7 @@ def test_offsets_point_into_the_post_as_typed():
 
 
 @pytest.mark.parametrize(
-    ("unit", "expected"), [("a", " a"), ("7", " 0"), ("@ann ", " @user"), (" ", ""), ("!", " !!")]
+    ("unit", "expected"), [("a", " a"), ("<b>", ""), ("&#97;", " a"), (" ", ""), ("!", " !!")]
 )
 def test_an_endless_run_shrinks(student, unit, expected):
     assert student(unit * 20_000) == expected

@@ -19,13 +19,13 @@ TEXTS = [
 @pytest.fixture(scope="module")
 def tokenizer(tmp_path_factory):
     folder = tmp_path_factory.mktemp("subwords")
-    train_tokenizer(TEXTS, 150, 32).save_pretrained(folder)
+    train_tokenizer(TEXTS, 150).save_pretrained(folder)
     return AutoTokenizer.from_pretrained(folder)
 
 
 def test_common_words_are_one_piece_each(tokenizer):
-    pieces = tokenizer.tokenize("@ann You don’t LISTEN, cl0wn🤡")
-    assert pieces == [" @user", " you", " don't", " listen", ",", " clown", " 🤡"]
+    pieces = tokenizer.tokenize("You don’t LISTEN, cl0wn🤡")
+    assert pieces == [" you", " don't", " listen", ",", " clown", " 🤡"]
 
 
 def test_run_together_words_come_apart(tokenizer):
@@ -43,11 +43,11 @@ def test_unseen_words_are_spelled_and_other_scripts_are_unknown(tokenizer):
     assert tokenizer.unk_token_id in tokenizer("你好").input_ids
 
 
-def test_a_batch_starts_pads_and_cuts(tokenizer):
-    batch = tokenizer(["", "clown " * 100], padding=True, truncation=True)
+def test_a_batch_starts_and_pads_but_never_cuts(tokenizer):
+    batch = tokenizer(["", "clown " * 1000], padding=True, truncation=True)
     assert list(batch) == ["input_ids", "attention_mask"]
-    assert batch.input_ids[0] == [tokenizer.cls_token_id] + [tokenizer.pad_token_id] * 31
-    assert [sum(mask) for mask in batch.attention_mask] == [1, 32]
+    assert batch.input_ids[0] == [tokenizer.cls_token_id] + [tokenizer.pad_token_id] * 1000
+    assert [sum(mask) for mask in batch.attention_mask] == [1, 1001]
 
 
 def test_pieces_are_named_for_another_model(tokenizer):
@@ -58,24 +58,24 @@ def test_pieces_are_named_for_another_model(tokenizer):
 
 
 def test_a_starred_piece_is_named_for_the_word_that_it_hides():
-    tokenizer = train_tokenizer(TEXTS + ["cl*wn ***", "zz*zz"] * 60, 150, 32)
+    tokenizer = train_tokenizer(TEXTS + ["cl*wn ***", "zz*zz"] * 60, 150)
     texts = piece_texts(tokenizer)
     ids = tokenizer.convert_tokens_to_ids([" cl*wn", " ***", " zz*zz"])
     assert [texts[index] for index in ids] == ["clown", "***", "zz*zz"]
 
 
 def test_the_smallest_vocabulary_is_the_one_that_the_error_asks_for():
-    with pytest.raises(OlidError, match="Ask for 47 or more"):
-        train_tokenizer(TEXTS, 46, 32)
-    smallest = train_tokenizer(TEXTS, 47, 32)
-    assert len(smallest) == 47
+    with pytest.raises(OlidError, match="Ask for 56 or more"):
+        train_tokenizer(TEXTS, 55)
+    smallest = train_tokenizer(TEXTS, 56)
+    assert len(smallest) == 56
     assert smallest.tokenize("zany") == list(" zany")
 
 
 def test_another_process_silently_learns_the_same_file(tmp_path):
     code = (
         "import sys; from olid_hf.training.distillation.subwords import train_tokenizer; "
-        "train_tokenizer(sys.argv[2:], 150, 32).backend_tokenizer.save(sys.argv[1], pretty=False)"
+        "train_tokenizer(sys.argv[2:], 150).backend_tokenizer.save(sys.argv[1], pretty=False)"
     )
     path = tmp_path / "tokenizer.json"
     done = subprocess.run(
@@ -85,4 +85,4 @@ def test_another_process_silently_learns_the_same_file(tmp_path):
         text=True,
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
-    assert path.read_text("utf-8") == train_tokenizer(TEXTS, 150, 32).backend_tokenizer.to_str()
+    assert path.read_text("utf-8") == train_tokenizer(TEXTS, 150).backend_tokenizer.to_str()
