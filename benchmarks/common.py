@@ -8,6 +8,7 @@ from random import Random
 
 from olid_hf.corpora.olid import read_split
 
+TOXIC_BERT = "unitary/toxic-bert"
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 
 

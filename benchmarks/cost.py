@@ -1,21 +1,22 @@
-"""Time from strings to answers, beside alt-profanity-check and BERT."""
+"""Time from strings to answers, beside alt-profanity-check and toxic-bert."""
 
 import json
 from importlib.metadata import version
 from statistics import median
-from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
-from benchmarks.common import python, tweets, verdict
+from benchmarks.common import TOXIC_BERT, python, tweets, verdict
 from olid_hf.evaluation.saved_records import PEER
 from olid_hf.publishing.markdown import blocks, table
 
-_BERT = "google-bert/bert-base-uncased"
 _BERT_POSTS = 160
-_ROUNDS = 7
+_ROUNDS = 5
 _FIRST_ANSWER = "import sys, olid_hf; olid_hf.Classifier(sys.argv[1]).predict(['a post'])"
 _PEERS_FIRST_ANSWER = "import profanity_check; profanity_check.predict_prob(['a post'])"
+_BERTS_FIRST_ANSWER = (
+    f"import transformers; transformers.pipeline('text-classification', {TOXIC_BERT!r})('a post')"
+)
 
 
 def measure(model: str) -> dict[str, Any]:
@@ -24,10 +25,8 @@ def measure(model: str) -> dict[str, Any]:
     record["two_threads"] = _timings(model, posts, _ROUNDS, ["ours"], threads=2)["ours"]
     starts = [(_start(_FIRST_ANSWER, model), _start(_PEERS_FIRST_ANSWER)) for _ in range(_ROUNDS)]
     record["ours"]["start"], record["peer"]["start"] = map(median, zip(*starts, strict=True))
-    with TemporaryDirectory() as bert:
-        _save_untrained_bert(bert)
-        record["bert"] = _timings(bert, _BERT_POSTS, 1, ["ours"])["ours"]
-        record["bert"]["start"] = _start(_FIRST_ANSWER, bert)
+    record["bert"] = _timings(model, _BERT_POSTS, 1, ["toxic-bert"])["toxic-bert"]
+    record["bert"]["start"] = _start(_BERTS_FIRST_ANSWER)
     versions = {name: version(name) for name in (PEER, "onnxruntime", "tokenizers", "torch")}
     return record | {
         "posts": posts,
@@ -39,7 +38,11 @@ def measure(model: str) -> dict[str, Any]:
 
 def section(record: dict[str, Any]) -> str:
     ours, peer, bert = record["ours"], record["peer"], record["bert"]
-    columns = {"Default model": ours, f"{PEER} {record['versions'][PEER]}": peer, "BERT": bert}
+    columns = {
+        "Default model": ours,
+        f"{PEER} {record['versions'][PEER]}": peer,
+        "toxic-bert": bert,
+    }
     times = [
         ["One post, ms", *(f"{1000 * one['one_post']:.2f}" for one in columns.values())],
         ["Start to first answer, s", *(f"{one['start']:.2f}" for one in columns.values())],
@@ -58,10 +61,10 @@ def section(record: dict[str, Any]) -> str:
         "## Cost",
         f"From strings to answers on one thread, over {record['posts']:,} OLID training tweets. "
         f"Each figure is the median of {record['rounds']} rounds in which the two small models "
-        f"take turns. BERT is a `bert` checkpoint with an untrained head, run once through "
-        f"`Classifier` on {record['bert_posts']} of the tweets.",
+        f"take turns. toxic-bert runs once, in a pipeline, on {record['bert_posts']} of the tweets "
+        "sorted by length. The target for a batch is 100× its rate.",
         table(["", *columns], times),
-        table(["Our speed", f"Against {PEER}", "Target", "Met", "Against BERT"], ratios),
+        table(["Our speed", f"Against {PEER}", "Target", "Met", "Against toxic-bert"], ratios),
         f"The tokenizer takes {ours['rate'] / record['tokenizer']['rate']:.0%} of a batch's time. "
         f"On two threads the default model labels {record['two_threads']['rate']:,.0f} posts a "
         "second.",
@@ -80,16 +83,3 @@ def _start(script: str, *arguments: str) -> float:
     start = perf_counter()
     python("-c", f"{script}; import os; os._exit(0)", *arguments, threads=1)
     return perf_counter() - start
-
-
-def _save_untrained_bert(folder: str) -> None:
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer, logging
-
-    from olid_hf.heads import LABELS
-    from olid_hf.models.integrity import FORMAT_VERSION
-
-    logging.set_verbosity_error()  # or it reports the untrained head
-    model = AutoModelForSequenceClassification.from_pretrained(_BERT, num_labels=2)
-    model.config.update({"level_labels": {"a": LABELS["a"]}, "olid_format_version": FORMAT_VERSION})
-    model.save_pretrained(folder)
-    AutoTokenizer.from_pretrained(_BERT).save_pretrained(folder)

@@ -7,7 +7,7 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-from benchmarks.common import tweets
+from benchmarks.common import TOXIC_BERT, tweets
 from olid_hf import Classifier
 
 _MOST_SINGLE_POSTS = 200
@@ -18,6 +18,11 @@ def _load(system: str, model: str) -> Callable[[list[str]], Any]:
         from profanity_check import predict_prob
 
         return predict_prob
+    if system == "toxic-bert":
+        from transformers import pipeline
+
+        classify = pipeline("text-classification", TOXIC_BERT, top_k=None)
+        return lambda posts: classify(sorted(posts, key=len), batch_size=16)
     classifier = Classifier(model)
     return classifier._backend.tokenize if system == "tokenizer" else classifier.predict
 

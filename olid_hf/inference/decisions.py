@@ -1,14 +1,22 @@
 """Logits to probabilities, and those to a valid path through a model's heads."""
 
-from collections.abc import Iterable
-from itertools import repeat
-from typing import Any
+from itertools import compress, repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from olid_hf.errors import OlidError
-from olid_hf.heads import LANGUAGE, LEVELS, Head, Heads
+from olid_hf.heads import LANGUAGE, Heads
 from olid_hf.inference.prediction import Prediction
+
+(_ENGLISH,) = LANGUAGE.labels
+
+
+class _Path(NamedTuple):
+    levels: tuple[str | None, str | None, str | None]
+    english: bool | None
+    other_labels: dict[str, str | None]
+    not_applying: list[str]  # categories whose head depends on a label that the post lacks
 
 
 def probabilities(heads: Heads, logits: np.ndarray) -> np.ndarray:
@@ -21,13 +29,21 @@ def probabilities(heads: Heads, logits: np.ndarray) -> np.ndarray:
 
 
 class DecisionRule:
-    """Works on whole arrays, since a Python loop would cost as much as the default network."""
+    """Scores are worked out as arrays, and each path once: either could outlast a small network."""
 
     def __init__(self, heads: Heads) -> None:
         self.heads = heads
         self.levels = tuple(head.name for head in heads.exclusive)
         self.scored = tuple(label for head in heads.exclusive for label in head.labels)
-        self.categories = tuple(x for x in heads.independent_labels if x not in LANGUAGE.labels)
+        self.categories = tuple(x for x in heads.independent_labels if x != _ENGLISH)
+        # The independent labels on which a path depends.
+        decisive = {_ENGLISH, *(head.parent for head in heads)}
+        self._switches = [label for label in heads.independent_labels if label in decisive]
+        self._scored_columns, self._category_columns, self._switch_columns = (
+            np.array([heads.labels.index(label) for label in labels], np.intp)
+            for labels in (self.scored, self.categories, self._switches)
+        )
+        self._paths: dict[tuple[str | None, tuple[int, ...]], _Path] = {}
 
     def first_level(self, subtask: str | None, threshold: float | None = None) -> str | None:
         """The head where deciding starts, once the options are checked."""
@@ -48,56 +64,55 @@ class DecisionRule:
     def decide(
         self, logits: np.ndarray, first: str | None, threshold: float | None
     ) -> list[Prediction]:
-        heads, scores = self.heads, probabilities(self.heads, logits)
-        holds = self._holding(scores, first, threshold)
+        scores, winners = probabilities(self.heads, logits), []
+        for head in self.heads.exclusive:
+            own = scores[:, self.heads.columns[head.name]]
+            if threshold is not None and head.name == first:
+                offensive = head.labels.index("OFF")
+                winners.append(np.where(own[:, offensive] >= threshold, offensive, offensive == 0))
+            else:
+                winners.append(own.argmax(1))
+        winners += list((scores[:, self._switch_columns] >= 0.5).T)
+        choices = zip(*(w.tolist() for w in winners), strict=True) if winners else repeat(())
 
-        def chosen(head: Head) -> list[str | None]:
-            own = holds[:, heads.columns[head.name]]
-            return np.array([*head.labels, None])[np.where(own.any(1), own.argmax(1), -1)].tolist()
-
-        def by_label(labels: tuple[str, ...]) -> list[dict[str, float]]:
-            rows = scores[:, [heads.labels.index(label) for label in labels]].tolist()
-            return [dict(zip(labels, row)) for row in rows]  # noqa: B905
-
-        answers: dict[str, Iterable[Any]] = {head.name: chosen(head) for head in heads.exclusive}
-        levels = [answers.pop(level, repeat(None)) for level in LEVELS]
-        english: Iterable[bool | None] = repeat(None)
-        if LANGUAGE.labels[0] in heads.labels:
-            english = holds[:, heads.labels.index(LANGUAGE.labels[0])].tolist()
-        fields = by_label(self.scored), repeat(None), repeat(None), by_label(self.categories)
-        predictions = list(map(Prediction, *levels, *fields, english))
-
-        for name, labels in answers.items():
-            for prediction, label in zip(predictions, labels, strict=True):
-                prediction.other_labels[name] = label
-        for head in heads:
-            if not head.exclusive and head.parent in heads.labels:
-                for index in np.flatnonzero(~holds[:, heads.labels.index(head.parent)]):
-                    for label in head.labels:
-                        predictions[index].categories.pop(label, None)
+        scored, categories = self.scored, self.categories
+        predictions = []
+        for choice, by_label, by_category in zip(
+            choices,
+            scores[:, self._scored_columns].tolist(),
+            scores[:, self._category_columns].tolist(),
+            strict=False,
+        ):
+            path = self._paths.get((first, choice)) or self._path(first, choice)
+            one = Prediction(*path.levels, dict(zip(scored, by_label)))  # noqa: B905
+            one.categories.update(zip(categories, by_category))  # noqa: B905
+            one.english = path.english
+            one.other_labels.update(path.other_labels)
+            for label in path.not_applying:
+                del one.categories[label]
+            predictions.append(one)
         return predictions
 
-    def _holding(
-        self, scores: np.ndarray, first: str | None, threshold: float | None
-    ) -> np.ndarray:
-        """[posts, labels]: which labels each post gets. Those that lead to `first` are given."""
-        heads, given = self.heads, []
+    def _path(self, first: str | None, choice: tuple[int, ...]) -> _Path:
+        """`choice` has each exclusive head's winner, then whether each switch holds."""
+        heads, given = self.heads, set()
         above = heads.named(first) if first else None
-        while above and above.parent:
-            given.append(above.parent)
+        while above and above.parent:  # The labels that lead to `first` are taken as given.
+            given.add(above.parent)
             above = heads.owner(above.parent)
 
-        holds = scores >= 0.5
+        holding = given | set(compress(self._switches, choice[len(self.levels) :]))
+        labels: dict[str, str | None] = dict.fromkeys(self.levels)
+        not_applying: list[str] = []
         for head in heads:
-            own, labels = holds[:, heads.columns[head.name]], np.array(head.labels)
-            if head.exclusive:
-                winners = labels[scores[:, heads.columns[head.name]].argmax(1)]
-                if threshold is not None and head.name == first:
-                    flagged = scores[:, heads.labels.index("OFF")] >= threshold
-                    winners = np.where(flagged, "OFF", "NOT")
-                own[:] = winners[:, None] == labels
-            if (is_given := np.array([label in given for label in head.labels])).any():
-                own[:] = is_given if head.exclusive else own | is_given
-            if head.parent in heads.labels:
-                own &= holds[:, [heads.labels.index(head.parent)]]
-        return holds
+            if head.parent in heads.labels and head.parent not in holding:
+                holding -= set(head.labels)
+                not_applying += set(head.labels) & set(self.categories)
+            elif head.exclusive:
+                winner = head.labels[choice[self.levels.index(head.name)]]
+                labels[head.name] = label = min(given & set(head.labels), default=winner)
+                holding.add(label)
+        levels = labels.pop("a", None), labels.pop("b", None), labels.pop("c", None)
+        english = _ENGLISH in holding if _ENGLISH in heads.labels else None
+        path = self._paths[first, choice] = _Path(levels, english, labels, not_applying)
+        return path

@@ -82,14 +82,14 @@ def test_labelling_asks_only_about_new_texts(folder, tmp_path, monkeypatch):
     model, texts = str(folder / "outside"), list(dict.fromkeys(texts_of(toy_rows())))[:10]
     exact = pipeline("text-classification", model, function_to_apply="none", top_k=None)(texts)
     monkeypatch.setattr(labeller, "LABELLED_AT_ONCE", 4)
-    teacher = Labeller(model, tmp_path, exact=True)
+    teacher = Labeller(model, tmp_path)
     teacher.logits(texts[:8])
     read, encode = [], labeller.encode
     monkeypatch.setattr(labeller, "encode", lambda *given: read.extend(given[1]) or encode(*given))
     logits = teacher.logits(texts)
     assert read == texts[8:]
     expected = [sorted(answer["score"] for answer in answers) for answers in exact]
-    assert np.sort(logits) == pytest.approx(np.array(expected), abs=1e-4)
+    assert np.sort(logits) == pytest.approx(np.array(expected), abs=0.05)
 
 
 def test_cached_outputs_need_no_teacher_weights(run, folder, tmp_path):

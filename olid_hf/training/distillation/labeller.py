@@ -32,11 +32,11 @@ _KEPT_EXACT = re.compile(r"layer\.\d+/output/dense")
 class Labeller:
     """`cache` belongs to this one model. It is keyed by text, so any later list profits by it.
 
-    Unless `exact`, a CPU runs most of the network in 8 bits, which moves a logit by under 0.1.
+    A CPU runs most of the network in 8 bits, which moves a logit by about 0.1.
     """
 
-    def __init__(self, model: str, cache: Path, exact: bool = False) -> None:
-        self._name, self._cache, self._exact = model, cache, exact
+    def __init__(self, model: str, cache: Path) -> None:
+        self._name, self._cache = model, cache
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         known: dict[bytes, np.ndarray] = {}
@@ -76,7 +76,7 @@ class Labeller:
         if torch.cuda.is_available():
             network.cuda()
             return tokenizer, lambda batch: network(*(x.cuda() for x in batch)).cpu().numpy()
-        session = _as_onnx(network, self._exact)
+        session = _as_onnx(network)
         return tokenizer, lambda batch: session.run(
             None, {name: values.numpy() for name, values in zip(_INPUTS, batch, strict=True)}
         )[0]
@@ -92,7 +92,7 @@ class _Logits(torch.nn.Module):
         return output.get("level_logits", output.logits)
 
 
-def _as_onnx(network: _Logits, exact: bool) -> Any:
+def _as_onnx(network: _Logits) -> Any:
     from onnxruntime.quantization import quantize_dynamic
 
     padded = torch.tensor([[1, 1, 1], [1, 1, 0]])
@@ -102,20 +102,19 @@ def _as_onnx(network: _Logits, exact: bool) -> Any:
         torch.onnx.export(
             network, (padded, padded), path, input_names=_INPUTS, dynamic_axes=axes, dynamo=False
         )
-        if not exact:
-            kept = [n.name for n in onnx.load(path).graph.node if _KEPT_EXACT.search(n.name)]
-            logging.disable(logging.WARNING)  # It gives advice on the root logger at every call.
-            try:
-                quantize_dynamic(
-                    path,
-                    path,
-                    ["MatMul"],
-                    per_channel=True,
-                    reduce_range=True,
-                    nodes_to_exclude=kept,
-                )
-            finally:
-                logging.disable(logging.NOTSET)
+        kept = [n.name for n in onnx.load(path).graph.node if _KEPT_EXACT.search(n.name)]
+        logging.disable(logging.WARNING)  # It gives advice on the root logger at every call.
+        try:
+            quantize_dynamic(
+                path,
+                path,
+                ["MatMul"],
+                per_channel=True,
+                reduce_range=True,
+                nodes_to_exclude=kept,
+            )
+        finally:
+            logging.disable(logging.NOTSET)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

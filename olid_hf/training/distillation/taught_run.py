@@ -16,7 +16,7 @@ from olid_hf.training.distillation.credits import other_sources
 from olid_hf.training.distillation.passages import read_unlabelled, real_posts, short_sample
 from olid_hf.training.distillation.recipes import TaughtRecipe
 from olid_hf.training.distillation.targets import fill, mean_of_known
-from olid_hf.training.distillation.teachers import OutsideTeacher, Teacher
+from olid_hf.training.distillation.teachers import OutsideTeacher, Teacher, without_placeholders
 from olid_hf.training.examples import Examples, encode
 from olid_hf.training.initial_models import HierarchicalStart, Start
 from olid_hf.training.records import Job
@@ -85,7 +85,7 @@ class TaughtRun(Run):
             if isinstance(teacher, Teacher):
                 answers = teacher.label(None if index == FINAL else index, texts, self.cache)
             else:
-                answers = teacher.label(texts, self.cache)
+                answers = teacher.label(list(map(without_placeholders, texts)), self.cache)
             for label in answers.keys() & labels:
                 votes[-1][asked, labels.index(label)] = answers[label]
         return mean_of_known(votes)

@@ -71,7 +71,7 @@ class Teacher:
 class OutsideTeacher:
     """A stock classifier with Jigsaw's labels, such as `unitary/toxic-bert`."""
 
-    def __init__(self, model: str, exact: bool = False) -> None:
+    def __init__(self, model: str) -> None:
         try:
             names: Any = AutoConfig.from_pretrained(model).id2label
         except (OSError, ValueError) as error:
@@ -83,13 +83,10 @@ class OutsideTeacher:
         self._columns = {_JIGSAW_NAMES[x]: i for i, x in names.items() if x in _JIGSAW_NAMES}
         if "OFF" not in self._columns:
             raise OlidError(f"{model} has no label `toxic`. Give one like unitary/toxic-bert.")
-        self.model, self.fingerprint, self._exact = model, public_name(model), exact
+        self.model, self.fingerprint = model, public_name(model)
 
     def label(self, texts: list[str], cache: Path) -> dict[str, np.ndarray]:
-        folder = cache / (Path(self.fingerprint).name + "-exact" * self._exact)
-        # As a peer it reads what we read. As a teacher it is spared what it never saw in training.
-        read = texts if self._exact else list(map(_plain, texts))
-        scores = expit(Labeller(self.model, folder, self._exact).logits(read))
+        scores = expit(Labeller(self.model, cache / Path(self.fingerprint).name).logits(texts))
         found = {label: scores[:, column] for label, column in self._columns.items()}
         return found | {"NOT": 1 - found["OFF"]}
 
@@ -100,7 +97,8 @@ def open_teacher(name: str) -> Teacher | OutsideTeacher:
     return Teacher(folder) if is_ours else OutsideTeacher(name)
 
 
-def _plain(text: str) -> str:
+def without_placeholders(text: str) -> str:
+    """An outside teacher never saw OLID's "@USER" and "URL", and would only spend time on them."""
     return " ".join(re.sub(r"@USER\b|\bURL\b|https?://\S+", " ", html.unescape(text)).split())
 
 

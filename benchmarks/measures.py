@@ -1,0 +1,108 @@
+"""Measures of accuracy, for our models and for toxic-bert alike."""
+
+import json
+import tomllib
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from random import Random
+from statistics import fmean
+
+import numpy as np
+
+from benchmarks.long_posts import EVERYDAY
+from olid_hf import Classifier
+from olid_hf.corpora.catalogue import CORPORA
+from olid_hf.corpora.entry import Row
+from olid_hf.corpora.folds import pooled_fold, texts_of
+from olid_hf.corpora.labels import given_probabilities
+from olid_hf.corpora.pooling import text_hash, training_rows
+from olid_hf.evaluation.audit_sentences import audit_sentences
+from olid_hf.evaluation.label_scores import score_label
+from olid_hf.evaluation.span_scores import character_f1
+from olid_hf.heads import KNOWN
+
+CASES = Path(__file__).parents[1] / "tests" / "cases"
+FRIENDLY_SENTENCES = 8
+
+# From texts to each label's probabilities.
+Scorer = Callable[[list[str]], dict[str, np.ndarray]]
+
+
+def scorer_of(classifier: Classifier) -> Scorer:
+    def scores(texts: list[str]) -> dict[str, np.ndarray]:
+        rows = [one.scores | one.categories for one in classifier.predict(texts)]
+        return {label: np.array([row.get(label, 0.0) for row in rows]) for label in KNOWN.labels}
+
+    return scores
+
+
+@cache
+def held_out_rows() -> list[Row]:
+    """The posts of the training corpora that neither the default model nor its encoder saw."""
+    names = [name for name, e in CORPORA.items() if e.language == "en" and not e.report_only]
+    rows = [row for row in training_rows(names) if pooled_fold(row["text"], 0) == 0]
+    return sorted(rows, key=lambda row: text_hash(row["text"]))
+
+
+def truth(rows: Sequence[Row], label: str) -> np.ndarray:
+    return given_probabilities(rows, KNOWN)[:, KNOWN.labels.index(label)]
+
+
+def roc_auc(scorer: Scorer, rows: Sequence[Row], label: str) -> float | None:
+    """A system that lacks the label is scored by its probability of OFF."""
+    scores = scorer(texts_of(rows))
+    return score_label(truth(rows, label), scores.get(label, scores["OFF"]))["roc_auc"]
+
+
+def group_sentences_flagged(scorer: Scorer, split: str) -> dict[str, float]:
+    sentences = [sentence for sentence in audit_sentences(split) if sentence.group]
+    flagged = scorer([sentence.text for sentence in sentences])["OFF"] >= 0.5
+    hateful = np.array([sentence.offensive for sentence in sentences])
+    return {"harmless": float(flagged[~hateful].mean()), "hateful": float(flagged[hateful].mean())}
+
+
+def read_cases(name: str) -> list[Row]:
+    return list(map(json.loads, (CASES / f"{name}.jsonl").read_text("utf-8").splitlines()))
+
+
+def wrong_cases(scorer: Scorer, cases: list[Row]) -> list[Row]:
+    """A case's category must be over a half too, and friendly swearing must not be an insult."""
+    scores = scorer(texts_of(cases))
+
+    def is_right(index: int, case: Row) -> bool:
+        holds = {label for label, column in scores.items() if column[index] > 0.5}
+        if case["kind"] == "friendly swearing" and "insult" in holds:
+            return False
+        is_flagged = "OFF" in holds
+        return is_flagged == (case["subtask_a"] == "OFF") and case.get("category", 0) in {0, *holds}
+
+    return [case for index, case in enumerate(cases) if not is_right(index, case)]
+
+
+def kept_among_friendly(scorer: Scorer, posts: list[str]) -> float:
+    """Of the posts that are flagged alone, the share still flagged amid friendly sentences."""
+    rng, padded = Random(0), []
+    for post, score in zip(posts, scorer(posts)["OFF"], strict=True):
+        parts = rng.sample(EVERYDAY, FRIENDLY_SENTENCES)
+        parts.insert(rng.randint(0, len(parts)), post)
+        padded += [" ".join(parts)] if score >= 0.5 else []
+    return float((scorer(padded)["OFF"] >= 0.5).mean())
+
+
+def span_f1(classifier: Classifier, rows: list[Row]) -> float:
+    return character_f1([row["spans"] for row in rows], map(classifier.find_spans, texts_of(rows)))
+
+
+def taken_for_foreign(classifier: Classifier) -> dict[str, float]:
+    written = tomllib.loads((CASES / "languages.toml").read_text("utf-8"))["posts"]
+    chat = [row["text"] for row in held_out_rows() if row["corpus"] in ("conda", "convabuse")]
+    posts = {
+        "foreign": [line for lines in written.values() for line in lines.splitlines() if line],
+        "chat": chat,
+        "reddit": [row["text"] for row in held_out_rows() if row["corpus"] == "goemotions"],
+    }
+    return {
+        kind: fmean(one.english is False for one in classifier.predict(texts))
+        for kind, texts in posts.items()
+    }
