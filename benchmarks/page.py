@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from benchmarks import cost, faithfulness, fine_tuning, long_posts, scale
+from benchmarks import accuracy, cost, faithfulness, fine_tuning, long_posts, scale
 from olid_hf.publishing.markdown import blocks, listing
 from olid_hf.saving import read_json
 
 RECORDS = Path(__file__).parent / "records"
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 BENCHMARKS = {
+    "accuracy": accuracy,
     "cost": cost,
     "scale": scale,
     "long_posts": long_posts,
@@ -21,8 +22,8 @@ _OPENING = """\
 
 The default model, on {machines}. A target is a goal
 that this project set itself. This page is generated from
-[benchmarks/records/](../benchmarks/records). Measuring again takes a few minutes on an idle Linux
-machine, and downloads OLID and `bert-base-uncased`:
+[benchmarks/records/](../benchmarks/records). Measuring again takes about half an hour on an idle Linux
+machine, and downloads the corpora and toxic-bert:
 
 ```bash
 pip install '.[benchmarks]'

@@ -4,14 +4,16 @@ Each window is judged as if it were a whole post, and the worst one decides. So 
 cannot dilute an insult, and every route to the network gives one answer at any length.
 """
 
+from collections.abc import Callable
 from dataclasses import field
+from functools import reduce
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from .base import Reading
-from .layers import shift, take_steps
+from .layers import take_steps
 from .losses import gravity
 from .student import OlidStudentConfig, OlidStudentForSequenceClassification
 
@@ -36,8 +38,8 @@ class OlidWindowedConfig(OlidStudentConfig):
     window_step: int = 8
     window_steps: int = 4
     averaged_labels: list[str] = field(default_factory=lambda: ["english"])
-    free_windows: int = 12
-    discount_rate: float = 0.6
+    free_windows: int = 24
+    discount_rate: float = 1.0
     most_discount: float = 2.5
 
 
@@ -56,14 +58,12 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
         vectors = self.embed(input_ids, extras.get("inputs_embeds"))
         states = self.read_tokens(vectors, mask)  # [batch, length, context]
         weights = self.attention.projection(states).sigmoid() * mask.unsqueeze(-1).to(states)
-        summaries = self._sum(states * weights) / (self._sum(weights) + 1e-3)
-        pooled = torch.cat([summaries, self._highest(states)], -1)
-        by_window = self.head(self.hidden(pooled).relu())  # [batch, windows, labels]
+        lengths = mask.sum(1, keepdim=True)
+        by_window = self.head(self.hidden(self._pool(states, weights, lengths)).relu())
 
         # A window counts if it is the first, or if its last step holds a token.
         starts = torch.arange(by_window.size(1), device=mask.device) * config.window_step
-        lengths = mask.sum(1, keepdim=True)
-        counted = (starts == 0) | (starts + size - config.window_step < lengths)
+        counted = starts < (lengths - (size - config.window_step)).clamp(min=1)
         logits, deciding = self._decide(by_window, counted)
 
         start = deciding * config.window_step
@@ -92,21 +92,23 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
         logits = torch.where(among(heads.independent_labels), highest, logits)
         return torch.where(among(config.averaged_labels), mean, logits), deciding
 
-    def _sum(self, values: Tensor) -> Tensor:
-        total = steps = self._by_step(values).sum(2)
-        for later in range(1, self.config.window_steps):
-            total = total + shift(steps, -later)
-        return total
+    def _pool(self, states: Tensor, weights: Tensor, lengths: Tensor) -> Tensor:
+        """Each window's weighted mean and maximum: [batch, windows, 2 × context].
 
-    def _highest(self, states: Tensor) -> Tensor:
+        Windows overlap, so each step is pooled once and the windows then join their steps.
+        """
+        step, steps = self.config.window_step, self.config.window_steps
+        end = (lengths.max().clamp(min=step * steps) + step - 1) // step * step
+
+        def by_step(values: Tensor, size: int) -> Tensor:  # [batch, steps, step, size]
+            padded = nn.functional.pad(values, (0, 0, 0, step * steps))
+            return padded[:, :end].reshape(values.size(0), -1, step, size)
+
+        def by_window(values: Tensor, join: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+            return reduce(join, (values[:, i : i + 1 - steps or None] for i in range(steps)))
+
+        states, weights = by_step(states, self.config.context_size), by_step(weights, 1)
+        sums = by_window((weights.transpose(2, 3) @ states)[:, :, 0], torch.add)
+        means = sums / (by_window(weights.sum(2), torch.add) + 1e-3)
         # States are never negative, so zeroed padding cannot be the maximum.
-        highest = steps = self._by_step(states).amax(2)
-        for later in range(1, self.config.window_steps):
-            highest = torch.maximum(highest, shift(steps, -later))
-        return highest
-
-    def _by_step(self, values: Tensor) -> Tensor:
-        """[batch, length, size] as [batch, steps, tokens in a step, size]."""
-        step = self.config.window_step
-        padded = nn.functional.pad(values, (0, 0, 0, step - 1 - (values.size(1) - 1) % step))
-        return padded.reshape(values.size(0), -1, step, values.size(2))
+        return torch.cat([means, by_window(states.amax(2), torch.maximum)], -1)

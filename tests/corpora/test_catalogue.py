@@ -1,5 +1,6 @@
 import shutil
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,3 +89,11 @@ def test_an_altered_copy_is_refused(corpora_dir, tmp_path, monkeypatch):
     monkeypatch.setenv("OLID_CORPORA_DIR", str(tmp_path))
     with pytest.raises(OlidError, match=r"cut or altered.*unset OLID_CORPORA_DIR"):
         entry.rows("test")
+
+
+def test_the_manual_gives_each_corpus_with_its_credit_and_terms():
+    lines = (Path(__file__).parents[2] / "docs" / "corpora.md").read_text("utf-8").splitlines()
+    for name, entry in CORPORA.items():
+        (line,) = (line for line in lines if line.startswith(f"| `{name}` |"))
+        assert entry.credit in line
+        assert line.endswith(f"| {entry.terms} |")
