@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from olid_hf.models.preprocessing import Preprocessor, preprocess
     from olid_hf.moderation.output import label_file
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DEFAULT_MODEL",
     "Classifier",
