@@ -49,7 +49,8 @@ class OlidConfig(PreTrainedConfig):
         super().__post_init__(**kwargs)
         self.olid_format_version = max(self.olid_format_version, FORMAT_VERSION)
         self.id2label = id2label or self.id2label
-        self.num_labels = num_labels or self.num_labels
+        if num_labels:
+            self.num_labels = num_labels
 
     def __setattr__(self, name: str, value: Any) -> None:
         # Any of the three may be set, also by `from_pretrained`, and the others follow.

@@ -30,7 +30,7 @@ _INCIDENTAL = {
 
 def network_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that a network's logits may depend on, with its sub-configs' among them."""
-    settings = {}
+    settings: dict[str, Any] = {}
     for key, value in config.items():
         if key.endswith("_config") and isinstance(value, Mapping):
             settings |= {f"{key}.{name}": inner for name, inner in network_settings(value).items()}

@@ -63,10 +63,16 @@ class Preprocessor:
 
     def tokenize(self, text: str) -> list[str]:
         """The tokens of one post; at least one, so that a network always has something to read."""
-        tokens = []
-        for token in SPLITTERS[self._style](text):
-            tokens += [token.lower()] if self._knows(token.lower()) else self._repair(token)
-        return [token if self._knows(token) else UNKNOWN for token in tokens] or [UNKNOWN]
+        return [token for token, _ in self.tokenize_with_words(text)]
+
+    def tokenize_with_words(self, text: str) -> list[tuple[str, str]]:
+        """Each token, and the word as it was written. A part of a word stands for itself."""
+        pairs: list[tuple[str, str]] = []
+        for word in SPLITTERS[self._style](text):
+            parts = [word.lower()] if self._knows(word.lower()) else self._repair(word)
+            tokens = [part if self._knows(part) else UNKNOWN for part in parts]
+            pairs += zip(tokens, [word] if len(parts) == 1 else parts, strict=True)
+        return pairs or [(UNKNOWN, UNKNOWN)]
 
     def _knows(self, token: str) -> bool:
         if self._vocabulary is None:

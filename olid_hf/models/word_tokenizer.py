@@ -7,13 +7,18 @@ from typing import Any
 from transformers import PreTrainedTokenizer
 
 from .preprocessing import UNKNOWN, Preprocessor
+from .splitting import NUMBER, URL, USER
 from .tagging import tag_ids
 
 PADDING = "<pad>"
 
 
 class OlidWordTokenizer(PreTrainedTokenizer):
-    """Whole words to ids. Given `pos_tags`, each word's tag travels as its `token_type_ids`."""
+    """Whole words to ids. Given `pos_tags`, each word's tag travels as its `token_type_ids`.
+
+    With `is_split_into_words=True`, a token of the vocabulary is taken as it is given, and any
+    other is read as text.
+    """
 
     _auto_class = "AutoTokenizer"  # so that saving writes its code too
     vocab_files_names = {"vocab_file": "vocab.json"}
@@ -25,8 +30,11 @@ class OlidWordTokenizer(PreTrainedTokenizer):
         words: list[str] | None = None,
         style: str = "paper1",
         pos_tags: list[str] | None = None,
+        tag_as_written: bool | None = None,
         **kwargs: Any,
     ) -> None:
+        # Checkpoints without this setting learned from the tags of lower-cased, repaired tokens.
+        self.tag_as_written = words is not None if tag_as_written is None else tag_as_written
         if words is None:
             if vocab_file is None:
                 raise FileNotFoundError("The checkpoint has no vocab.json. Copy it again, whole.")
@@ -43,6 +51,7 @@ class OlidWordTokenizer(PreTrainedTokenizer):
             "special_tokens_pattern": "none",
         }
         if pos_tags:
+            defaults["tag_as_written"] = self.tag_as_written
             defaults["model_input_names"] = [*self.model_input_names, "token_type_ids"]
         super().__init__(style=style, pos_tags=pos_tags, **(defaults | kwargs))
 
@@ -55,6 +64,35 @@ class OlidWordTokenizer(PreTrainedTokenizer):
 
     def _tokenize(self, text: str, **kwargs: Any) -> list[str]:
         return self.preprocessor.tokenize(text)
+
+    def _encode_plus(self, text: Any, text_pair: Any = None, *args: Any, **kwargs: Any) -> Any:
+        encode: Any = super()._encode_plus
+        pairs = self._read(text, kwargs.get("is_split_into_words", False))
+        if pairs is None or text_pair is not None:
+            return encode(text, text_pair, *args, **kwargs)  # A batch comes back post by post.
+        tokens, words = map(list, zip(*pairs, strict=True))
+        encoded = encode(self.convert_tokens_to_ids(tokens), None, *args, **kwargs)
+        if self.pos_tags and self.tag_as_written and "token_type_ids" in encoded:
+            # Passed off as ids, the tags are cut and padded just as the ids were.
+            kwargs["add_special_tokens"] = False  # It has none, and would tag the tags.
+            tags = encode(tag_ids(words, self.pos_tags), None, *args, **kwargs)
+            encoded["token_type_ids"] = tags["input_ids"]
+        return encoded
+
+    def _read(self, text: Any, is_split: bool) -> list[tuple[str, str]] | None:
+        """One post's tokens and words, or None where the stock route does all that is needed."""
+        read = self.preprocessor.tokenize_with_words
+        if not is_split:
+            is_tagged = isinstance(text, str) and self.pos_tags and self.tag_as_written
+            return read(text) if is_tagged else None
+        words = [text] if isinstance(text, str) else text  # A batch unwraps a post of one word.
+        if not (words and isinstance(words[0], str)):
+            return None
+        pairs: list[tuple[str, str]] = []
+        for word in words:
+            is_token = word in (USER, URL, NUMBER) or (word in self._ids and word != PADDING)
+            pairs += [(word, word)] if is_token else read(word)
+        return pairs
 
     def _convert_token_to_id(self, token: str) -> int:
         return self._ids.get(token, self._ids[UNKNOWN])

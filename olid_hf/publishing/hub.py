@@ -77,7 +77,7 @@ def push_model(
         readme = folder / "README.md"
         tags = [*(model.model_tags or []), *(tags or [])]
         if tags or not readme.exists():
-            card = (
+            card: Any = (
                 ModelCard.load(readme) if readme.exists() else _card_without_scores(repo, revision)
             )
             card.data.tags = list(dict.fromkeys([*(card.data.tags or []), *tags]))

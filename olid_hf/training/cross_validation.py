@@ -50,13 +50,14 @@ class Run:
             return records
         outcome, model = self._outcome(fits), self._combine(fits)
         add_class_offsets(model, class_offsets(job.corpus, outcome))
-        self._save(model)
-        AutoTokenizer.from_pretrained(fits[-1]).save_pretrained(output)
         provenance = read_json(fits[-1] / "provenance.json")
         if job.recipe.search:
             provenance["search"] = self.search_results
-        provenance |= self._findings(outcome)
-        return write_records(job, outcome, output, self.folder.seconds, **provenance)
+        with self.folder.writing():
+            self._save(model)
+            AutoTokenizer.from_pretrained(fits[-1]).save_pretrained(output)
+            provenance |= self._findings(outcome)
+            return write_records(job, outcome, output, self.folder.seconds, **provenance)
 
     def fold(self, index: int) -> Path:
         name = f"fold-{index}"

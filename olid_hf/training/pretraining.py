@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import (
@@ -11,10 +12,11 @@ from transformers import (
     set_seed,
 )
 
+from olid_hf.corpora.folds import texts_of
 from olid_hf.training.distillation.passages import read_unlabelled
 from olid_hf.training.examples import encode
 from olid_hf.training.initial_models import tweet_tokenizer
-from olid_hf.training.progress import processes, show_progress_as
+from olid_hf.training.progress import processes, say, show_progress_as
 from olid_hf.training.records import Job
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.trainer import training_arguments
@@ -56,6 +58,18 @@ def pretrain(job: Job, folder: RunFolder) -> str:
 
     if not folder.has("pretraining"):
         set_seed(job.seed)
-        model, own_tokenizer = load_encoder(job.recipe.encoder, AutoModelForMaskedLM)
-        texts = read_unlabelled(recipe.unlabelled, job.corpus)
+        model, own_tokenizer = load_masked_word_model(job.recipe.encoder)
+        texts = texts_of(read_unlabelled(recipe.unlabelled, job.corpus))
     return str(folder.step("pretraining", train))
+
+
+def load_masked_word_model(encoder: str) -> tuple[Any, Any]:
+    loaded: Any = load_encoder(encoder, AutoModelForMaskedLM, output_loading_info=True)
+    (model, report), tokenizer = loaded
+    if report["missing_keys"]:
+        say(
+            f"Warning: {encoder} comes without a masked-word head, so pretraining starts one at "
+            "random, which can harm the encoder. Compare with a run without --unlabelled, or "
+            "choose an --encoder that has its head."
+        )
+    return model, tokenizer

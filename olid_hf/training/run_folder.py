@@ -1,11 +1,18 @@
 """An output folder that belongs to one run, and remembers the steps that it has finished."""
 
+import errno
 import json
+import os
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
 
 from olid_hf.errors import OlidError
 from olid_hf.heads import known_heads
@@ -14,6 +21,8 @@ from olid_hf.training.progress import processes, say
 
 # Of run folders. 2 has `heads` where 1 had `levels`.
 FORMAT_VERSION = 2
+# Libraries written in Rust give these only as the text of an error of their own.
+_NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
 
 
 class RunFolder:
@@ -29,23 +38,48 @@ class RunFolder:
     def step(self, name: str, work: Callable[[Path], None]) -> Path:
         """Have `work` fill a folder, unless an earlier run did. Every process must call this."""
         done, draft = self.path / "folds" / name, self.path / "folds" / f"{name}.partial"
+        is_main = processes().is_main_process
+        if is_main:
+            self._check_is_ours()  # Another run may have claimed it since.
         if done.exists():
+            _check_is_readable(done)
             say(f"{name}: already done.")
             return done
         # The folder is claimed only now, so that a mistyped option leaves nothing behind.
-        if processes().is_main_process:
-            write_json(self.path / "run.json", {"format_version": FORMAT_VERSION, **self.settings})
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir(parents=True)
-        processes().wait_for_everyone()
-        started = time.monotonic()
-        work(draft)
-        processes().wait_for_everyone()
-        if processes().is_main_process:
-            write_json(draft / "seconds.json", time.monotonic() - started)
-            draft.rename(done)
+        with self.writing() if is_main else nullcontext():
+            if is_main:
+                settings = {"format_version": FORMAT_VERSION, **self.settings}
+                write_json(self.path / "run.json", settings)
+                shutil.rmtree(draft, ignore_errors=True)
+                draft.mkdir(parents=True)
+            processes().wait_for_everyone()
+            started = time.monotonic()
+            work(draft)
+            processes().wait_for_everyone()
+            if is_main:
+                write_json(draft / "seconds.json", time.monotonic() - started)
+                draft.rename(done)
         processes().wait_for_everyone()
         return done
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Keep other runs out of the folder, and name it if the disk fills up."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.path / ".lock", blocking=False):
+                yield
+        except Timeout:
+            raise OlidError(
+                f"Another run is writing to {self.path}. Wait for it, or choose another --output."
+            ) from None
+        except Exception as error:
+            if reason := next((text for text in _NO_ROOM if text in str(error)), None):
+                raise OlidError(
+                    f"Cannot write to {self.path}: {reason}. Make room, then repeat the command "
+                    "to resume the run."
+                ) from error
+            raise
 
     @property
     def seconds(self) -> float:
@@ -58,10 +92,17 @@ class RunFolder:
             if self.path.exists() and any(p.name[0] != "." for p in self.path.iterdir()):
                 raise OlidError(f"{self.path} holds other files. Choose a new or empty --output.")
             return
-        saved = read_json(marker)
-        if saved["format_version"] > FORMAT_VERSION:
+        try:
+            saved = read_json(marker)
+            version = saved["format_version"]
+        except (ValueError, KeyError, TypeError):
+            raise OlidError(
+                f"{marker} is empty or damaged, so the run cannot be resumed. Restore that file, "
+                "or choose another --output."
+            ) from None
+        if version > FORMAT_VERSION:
             raise OlidError(f"{self.path} is from a newer release. Upgrade olid-hf to resume it.")
-        if saved["format_version"] == 1:
+        if version == 1:
             saved["heads"] = known_heads(saved.pop("levels")).to_settings()["heads"]
         # Settings that a later release adds are absent from the saved ones, and do not count.
         changes = [
@@ -74,3 +115,22 @@ class RunFolder:
                 f"{self.path} holds a different run: {'; '.join(changes[:3])}. "
                 "Choose another --output, or repeat that run's options to resume it."
             )
+
+
+def _check_is_readable(step: Path) -> None:
+    """A power cut or a broken copy can leave a finished step with empty or cut files."""
+    for path in sorted(step.iterdir()):
+        try:
+            if path.suffix == ".json":
+                read_json(path)
+            elif path.suffix == ".npz":
+                with ZipFile(path) as archive:
+                    for name in archive.namelist():
+                        archive.read(name)
+            elif path.suffix == ".safetensors":
+                safe_open(path, "numpy")
+        except (ValueError, BadZipFile, SafetensorError):
+            raise OlidError(
+                f"{path} is empty or damaged. Delete the folder {step}, then repeat the command "
+                "to train it again."
+            ) from None

@@ -38,11 +38,13 @@ def cpu_has_bfloat16() -> bool:
 def training_arguments(recipe: Recipe, scratch: Path, seed: int, **more: Any) -> TrainingArguments:
     gpu = torch.cuda.is_available()
     more.setdefault("save_strategy", "no")
-    return TrainingArguments(
+    arguments = TrainingArguments(
         output_dir=str(scratch),
         seed=seed,
         use_cpu=not torch.accelerator.is_available(),
-        bf16=gpu and recipe.encoder is not None and torch.cuda.is_bf16_supported(),
+        bf16=gpu
+        and recipe.encoder is not None
+        and torch.cuda.is_bf16_supported(including_emulation=False),
         num_train_epochs=recipe.epochs,
         per_device_train_batch_size=recipe.batch_size,
         per_device_eval_batch_size=1024 if gpu else 64,
@@ -58,6 +60,9 @@ def training_arguments(recipe: Recipe, scratch: Path, seed: int, **more: Any) ->
         disable_tqdm=False,
         **more,
     )
+    # One process would otherwise use every GPU that it sees, each with a whole batch.
+    arguments._n_gpu = min(arguments.n_gpu, 1)
+    return arguments
 
 
 class OlidTrainer(Trainer):

@@ -1,6 +1,7 @@
 import nltk
 import pytest
 from datasets import Dataset
+from freeze import CHECKPOINTS
 from tiny import WORDS, tiny_checkpoint, tiny_tokenizer
 from transformers import AutoTokenizer
 
@@ -56,3 +57,33 @@ def test_missing_tagger_data_names_the_command(tmp_path, monkeypatch):
         FileNotFoundError, match=r"python -m nltk\.downloader averaged_perceptron_tagger_eng"
     ):
         tagging.tag_ids(["hello"], ["NN"])
+
+
+@pytest.mark.parametrize(
+    ("name", "style"), [("double-attention", "paper1"), ("cnn-bilstm", "paper2")]
+)
+def test_mapped_tokens_give_the_ids_that_the_text_does(name, style):
+    tokenizer = tiny_tokenizer(name)
+    tokens = Preprocessor(style, WORDS)({"text": POSTS})["tokens"]
+    assert tokenizer(tokens, is_split_into_words=True, padding=True) == tokenizer(
+        POSTS, padding=True
+    )
+
+
+def test_given_words_that_are_not_tokens_are_read_as_text():
+    tokenizer = tiny_tokenizer("double-attention")
+    ids = tokenizer(["<user>", "n't", "Idiot!", "<unk>"], is_split_into_words=True).input_ids
+    assert tokenizer.convert_ids_to_tokens(ids) == ["<user>", "n't", "idiot", "!", "<unk>"]
+    assert tokenizer.pad_token_id not in tokenizer(["<pad>"], is_split_into_words=True).input_ids
+
+
+def test_words_are_tagged_as_written_and_older_checkpoints_keep_their_way(tmp_path):
+    def tag_of_the_name(folder):
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+        tokenizer.save_pretrained(tmp_path / "again")
+        tokenizer = AutoTokenizer.from_pretrained(tmp_path / "again")
+        tags = tokenizer("this is Margaret", return_tensors="np").token_type_ids
+        return tokenizer.pos_tags[tags[0, -1] - 1]
+
+    assert tag_of_the_name(tiny_checkpoint("bilstm-pos", tmp_path / "new")) == "NNP"
+    assert tag_of_the_name(CHECKPOINTS / "bilstm-pos") != "NNP"

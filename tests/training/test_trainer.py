@@ -5,6 +5,7 @@ import pytest
 import torch
 from tiny import tiny_model, tiny_tokenizer
 from toy_corpus import toy_rows
+from transformers import TrainingArguments
 
 from olid_hf.corpora.labels import given_probabilities, weigh_by_reach
 from olid_hf.heads import OLID, known_heads
@@ -16,7 +17,7 @@ from olid_hf.training.examples import (
     oversample,
 )
 from olid_hf.training.recipes import RECIPES
-from olid_hf.training.trainer import OlidTrainer, stepped_rate
+from olid_hf.training.trainer import OlidTrainer, stepped_rate, training_arguments
 
 
 def row(*labels):
@@ -93,3 +94,21 @@ def test_a_teachers_lower_levels_weigh_as_much_as_the_chance_of_reaching_them():
     probabilities = np.array([[0.6, 0.4, 0.5, 0.5, 0.2, 0.3, 0.5]])
     expected = [0.6, 0.4, 0.2, 0.2, 0.04, 0.06, 0.1]
     assert weigh_by_reach(probabilities, OLID)[0] == pytest.approx(expected)
+
+
+def test_several_older_gpus_change_neither_the_batch_nor_the_precision(tmp_path, monkeypatch):
+    class OnFourGpus(TrainingArguments):
+        def __post_init__(self):
+            self.asked_for_bf16, self.bf16 = self.bf16, False
+            super().__post_init__()
+            self._n_gpu = 4
+
+    def emulates(including_emulation=True):
+        return including_emulation
+
+    monkeypatch.setattr("olid_hf.training.trainer.TrainingArguments", OnFourGpus)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", emulates)
+    arguments = training_arguments(RECIPES["bert"], tmp_path, 0)
+    assert (arguments.train_batch_size, arguments.n_gpu) == (RECIPES["bert"].batch_size, 1)
+    assert not arguments.asked_for_bf16
