@@ -15,6 +15,7 @@ from tiny import ARCHITECTURES, TEXTS, tiny_model, tiny_tokenizer
 from toy_corpus import toy_rows, write_rows
 from transformers import AutoModel, AutoTokenizer
 
+from olid_hf.publishing.onnx import export_onnx
 from olid_hf.saving import staged, write_json
 
 FROZEN = Path(__file__).resolve().parent / "frozen"
@@ -43,6 +44,15 @@ def freeze(name, folder):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     write_expected(model, tokenizer, folder)
+    if (folder / "tokenizer.json").exists():
+        export_onnx(folder, folder / "model.onnx")
+    remove_code(folder)
+
+
+def remove_code(folder):
+    """The tests open these with today's code, so a copy of that day's would never run."""
+    for path in folder.rglob("*.py"):
+        path.unlink()
 
 
 def freeze_run(folder):
@@ -51,6 +61,7 @@ def freeze_run(folder):
     paths = ["--start-from", CHECKPOINTS / "student", "--input", LABELLED, "--output", folder]
     subprocess.run([*command, *paths], check=True)
     write_expected(AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder), folder)
+    remove_code(folder)
 
 
 if __name__ == "__main__":

@@ -40,6 +40,7 @@ def test_the_auto_classes_give_the_saved_outputs(folder):
     np.testing.assert_allclose(found, list(expected.values()), atol=1e-4)
 
 
+@pytest.mark.filterwarnings("error:.*olid-hf export")  # A sealed graph stays in use.
 def test_the_classifier_gives_the_saved_scores(folder):
     expected = read_json(folder / "expected.json")
     del expected[""]  # a blank post gets no label
