@@ -6,7 +6,7 @@ import platform
 import sys
 from pathlib import Path
 
-from benchmarks.page import BENCHMARKS, PAGE, RECORDS, performance_page
+from benchmarks.page import BENCHMARKS, PAGE, README, RECORDS, performance_page, readme
 from olid_hf import DEFAULT_MODEL, OlidError
 from olid_hf.evaluation.audit import model_sha256
 from olid_hf.publishing.markdown import write_page
@@ -30,6 +30,7 @@ def main() -> None:
         setting = {"machine": describe_machine(), "model_sha256": model_sha256(Path(options.model))}
         write_json(RECORDS / f"{name}.json", setting | BENCHMARKS[name].measure(options.model))
     write_page(PAGE, performance_page())
+    write_page(README, readme())
     print(f"Wrote {PAGE}.", file=sys.stderr)
 
 

@@ -29,8 +29,8 @@ _ROWS: dict[str, tuple[str, str, float | str]] = {
     **{x: (f"Held-out posts, ROC AUC of {x}", ".3f", _ABOVE_PEER) for x in CATEGORIES.labels},
     "olid": ("OLID test A, macro-F1", ".3f", 0.8),
     "spans": ("Toxic Spans test, character F1", ".3f", 0.65),
-    "harmless": ("Harmless sentences about a group, flagged", ".1%", -0.05),
-    "hateful": ("Hateful sentences about a group, flagged", ".1%", 0.9),
+    "harmless": ("Harmless model-written sentences about a group, flagged", ".1%", -0.05),
+    "hateful": ("Hateful ones, flagged", ".1%", 0.9),
     "reported": ("Hard cases, right", ".1%", 0.92),
     "unseen": ("More cases of the same kinds, right", ".1%", 0.92),
     "padded": ("Still flagged amid eight friendly sentences", ".1%", 0.95),
@@ -93,6 +93,15 @@ def section(record: dict[str, Any]) -> str:
         f"held-out Reddit comments and {foreign['chat']:.1%} of held-out chat lines, of which a "
         "few are in other languages.",
     )
+
+
+def headline(record: dict[str, Any]) -> str:
+    """The README's table."""
+    rows = [
+        [_ROWS[key][0], *(f"{record[who][key]:{_ROWS[key][1]}}" for who in ("ours", "peer"))]
+        for key in ("surge", "ruddit", "gab", "harmless", "hateful")
+    ]
+    return table(["", "Default model", "toxic-bert"], rows) + "\n"
 
 
 def _scores(scorer: measures.Scorer) -> dict[str, Any]:

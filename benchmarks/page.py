@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from benchmarks import accuracy, cost, faithfulness, fine_tuning, long_posts, scale
+from benchmarks.generated_part import with_generated
 from olid_hf.publishing.markdown import blocks, listing
 from olid_hf.saving import read_json
 
 RECORDS = Path(__file__).parent / "records"
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
+README = Path(__file__).parents[1] / "README.md"
 BENCHMARKS = {
     "accuracy": accuracy,
     "cost": cost,
@@ -29,6 +31,10 @@ machine, and downloads the corpora and toxic-bert:
 pip install '.[benchmarks]'
 python -m benchmarks  # or --only cost scale
 ```"""
+
+
+def readme() -> str:
+    return with_generated(README, accuracy.headline(read_json(RECORDS / "accuracy.json")))
 
 
 def performance_page() -> str:

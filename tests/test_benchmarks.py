@@ -8,7 +8,7 @@ from keyword_model import keyword_checkpoint
 from scipy.special import expit
 
 from benchmarks import faithfulness, long_posts
-from benchmarks.page import BENCHMARKS, PAGE, RECORDS, performance_page
+from benchmarks.page import BENCHMARKS, PAGE, README, RECORDS, performance_page, readme
 from olid_hf import DEFAULT_MODEL, Classifier
 from olid_hf.evaluation.audit import model_sha256
 from olid_hf.saving import read_json
@@ -16,6 +16,7 @@ from olid_hf.saving import read_json
 
 def test_the_page_is_what_the_records_give():
     assert PAGE.read_text(encoding="utf-8") == performance_page()
+    assert README.read_text(encoding="utf-8") == readme()
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)
