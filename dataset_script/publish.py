@@ -1,4 +1,4 @@
-"""Build OLID's four configs as Parquet, and push them to your own namespace on the Hub.
+"""Build every config as Parquet, and push it to your own namespace on the Hub.
 
 python dataset_script/publish.py you/olid
 """
@@ -11,7 +11,7 @@ import datasets
 import typer
 from huggingface_hub import DatasetCard
 
-from olid_hf.corpora.builder import OlidBuilder
+from olid_hf.corpora.builder import LANGUAGES, OlidBuilder
 from olid_hf.publishing.uploading import HubRepo
 
 CARD = Path(__file__).with_name("README.md")
@@ -21,7 +21,8 @@ def build(folder: Path, repo_id: str, data_dir: Path | None = None) -> None:
     """Write the files of a repository that `load_dataset` reads with no code of ours."""
     configs = []
     for config in OlidBuilder.builder_configs:
-        splits = datasets.load_dataset("olid_hf", config, data_dir=data_dir and str(data_dir))
+        folder_of_olid = str(data_dir) if data_dir and config not in LANGUAGES else None
+        splits = datasets.load_dataset("olid_hf", config, data_dir=folder_of_olid)
         (folder / config).mkdir()
         files = []
         for split, rows in splits.items():
@@ -45,7 +46,7 @@ def main(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Build and list the files.")] = False,
 ) -> None:
-    """Build OLID's four configs as Parquet, and push them with their card in one commit."""
+    """Build every config as Parquet, and push it with the card in one commit."""
     try:
         with TemporaryDirectory() as name:
             folder = Path(name)
@@ -54,7 +55,7 @@ def main(
             for path in sorted(folder.rglob("*.*")):
                 typer.echo(f"{path.stat().st_size:>13,}  {path.relative_to(folder).as_posix()}")
             if hub:
-                hub.commit(folder, "Upload OLID v1.0")
+                hub.commit(folder, "Upload OLID v1.0 and OffensEval 2020")
     except (ValueError, OSError) as error:
         raise SystemExit(f"Error: {error}") from None
     typer.echo(f"Pushed to {hub.url}" if hub else f"A dry run: nothing was sent to {repo}.")

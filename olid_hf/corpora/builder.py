@@ -5,12 +5,14 @@ from typing import Any
 
 import datasets
 
-from olid_hf.corpora import olid
+from olid_hf.corpora import offenseval, olid
+from olid_hf.corpora.entry import Entry
 from olid_hf.errors import OlidError
 from olid_hf.heads import LABELS, LEAVES, LEVELS, QUESTIONS
 
 HIERARCHICAL = "hierarchical"
 LEVEL_COLUMNS = {f"subtask_{level}": level for level in LEVELS}
+LANGUAGES = {entry.name: entry for entry in offenseval.ENTRIES}
 
 # Raise this when the rows or features change, so that no cache outlives them.
 VERSION = datasets.Version("1.0.0")
@@ -32,12 +34,24 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
             for name, level in LEVEL_COLUMNS.items()
         ),
         datasets.BuilderConfig(HIERARCHICAL, VERSION, description="All three levels."),
+        *(
+            datasets.BuilderConfig(name, VERSION, description=f"{entry.title} ({entry.credit}).")
+            for name, entry in LANGUAGES.items()
+        ),
     ]
     DEFAULT_CONFIG_NAME = "subtask_a"
 
+    @property
+    def _entry(self) -> Entry:
+        return LANGUAGES.get(self.config.name, olid.ENTRY)
+
+    @property
+    def _label_column(self) -> str:
+        return "subtask_a" if self.config.name in LANGUAGES else self.config.name
+
     def download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
         # A prepared cache must not hide that a local copy has changed since.
-        if olid.ENTRY.local_copy(self.config.data_dir):
+        if self._entry.local_copy(self.config.data_dir):
             self._check_release()
         super().download_and_prepare(*args, **kwargs)
 
@@ -48,13 +62,17 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
             column: datasets.ClassLabel(names=list(LABELS[level]))
             for column, level in LEVEL_COLUMNS.items()
         }
+        if self.config.name in LANGUAGES and self.config.data_dir:
+            raise OlidError(
+                "data_dir= is for OLID. Name other corpora's folder in OLID_CORPORA_DIR."
+            )
         if self.config.name == HIERARCHICAL:
             labels = {**levels, "label": datasets.ClassLabel(names=list(LEAVES))}
         else:
-            labels = {"label": levels[self.config.name]}
+            labels = {"label": levels[self._label_column]}
         string = datasets.Value("string")
         return datasets.DatasetInfo(
-            description=f"OLID v1.0: tweets labelled for offence. {self.config.description}",
+            description=f"Posts labelled for offence by OLID's scheme. {self.config.description}",
             citation=CITATION,
             homepage="https://arxiv.org/abs/1902.09666",
             features=datasets.Features({"id": string, "text": string, **labels}),
@@ -63,16 +81,16 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         # Checked here because `datasets` hides the message of an error in `_generate_examples`.
         self._check_release()
-        return [datasets.SplitGenerator(split, {"split": split}) for split in olid.ENTRY.splits]
+        return [datasets.SplitGenerator(split, {"split": split}) for split in self._entry.splits]
 
     def _generate_examples(self, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
-        for row in olid.read_split(split, self.config.data_dir):
+        for row in self._entry.rows(split, self.config.data_dir):
             if self.config.name == HIERARCHICAL:
                 leaf = next(row[column] for column in LEVEL_COLUMNS if row[column] in LEAVES)
                 yield row["id"], {**row, "label": leaf}
-            elif label := row[self.config.name]:
+            elif label := row[self._label_column]:
                 yield row["id"], {"id": row["id"], "text": row["text"], "label": label}
 
     def _check_release(self) -> None:
-        for split in olid.ENTRY.splits:
-            olid.ENTRY.files(split, self.config.data_dir)
+        for split in self._entry.splits:
+            self._entry.files(split, self.config.data_dir)

@@ -1,6 +1,6 @@
 """Every corpus that commands take by name. To add one, write its entry here and its reader."""
 
-from olid_hf.corpora import olid, readers
+from olid_hf.corpora import offenseval, olid, readers
 from olid_hf.corpora.entry import Entry
 from olid_hf.errors import OlidError
 from olid_hf.heads import CATEGORIES
@@ -244,7 +244,7 @@ _ENTRIES = (
         report_only=True,
     ),
 )
-CORPORA = {entry.name: entry for entry in _ENTRIES}
+CORPORA = {entry.name: entry for entry in (*_ENTRIES, *offenseval.ENTRIES)}
 
 
 def find_corpus(name: str) -> Entry:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +22,13 @@ class Entry:
     """
     Attributes:
         repository, commit: Where it is on GitHub.
-        splits: For "train" or "test", the SHA-256 of each file by its path in the repository.
+        splits: For each split, the SHA-256 of each file by its path in the repository.
         read: Takes one split's files, in that order.
         labels: The labels that it speaks to, for some posts or for all. "spans" counts as one.
         mirror: Someone other than the authors keeps this copy.
         report_only: Nothing may be trained on it or chosen by it.
         folder_variable: Names a folder of its own files, in place of `OLID_CORPORA_DIR`.
+        kept_elsewhere: The repository and commit of any split that is not with the others.
     """
 
     name: str
@@ -43,6 +44,7 @@ class Entry:
     mirror: bool = False
     report_only: bool = False
     folder_variable: str | None = None
+    kept_elsewhere: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
     @property
     def url(self) -> str:
@@ -69,7 +71,11 @@ class Entry:
             raise OlidError(
                 f"{self.title} has no split {split!r}. Choose {' or '.join(self.splits)}."
             )
-        return [self._file(path, sha256, folder) for path, sha256 in self.splits[split].items()]
+        source = self
+        if split in self.kept_elsewhere:
+            repository, commit = self.kept_elsewhere[split]
+            source = replace(self, repository=repository, commit=commit)
+        return [source._file(path, sha256, folder) for path, sha256 in self.splits[split].items()]
 
     def local_copy(self, folder: str | Path | None = None) -> Path | None:
         if own := folder or os.environ.get(self.folder_variable or ""):

@@ -47,9 +47,8 @@ def _find_module(
     from datasets.fingerprint import Hasher
     from datasets.load import DatasetModule
 
-    from olid_hf.corpora.olid import ENTRY
+    from olid_hf.corpora.catalogue import CORPORA
 
+    checksums = Hasher.hash([entry.splits for entry in CORPORA.values()])
     # A new one each time, because the caller empties its keyword arguments.
-    return DatasetModule(
-        "olid_hf.corpora.builder", Hasher.hash(ENTRY.splits), {"dataset_name": path}
-    )
+    return DatasetModule("olid_hf.corpora.builder", checksums, {"dataset_name": path})

@@ -10,6 +10,7 @@ import olid_hf
 from olid_hf.corpora.hook import register_dataset
 
 CONFIGS = ["subtask_a", "subtask_b", "subtask_c", "hierarchical"]
+CONFIGS += ["arabic", "danish", "greek", "turkish"]
 BESIDE_THE_PACKAGE = Path(olid_hf.__file__).parents[1]
 
 

@@ -54,7 +54,7 @@ def python(hub, tmp_path):
 
 
 @pytest.fixture
-def publish(python):
+def publish(python, corpora_dir):
     return lambda *arguments: python(ROOT / "dataset_script" / "publish.py", *arguments)
 
 
@@ -86,7 +86,7 @@ def test_a_public_repository_takes_the_tweets_only_when_asked_to(hub, publish):
 
 
 def test_a_dry_run_sends_nothing(hub, publish):
-    assert publish("someone/olid", "--dry-run").stdout.count(".parquet") == 8
+    assert publish("someone/olid", "--dry-run").stdout.count(".parquet") == 17
     assert hub.requests == 0
 
 
