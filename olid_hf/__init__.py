@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from olid_hf.inference.prediction import Prediction
     from olid_hf.models.preprocessing import Preprocessor, preprocess
     from olid_hf.moderation.output import label_file
+    from olid_hf.training.building_blocks import ensemble, folds, new_model
 
 __version__ = "0.2.0"
 __all__ = [
@@ -30,7 +31,10 @@ __all__ = [
     "Policy",
     "Prediction",
     "Preprocessor",
+    "ensemble",
+    "folds",
     "label_file",
+    "new_model",
     "preprocess",
 ]
 
@@ -44,6 +48,7 @@ _LAZY_NAMES = {
     "Preprocessor": "olid_hf.models.preprocessing",
     "label_file": "olid_hf.moderation.output",
     "preprocess": "olid_hf.models.preprocessing",
+    **dict.fromkeys(("ensemble", "folds", "new_model"), "olid_hf.training.building_blocks"),
 }
 
 

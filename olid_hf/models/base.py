@@ -1,5 +1,6 @@
 """What every architecture shares: heads, class offsets, the loss and the output."""
 
+import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -164,6 +165,10 @@ class OlidPreTrainedModel(PortableModel):
             "hidden_states",
         ]
         super().__init__(config)
+
+    def member(self, index: int) -> Any:
+        """A copy. Fine-tuning once saved an ensemble, and programs still ask for its members."""
+        return copy.deepcopy(self)
 
     def embed(self, input_ids: Tensor, inputs_embeds: Tensor | None = None) -> Tensor:
         return self.get_input_embeddings()(input_ids) if inputs_embeds is None else inputs_embeds

@@ -14,13 +14,7 @@ from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
 from olid_hf.models.offsets import add_class_offsets
 from olid_hf.saving import read_json, write_json
 from olid_hf.training.fitting import asked_columns, prepare_fit
-from olid_hf.training.initial_models import (
-    CheckpointStart,
-    HierarchicalStart,
-    Start,
-    StockStart,
-    WordVectorStart,
-)
+from olid_hf.training.initial_models import Start, start_of
 from olid_hf.training.papers.search import best_recipe, search
 from olid_hf.training.pretraining import pretrain
 from olid_hf.training.progress import processes
@@ -68,15 +62,9 @@ class Run:
 
     @cached_property
     def start(self) -> Start:
-        recipe, corpus = self.job.recipe, self.job.corpus
-        if recipe.start_from:
-            return CheckpointStart(recipe, corpus, recipe.start_from)
-        if not recipe.encoder:
-            return WordVectorStart(recipe, corpus)
-        if recipe.architecture == "stock":
-            return StockStart(recipe, corpus, recipe.encoder)
-        encoder = pretrain(self.job, self.folder) if recipe.unlabelled else recipe.encoder
-        return HierarchicalStart(recipe, corpus, encoder)
+        recipe = self.job.recipe
+        adapted = pretrain(self.job, self.folder) if recipe.unlabelled else None
+        return start_of(recipe, self.job.corpus, adapted)
 
     @cached_property
     def search_results(self) -> list[dict[str, float]]:

@@ -226,6 +226,16 @@ def _add_heads(model: Any, added: list[Head]) -> None:
     model.head.bias.data = torch.nn.functional.pad(old.bias.data, (0, rows))
 
 
+def start_of(recipe: Recipe, corpus: Corpus, adapted_encoder: str | None = None) -> Start:
+    if recipe.start_from:
+        return CheckpointStart(recipe, corpus, recipe.start_from)
+    if not recipe.encoder:
+        return WordVectorStart(recipe, corpus)
+    if recipe.architecture == "stock":
+        return StockStart(recipe, corpus, recipe.encoder)
+    return HierarchicalStart(recipe, corpus, adapted_encoder or recipe.encoder)
+
+
 def tweet_tokenizer(own: PreTrainedTokenizerBase, max_tokens: int) -> PreTrainedTokenizerFast:
     """An encoder's tokenizer, behind our normalisation."""
     tokenizer = _as_plain_file(own, max_tokens)
