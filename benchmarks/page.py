@@ -24,8 +24,8 @@ _OPENING = """\
 
 The default model, on {machines}. A target is a goal
 that this project set itself. This page is generated from
-[benchmarks/records/](../benchmarks/records). Measuring again takes about half an hour on an idle Linux
-machine, and downloads the corpora and toxic-bert:
+[benchmarks/records/](../benchmarks/records). Measuring again takes about half an hour on an idle
+Linux machine, and downloads the corpora and toxic-bert:
 
 ```bash
 pip install '.[benchmarks]'

@@ -1,4 +1,4 @@
-"""What a researcher needs for a training loop of their own: a network, our folds and an ensemble."""
+"""What a training loop of your own needs: a network, our folds and an ensemble."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
