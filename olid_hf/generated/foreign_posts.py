@@ -17,20 +17,21 @@ def foreign_rows(count: int, seed: int) -> list[Row]:
     except ImportError:
         raise OlidError('--languages needs word lists. Run: pip install ".[rebuild]"') from None
 
-    english, languages, rng = wordfreq.get_frequency_dict("en", "small"), [], Random(seed)
+    english, rng = wordfreq.get_frequency_dict("en", "small"), Random(seed)
+    languages: list[tuple[list[str], list[float], bool]] = []
     for language in sorted(wordfreq.available_languages("small").keys() - {"en"}):
         frequency = wordfreq.get_frequency_dict(language, "small")
         # Every list holds English words that its speakers borrow or quote.
         words = [w for w, share in frequency.items() if share > english.get(w, 0) and w.isalpha()]
         words = words[:_WORDS_OF_EACH]
         is_latin = sum(word.isascii() for word in words[:100]) > 10
-        entry = words, list(accumulate(map(frequency.get, words))), language in ("ja", "zh")
+        entry = words, list(accumulate(frequency[word] for word in words)), language in ("ja", "zh")
         languages += [entry] * (_WEIGHT_OF_LATIN_SCRIPT if is_latin else 1)
 
-    rows = []
+    rows: list[Row] = []
     for index in range(count):
-        words, totals, is_unspaced = rng.choice(languages)
-        drawn = rng.choices(words, cum_weights=totals, k=rng.randint(3, rng.choice([6, 10, 20])))
+        known, totals, is_unspaced = rng.choice(languages)
+        drawn = rng.choices(known, cum_weights=totals, k=rng.randint(3, rng.choice([6, 10, 20])))
         spaces = [""] if is_unspaced else [" "] * 12 + [", ", ". "]
         text = "".join(word + rng.choice(spaces) for word in drawn).strip()
         text = (

@@ -170,9 +170,10 @@ def _plain(character: str) -> str | None:
 
 @cache
 def _look_alikes() -> dict[str, str]:
-    """Other scripts' letters that pass for English ones. The map reads a pair of up to 5 bytes."""
+    """Letters and signs that pass for English letters. The map reads a pair of up to 5 bytes."""
     letters = (c for c in _characters() if c.isalpha() and c <= "\uffff" and _plain(c) is None)
-    return {letter: found for letter in letters if (found := _look_alike(letter))}
+    found = {letter: plain for letter in letters if (plain := _look_alike(letter))}
+    return found | {"¢": "c", "€": "e", "¥": "y"}
 
 
 def _without_accents(text: str) -> str:

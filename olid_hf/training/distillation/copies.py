@@ -16,8 +16,8 @@ from olid_hf.heads import Heads
 
 UNMARKED = "\ue002"
 CALM = 0.12  # a post is calm below this probability of being offensive
-DISGUISED_SHARE = 0.45
-JOINED_SHARE = 0.14
+DISGUISED_SHARE = 0.35
+JOINED_SHARE = 0.17
 NAMED_SHARE = 0.1
 PADDED_SHARE = 0.08
 HANDLED_SHARE = 0.12

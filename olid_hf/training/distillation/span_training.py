@@ -25,8 +25,11 @@ def encode_marked(
     for first in trange(0, len(texts), _ENCODED_AT_ONCE, desc="Tokenising", mininterval=10):
         part = texts[first : first + _ENCODED_AT_ONCE]
         plain = [without_marks(text.replace(UNMARKED, "")) for text in part]
-        encodings = tokenizer.encode_batch([text for text, _ in plain])
-        for text, (_, spans), encoding in zip(part, plain, encodings, strict=True):
+        # Offsets cost time, and only a text with spans needs them.
+        exact = iter(tokenizer.encode_batch([text for text, spans in plain if spans]))
+        fast = iter(tokenizer.encode_batch_fast([text for text, spans in plain if not spans]))
+        for text, (_, spans) in zip(part, plain, strict=True):
+            encoding = next(exact if spans else fast)
             ids = encoding.ids[:most_tokens]
             marks = [UNKNOWN if UNMARKED in text else CLEAN] * len(ids)
             for place, (start, end) in enumerate(encoding.offsets[:most_tokens] if spans else ()):

@@ -34,6 +34,7 @@ class TaughtRun(Run):
     ) -> None:
         assert isinstance(job.recipe, TaughtRecipe)
         self.recipe, self.cache, self.corpus = job.recipe, cache, job.corpus
+        self.teachers = teachers
         self.own = [teacher for teacher in teachers if isinstance(teacher, Teacher)]
         self.outside = [teacher for teacher in teachers if isinstance(teacher, OutsideTeacher)]
         for teacher in self.own:
@@ -77,7 +78,7 @@ class TaughtRun(Run):
         labels, votes = self.job.corpus.heads.labels, []
         doubtful = [i for i, row in enumerate(rows) if row.get("probabilities", {}).get("OFF") != 0]
         sampled = {row["text"] for row in self.sample if row.get("subtask_a") != "NOT"}
-        for teacher in [*self.own, *self.outside]:
+        for teacher in self.teachers:
             votes.append(np.full((len(rows), len(labels)), np.nan, np.float32))
             is_own = isinstance(teacher, Teacher)
             asked = [i for i in doubtful if is_own or rows[i]["text"] in sampled]
