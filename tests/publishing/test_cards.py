@@ -79,6 +79,28 @@ def test_a_students_card_credits_its_teachers(tmp_path):
     assert "teachers built on x/one and y/two." in card.text
 
 
+def test_a_fine_tuned_models_card_shows_what_it_gained_and_lost(tmp_path):
+    def changes(rows, before, after):
+        change = {"before": before, "after": after, "is_worse": after < before}
+        return {"rows": rows, "measures": {"level A, macro-F1": change}}
+
+    found = {"own": changes(600, 0.6, 0.8), "general": changes(1000, 0.9, 0.7)}
+    record = simulated_record(
+        "fine-tune", "a", data="mine.csv", final_fit=True, before_and_after=found
+    )
+    text = card_of(tmp_path, record).text
+    assert "| 600 held-out | level A, macro-F1 | 0.600 | 0.800 |  |" in text
+    assert "| 1,000 general, model-written | level A, macro-F1 | 0.900 | 0.700 | yes |" in text
+    for words in ("one more fit", "Adapted from the default model", "keep its earlier answers"):
+        assert words in text
+
+
+def test_the_card_names_the_oldest_transformers_that_the_package_allows(tmp_path):
+    oldest = re.search(r'"transformers>=(\d+\.\d+)', (ROOT / "pyproject.toml").read_text())[1]
+    card = card_of(tmp_path, simulated_record("bilstm", "a"))
+    assert f"transformers {oldest} or later" in card.text
+
+
 def test_a_file_earns_no_credit_by_its_name(tmp_path):
     record = simulated_record("default", "a")
     record["settings"]["unlabelled"] = ["solid.parquet"]
