@@ -5,13 +5,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from tokenizers import Tokenizer
 from transformers import pipeline
 
+from benchmarks import measures
 from olid_hf import DEFAULT_MODEL, Classifier
+from olid_hf.corpora.catalogue import CORPORA
 from olid_hf.corpora.olid import read_split
 from olid_hf.evaluation.audit import audit_model, model_sha256
 from olid_hf.heads import LABELS
+from olid_hf.inference.runtime import onnxruntime
 from olid_hf.saving import read_json
 
 RECORDS = Path(__file__).parents[1] / "model_cards" / "default"
@@ -66,6 +71,97 @@ def test_the_way_a_post_is_typed_does_not_change_its_label(classifier, cases_dir
     for case in read_cases(cases_dir, "same-result.jsonl"):
         plain, typed = classifier.predict([case["plain"], case["typed"]])
         assert typed.subtask_a == plain.subtask_a, case["kind"]
+
+
+@pytest.mark.parametrize(
+    ("post", "category"),
+    [
+        ("you are a worthless clown", "insult"),
+        ("what a fucking great match", "profanity"),
+        ("I will break your legs", "threat"),
+        ("all immigrants are vermin", "identity_attack"),
+        ("send me pics of your boobs", "sexual"),
+    ],
+)
+def test_it_says_what_is_wrong(classifier, post, category):
+    (prediction,) = classifier.predict(post)
+    assert prediction.subtask_a == "OFF"
+    assert prediction.categories[category] > 0.5
+    assert category != "profanity" or prediction.categories["insult"] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("post", "censored"),
+    [
+        ("what a stupid idea", "what a ****** idea"),
+        ("😀 you are an 1d10t.", "😀 you are an *****."),
+        ("<p>you are a <b>moron</b></p>", "<p>you are a <b>*****</b></p>"),
+        ("what a lovely day", "what a lovely day"),
+    ],
+)
+def test_it_censors_the_characters_as_typed(classifier, post, censored):
+    assert classifier.censor(post) == censored
+
+
+def test_it_tells_english_from_other_languages(classifier):
+    english = ["gg wp", "brb", "lol ok", "ty so much m8", "I had a croissant at the café", "😂😂"]
+    others = [
+        "tu es vraiment un connard",
+        "du bist so ein Idiot und ein Lügner",
+        "Привет, как дела",
+    ]
+    assert [one.english for one in classifier.predict(english)] == [True] * len(english)
+    assert [one.english for one in classifier.predict(others)] == [False] * len(others)
+
+
+@pytest.mark.parametrize(
+    ("post", "label"),
+    [
+        ("you are a @fucking @idiot", "OFF"),
+        ("kiss my @ss", "OFF"),
+        ("@maria_lopez84 @tomBaker thanks", "NOT"),
+        ('<a href="https://example.com">idiot</a>', "OFF"),
+        ("[link](https://example.com),asshole", "OFF"),
+        ("id**io**t", "OFF"),
+        ("<b>mo</b>ron", "OFF"),
+        ("f&#117;ck", "OFF"),
+        ("i.d.i.o.t", "OFF"),
+        ("Galaxy A55", "NOT"),
+        ("wanker7", "OFF"),
+        ("".join(f"\u0600{letter}" for letter in "idiot"), "OFF"),
+    ],
+)
+def test_markup_and_signs_neither_hide_a_word_nor_make_one(classifier, post, label):
+    assert classifier.predict(post)[0].subtask_a == label
+
+
+@pytest.mark.parametrize("sentences", [1, 20, 300])
+def test_every_route_gives_one_answer_at_any_length(classifier, sentences, caplog):
+    post = "The garden looks well this year. " * sentences + "You are a stupid asshole."
+    (prediction,) = classifier.predict(post)
+    (answer,) = pipeline("text-classification", DEFAULT_MODEL)(post)
+    tokens = Tokenizer.from_file(f"{DEFAULT_MODEL}/tokenizer.json").encode(post)
+    inputs = {"input_ids": [tokens.ids], "attention_mask": [tokens.attention_mask]}
+    (logits,) = onnxruntime.InferenceSession(f"{DEFAULT_MODEL}/model.onnx").run(None, inputs)
+    by_onnx = 1 / (1 + np.exp(logits[0, 0] - logits[0, 1]))
+    assert answer["label"] == "OFF"
+    assert [answer["score"], by_onnx] == pytest.approx([prediction.scores["OFF"]] * 2, abs=1e-4)
+    assert "sequence length" not in caplog.text
+    assert sentences == 1 or "asshole" in post[slice(*prediction.span)]
+
+
+@pytest.mark.parametrize(
+    ("corpus", "label", "floor"),
+    [("surge", "OFF", 0.93), ("ruddit", "OFF", 0.95), ("gab", "identity_attack", 0.85)],
+)
+def test_it_holds_its_floor_on_real_posts(classifier, corpora_dir, corpus, label, floor):
+    rows = CORPORA[corpus].rows("test")
+    assert measures.roc_auc(measures.scorer_of(classifier), rows, label) >= floor
+
+
+def test_it_holds_its_floor_on_the_hard_cases(classifier):
+    cases = measures.read_cases("reported")
+    assert len(measures.wrong_cases(measures.scorer_of(classifier), cases)) <= 0.12 * len(cases)
 
 
 @pytest.mark.parametrize("level", LABELS)
