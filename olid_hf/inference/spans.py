@@ -1,7 +1,7 @@
 """From a network's tokens back to the characters that a person typed."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
 Span = tuple[int, int]
@@ -11,24 +11,22 @@ _WORD = re.compile(
     r"(?:&#\w{1,8};|[\w@$*\u00ad\u0300-\u036f\u0600-\u0605\u200b-\u200f\u2060-\u2064\ufeff"
     r"\u24b6-\u24e9\U0001f130-\U0001f189]){1,60}"
 )
+_TAG = re.compile(r"</?(?:[a-zA-Z][a-zA-Z1-6]?|strong|span|div)(?:\s[\w-]+=[^<>]{0,200})?/?>")
 _EMPHASISED = re.compile(r"([*_]+)([^*_].*?)\1")
 
 
 def whole_words(text: str, tokens: Iterable[Span]) -> list[Span]:
     """The words that these tokens touch, in order. Words with only a space between are one span."""
-    words = [match.span() for match in _WORD.finditer(text)]
-    starts = [start for start, _ in words]
-
-    def word_at(place: int) -> Span:
-        index = bisect_right(starts, place) - 1
-        return words[index] if index >= 0 and place < words[index][1] else (place, place + 1)
-
+    untagged = _TAG.sub(lambda tag: " " * len(tag[0]), text)
+    words = [match.span() for match in _WORD.finditer(untagged)]
+    starts, ends = [start for start, _ in words], [end for _, end in words]
     spans: list[Span] = []
     for token in tokens:
-        start, end = trimmed(text, token)
-        if start == end:
-            continue
-        start, end = word_at(start)[0], word_at(end - 1)[1]
+        # A token's range takes in the space before it, and any markup that the tokenizer dropped.
+        touched = words[bisect_right(ends, token[0]) : bisect_left(starts, token[1])]
+        start, end = (touched[0][0], touched[-1][1]) if touched else trimmed(untagged, token)
+        if not touched and text[start:end].isascii():
+            continue  # punctuation, as an emoji is not
         if emphasised := _EMPHASISED.fullmatch(text, start, end):
             start, end = emphasised.span(2)
         if spans and text[spans[-1][1] : start] in ("", " "):

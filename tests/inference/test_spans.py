@@ -38,6 +38,8 @@ def test_a_long_post_names_the_passage_that_its_network_chose(classifier):
         ("an **idiot**", (5, 10), "idiot"),
         ("an a**", (2, 4), "a**"),
         ("<b>idiot</b>,fool", (3, 6), "idiot"),
+        ('a <a href="x">idiot</a>', (1, 19), "idiot"),
+        ('so,"idiot"', (3, 9), "idiot"),
         ("hi 🖕", (2, 4), "🖕"),
     ],
 )
