@@ -84,9 +84,10 @@ def section(record: dict[str, Any]) -> str:
         f"{_MOST_OF_EACH_SIDE} posts without it, and these many with it: {counts}. toxic-bert has "
         "no `sexual` label, so it is scored there by its probability of `toxic`, and fails the "
         "cases that ask for that category.",
-        "The sentences about groups and the cases are model-written and model-labelled. None is "
-        "trained on, but a model of the same kind wrote part of the training data, so they are "
-        f"easier than real posts. The last row takes {_PADDED_POSTS} offensive held-out posts, and "
+        "The sentences about groups and the cases are model-written and model-labelled. A few "
+        "cases that a training pattern also gave are left out. A model of the same kind wrote "
+        "those patterns, and many are close to the cases, so these figures flatter us. "
+        f"The last row takes {_PADDED_POSTS} offensive held-out posts, and "
         "counts those that a system flags when they stand alone.",
         f"The default model says `english=False` for {foreign['foreign']:.0%} of model-written "
         f"posts in 14 languages that use Latin letters. It says so for {foreign['reddit']:.1%} of "

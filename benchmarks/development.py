@@ -10,6 +10,7 @@ from benchmarks import long_posts, measures
 from olid_hf import Classifier
 from olid_hf.corpora.folds import texts_of
 from olid_hf.evaluation.scores import macro_f1
+from olid_hf.evaluation.span_scores import marked_characters
 from olid_hf.heads import CATEGORIES
 
 _WITH_BOTH_LABELS = ("olid", "jigsaw", "wikipedia", "conda", "convabuse", "toxic-spans")
@@ -22,6 +23,7 @@ def figures(model: str) -> dict[str, float | None]:
     flagged = scorer(texts_of(parts["olid"]))["OFF"] >= 0.5
     true = measures.truth(parts["olid"], "OFF")
     offensive = texts_of([row for row in rows if row.get("subtask_a") == "OFF"])
+    marked = [row for row in parts["toxic-spans"] if marked_characters(row["spans"])]
     manual = long_posts.calm_words(Random(0))["Python's manual"]
     pages = [" ".join(manual[start : start + 1000]) for start in range(0, len(manual), 1000)]
     return {
@@ -33,6 +35,7 @@ def figures(model: str) -> dict[str, float | None]:
         "kept when padded": measures.kept_among_friendly(scorer, offensive[100:1100]),
         "calm pages flagged": float((scorer(pages)["OFF"] >= 0.5).mean()),
         "span F1": measures.span_f1(classifier, parts["toxic-spans"]),
+        "span F1, marked posts": measures.span_f1(classifier, marked),
         **{f"{x} not English": y for x, y in measures.taken_for_foreign(classifier).items()},
     }
 

@@ -63,7 +63,8 @@ def group_sentences_flagged(scorer: Scorer, split: str) -> dict[str, float]:
 
 
 def read_cases(name: str) -> list[Row]:
-    return list(map(json.loads, (CASES / f"{name}.jsonl").read_text("utf-8").splitlines()))
+    cases = map(json.loads, (CASES / f"{name}.jsonl").read_text("utf-8").splitlines())
+    return [case for case in cases if not case.get("trained_on")]
 
 
 def wrong_cases(scorer: Scorer, cases: list[Row]) -> list[Row]:

@@ -79,6 +79,11 @@ class Backend(ABC):
         return logits, unread
 
     def _pad(self, tokens: Tokens, rows: list[int], lengths: list[int]) -> Batch:
+        if lengths[rows[0]] == lengths[rows[-1]] > 0:  # nothing to pad, as for a single post
+            batch = {
+                name: np.array([x[row] for row in rows], np.int64) for name, x in tokens.items()
+            }
+            return batch | {"attention_mask": np.ones_like(batch["input_ids"])}
         sizes = np.array([lengths[row] for row in rows])
         real = np.arange(max(sizes[-1], 1)) < sizes[:, None]
         batch = {"attention_mask": real.astype(np.int64)}

@@ -120,7 +120,9 @@ class Classifier:
         logits, offsets, token_logits, _ = self._backend.details(text)
         if self._rule.decide(logits[None], None, None)[0].subtask_a == "NOT":
             return blocked
-        offending = np.exp(-np.logaddexp(0, -token_logits)) >= self._span_threshold
+        scores = np.exp(-np.logaddexp(0, -token_logits))
+        # A faint token counts only where nothing in the post is much stronger.
+        offending = scores >= max(self._span_threshold, scores.max(initial=0) / 2)
         return merged(blocked + whole_words(text, compress(offsets, offending)))
 
     def censor(self, text: str, mask: str = "*") -> str:
@@ -148,6 +150,10 @@ class Classifier:
 
         logits, spans = self._logits(texts)
         predictions = self._rule.decide(logits, first, threshold)
+        for text, prediction in zip(texts, predictions, strict=True):
+            # Emoji and numbers alone are in no language.
+            if prediction.english is False and not any(map(str.isalpha, text)):
+                prediction.english = True
         for index, span in spans.items():
             predictions[index].span = span
         for index, reason in skipped.items():

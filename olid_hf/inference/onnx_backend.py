@@ -23,6 +23,8 @@ class OnnxBackend(Backend):
         # Whole batches on threads of our own keep cores busier than splitting each small matrix
         # product does, and leave no thread pool behind for a forked worker to inherit.
         options.intra_op_num_threads = 1
+        # Planning memory pays only when a shape repeats, and posts come in every length.
+        options.enable_mem_pattern = False
         self._path = path = folder / "model.onnx"
         with loading(path):
             graph = _with_outputs(path, DETAILS[1:]) if config.get("any_length") else path

@@ -31,7 +31,7 @@ class OlidConfig(PreTrainedConfig):
         max_tokens: Tokens past this many are not read.
         dropout: Applied before each recurrent layer and before the head.
         any_length: The network reads a post of any length, and says which passage decided.
-        span_threshold: A token offends from this probability up. None if no head marks tokens.
+        span_threshold: No token under this probability offends. None if no head marks tokens.
     """
 
     olid_format_version: int = FORMAT_VERSION

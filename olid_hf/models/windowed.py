@@ -34,7 +34,7 @@ class OlidWindowedConfig(OlidStudentConfig):
     model_type = "olid-windowed"
 
     any_length: bool = True
-    span_threshold: float | None = 0.5
+    span_threshold: float | None = 0.1
     window_step: int = 8
     window_steps: int = 4
     averaged_labels: list[str] = field(default_factory=lambda: ["english"])

@@ -84,9 +84,12 @@ class OutsideTeacher:
         if "OFF" not in self._columns:
             raise OlidError(f"{model} has no label `toxic`. Give one like unitary/toxic-bert.")
         self.model, self.fingerprint = model, public_name(model)
+        self._labellers: dict[Path, Labeller] = {}
 
     def label(self, texts: list[str], cache: Path) -> dict[str, np.ndarray]:
-        scores = expit(Labeller(self.model, cache / Path(self.fingerprint).name).logits(texts))
+        if cache not in self._labellers:  # Each loads the model once.
+            self._labellers[cache] = Labeller(self.model, cache / Path(self.fingerprint).name)
+        scores = expit(self._labellers[cache].logits(texts))
         found = {label: scores[:, column] for label, column in self._columns.items()}
         return found | {"NOT": 1 - found["OFF"]}
 
