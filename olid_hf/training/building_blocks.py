@@ -64,11 +64,11 @@ def folds(subtask: str = "a", seed: int = 0) -> list[tuple[list[int], list[int]]
 
 def ensemble(members: Sequence[PreTrainedModel]) -> PreTrainedModel:
     """One model that gives the members' mean probability. They must share config and tokenizer."""
-    saved = [Path(member.name_or_path, "tokenizer_config.json") for member in members]
+    folders = [Path(member.name_or_path) for member in members if member.name_or_path]
     vocabularies = [
-        AutoTokenizer.from_pretrained(path.parent).get_vocab()
-        for path, member in zip(saved, members, strict=True)
-        if member.name_or_path and path.is_file()
+        AutoTokenizer.from_pretrained(folder).get_vocab()
+        for folder in folders
+        if (folder / "tokenizer_config.json").is_file()
     ]
     if any(vocabulary != vocabularies[0] for vocabulary in vocabularies):
         raise OlidError("The members' tokenizers differ. Train every member with one tokenizer.")

@@ -186,7 +186,7 @@ def test_the_windowed_network():
 
         # Eight tokens every two, until a window has reached the end.
         windows = np.array([judge(start) for start in range(0, max(len(ids) - 6, 1), 2)])
-        discount = np.clip(0.6 * np.log(len(windows) / 2), 0, 2.5)
+        discount = np.clip(np.log(len(windows) / 2), 0, 2.5)
         levels = windows[(windows[:, 1] - windows[:, 0]).argmax(), :7] - discount * np.eye(7)[1]
         categories, english = windows[:, 7:12].max(0) - discount, windows[:, 12].mean()
         return np.hstack([levels, categories, english]), [gates[:, 0] / gates.sum()]

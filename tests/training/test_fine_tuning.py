@@ -95,6 +95,11 @@ def test_the_default_model_gains_a_category_that_a_policy_acts_on(tmp_path):
         for _ in range(30)
     ]
     rows += [{"text": row["text"], "label": "ok"} for row in written_rows(60, seed=1)]
+    rows += [
+        {"text": f"{thanks}, that {verb} it", "label": "ok"}
+        for thanks in ("thanks", "cheers", "great")
+        for verb in ("solved", "did", "mended", "explains")
+    ]
     options = "--category spam --label-map ok=NOT --fits 1"
     fine_tune(write_rows(tmp_path / "spam.csv", rows), run, options)
     assert [path.name for path in run.glob("record-*")] == ["record-spam.json"]
