@@ -32,7 +32,8 @@ def distill(
         typer.Option(help="Where the teachers' outputs are kept; by default in the run's folder."),
     ] = None,
     vectors: Annotated[
-        str | None, typer.Option(help="The encoder whose embeddings the student's start from.")
+        list[str] | None,
+        typer.Option(help="An encoder from whose embeddings the student's are made. Repeatable."),
     ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the posts.")] = None,
     fits: Annotated[
@@ -88,7 +89,8 @@ def distill(
     else:
         recipe = replace(
             STUDENT,
-            vectors=vectors or STUDENT.vectors,
+            vectors=vectors[0] if vectors else STUDENT.vectors,
+            more_vectors=tuple(vectors[1:] if vectors else ()),
             most_unlabelled=most_unlabelled,
             foreign_posts=FOREIGN_POSTS * languages,
             final_fit=final_fit,

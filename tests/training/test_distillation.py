@@ -34,7 +34,8 @@ def folder(olid_dir, corpora_dir, encoder, tmp_path_factory):
     shared = f"distill --teacher {folder}/outside --unlabelled {folder}/posts.txt --fits 1".split()
     shared += [*(f"--corpus={name}" for name in CORPORA), "--cache", folder / "cache"]
     olid_hf(*shared, "--encoder", encoder, "--quick", "--output", folder / "big")
-    small = ["--teacher", folder / "big", "--vectors", encoder, "--languages", "--no-final-fit"]
+    small = ["--teacher", folder / "big", "--languages", "--no-final-fit"]
+    small += ["--vectors", encoder, "--vectors", folder / "outside"]
     olid_hf(*shared, *small, "--output", folder / "small")
     return folder
 

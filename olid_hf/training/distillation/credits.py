@@ -22,13 +22,16 @@ _UNLABELLED = {
 _MODELS = {
     "unitary/toxic-bert": ("Unitary, as detoxify's original model", "Apache 2.0"),
     "sentence-transformers/all-MiniLM-L6-v2": ("Sentence Transformers", "Apache 2.0"),
+    "sentence-transformers/all-mpnet-base-v2": ("Sentence Transformers", "Apache 2.0"),
+    "FacebookAI/roberta-base": ("Liu et al., 2019", "MIT"),
 }
 
 
 def other_sources(recipe: TaughtRecipe, teachers: list[str]) -> list[dict[str, str]]:
     """`teachers` are the pretrained models that the teachers are, or were built on."""
     uses = dict.fromkeys(teachers, "A teacher, or what one was built on")
-    uses.setdefault(public_name(recipe.encoder or recipe.vectors or ""), "Its first weights")
+    for name in (recipe.encoder or recipe.vectors or "", *recipe.more_vectors):
+        uses.setdefault(public_name(name), "Its first weights")
     sources = [(name, *_MODELS.get(name, ("", "Not known")), use) for name, use in uses.items()]
     for path in map(Path, recipe.unlabelled):
         known = _UNLABELLED.get(hashlib.sha256(path.read_bytes()).hexdigest())

@@ -8,6 +8,7 @@ from olid_hf.training.recipes import SMALL_ENCODER, Recipe
 
 @dataclass(frozen=True)
 class TaughtRecipe(Recipe):
+    more_vectors: tuple[str, ...] = ()  # encoders whose embeddings join those of `vectors`
     written_posts: int = 0
     foreign_posts: int = 0
     variations: int = 0  # cropped, spliced and retold posts for the teachers to judge

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from sklearn.preprocessing import normalize
 from transformers import AutoModelForSequenceClassification, PreTrainedModel, set_seed
 
 from olid_hf.corpora.entry import Row
@@ -19,6 +17,8 @@ from olid_hf.heads import CATEGORIES, LANGUAGE, Heads
 from olid_hf.training.cross_validation import gather_folds
 from olid_hf.training.distillation import calibration, passages
 from olid_hf.training.distillation.copies import CALM, marked_text, with_copies
+from olid_hf.training.distillation.grounding import grounded, piece_features
+from olid_hf.training.distillation.recipes import TaughtRecipe
 from olid_hf.training.distillation.span_training import SpanTrainer, encode_marked
 from olid_hf.training.distillation.subwords import piece_texts, train_tokenizer
 from olid_hf.training.distillation.taught_run import FINAL, TaughtRun
@@ -26,31 +26,26 @@ from olid_hf.training.distillation.teachers import OutsideTeacher, Teacher, reco
 from olid_hf.training.examples import Examples
 from olid_hf.training.initial_models import Start
 from olid_hf.training.progress import say
-from olid_hf.training.recipes import Recipe
 from olid_hf.training.records import Job, Outcome
 from olid_hf.training.trainer import OlidTrainer
-from olid_hf.vectors.sources import mean_piece_embeddings
 
 # Random words of another language are seldom rude, but nobody has looked.
 WEIGHT_OF_FOREIGN_CALM = 0.2
 
 
 class StudentStart(Start):
-    """A new vocabulary, whose pieces start at what they mean to a pretrained encoder."""
+    """A new vocabulary, with what its pieces mean to pretrained encoders."""
 
-    def __init__(self, recipe: Recipe, corpus: Corpus, texts: list[str]) -> None:
+    def __init__(self, recipe: TaughtRecipe, corpus: Corpus, texts: list[str]) -> None:
         super().__init__(recipe, corpus)
         assert recipe.vectors
         say("Learning the vocabulary.")
         self.tokenizer = train_tokenizer(texts, recipe.config["vocab_size"])
-        pieces = piece_texts(self.tokenizer)
-        vectors = mean_piece_embeddings(recipe.vectors, pieces, recipe.config["embedding_size"])
-        self.vectors = torch.from_numpy(normalize(vectors))
+        encoders = [recipe.vectors, *recipe.more_vectors]
+        self.features = piece_features(encoders, piece_texts(self.tokenizer))
 
     def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
-        model = self.build(dropout, vocab_size=len(self.tokenizer))
-        model.embeddings.weight.data.copy_(self.vectors)
-        return model
+        return self.build(dropout, vocab_size=len(self.tokenizer))
 
 
 class StudentRun(TaughtRun):
@@ -146,7 +141,9 @@ class StudentRun(TaughtRun):
         model = start.new_model(index, [], recipe.dropout)
         title = "Final student" if index == FINAL else f"Student {index + 1} of {self.job.fits}"
         trainer = SpanTrainer(model, start.tokenizer, recipe, scratch, title, seed, training)
-        trainer.train()
+        assert isinstance(start, StudentStart)
+        with grounded(model, start.features):
+            trainer.train()
         # Scored as it is stored, in 16 bits.
         model.half().float()
         return trainer
