@@ -18,6 +18,7 @@ from tiny import tiny_checkpoint
 from typer.main import get_command
 
 from olid_hf.cli.app import app
+from olid_hf.evaluation.published import CITATIONS
 from olid_hf.publishing.hub import push_checkpoint
 
 ROOT = Path(__file__).parents[1]
@@ -30,7 +31,10 @@ CARDS = [
 SCRIPTS = [*ROOT.glob("dataset_script/*.py"), *ROOT.glob("benchmarks/*.py")]
 
 RUNS = {"runs/a": "ensemble"}
-FILES = {"comments.csv": "id,text\n1,you stupid idiot\n2,what a lovely day\n"}
+FILES = {
+    "comments.csv": "id,text\n1,you stupid idiot\n2,what a lovely day\n",
+    "glove.txt": "you 1 0 0 1\nthey 0 1 0 1\nidiot 0 0 1 1\n",
+}
 
 FENCE = re.compile(r"(?:<!-- tested in (\S+) -->\n)?^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*")
@@ -117,3 +121,11 @@ def test_commands_and_options_exist(page):
     alone = (OPTION.match(code) for code in inline_code(page))
     unknown += [found[0] for found in alone if found and found[0] not in known]
     assert not unknown
+
+
+@pytest.mark.parametrize("citation", CITATIONS.values(), ids=CITATIONS)
+def test_the_readme_and_the_citation_file_cite_each_paper(citation):
+    assert citation.bibtex in (ROOT / "README.md").read_text(encoding="utf-8")
+    listed = (ROOT / "CITATION.cff").read_text(encoding="utf-8")
+    assert citation.title in listed
+    assert f"doi: {citation.doi}" in listed

@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from olid_hf.corpora.folds import FOLDS, Corpus, make_corpus, texts_of
 from olid_hf.corpora.olid import read_split
@@ -64,6 +69,8 @@ def folds(subtask: str = "a", seed: int = 0) -> list[tuple[list[int], list[int]]
 
 def ensemble(members: Sequence[PreTrainedModel]) -> PreTrainedModel:
     """One model that gives the members' mean probability. They must share config and tokenizer."""
+    for member in members:
+        _check_loads_as_itself(member)
     folders = [Path(member.name_or_path) for member in members if member.name_or_path]
     vocabularies = [
         AutoTokenizer.from_pretrained(folder).get_vocab()
@@ -76,6 +83,17 @@ def ensemble(members: Sequence[PreTrainedModel]) -> PreTrainedModel:
         return OlidEnsembleForSequenceClassification.from_members(members)
     except ValueError as error:
         raise OlidError(str(error)) from None
+
+
+def _check_loads_as_itself(member: PreTrainedModel) -> None:
+    """A saved ensemble names its members by their config, so a bare subclass would be lost."""
+    name, config = type(member).__name__, type(member.config)
+    if MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING.get(config, None) is not type(member):
+        raise OlidError(
+            f"Once saved, {name} would not load as itself. Give it a config class with a "
+            "`model_type` of its own, then call `AutoConfig.register` and "
+            "`AutoModelForSequenceClassification.register`."
+        )
 
 
 def _heads(subtask: str) -> Heads:

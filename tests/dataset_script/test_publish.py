@@ -10,7 +10,8 @@ import pytest
 from datasets import load_dataset
 from stand_in_hub import Repo, stand_in_hub
 
-from olid_hf.corpora.builder import CITATION, OlidBuilder
+from olid_hf.corpora.builder import OlidBuilder
+from olid_hf.corpora.citations import OLID_PAPER
 from olid_hf.corpora.olid import read_split
 from olid_hf.heads import LABELS
 
@@ -115,6 +116,6 @@ def test_the_cards_figures_are_the_datas():
         f"hashtag against {share(hashtag, test):.1%}",
         f"{share(reply, train):.1%} start with `@USER` against {share(reply, test):.1%}",
         f"{share(topic, train):.0%} of training tweets contain",
-        " ".join(CITATION.split()),
+        " ".join(OLID_PAPER.bibtex.split()),
     ]:
         assert fact in card

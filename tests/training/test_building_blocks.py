@@ -74,3 +74,10 @@ def test_a_lone_network_stands_for_each_member():
     member = model.member(4)
     assert member is not model
     assert torch.equal(member.head.weight, model.head.weight)
+
+
+def test_a_subclass_that_would_load_as_its_parent_is_refused():
+    parent = tiny_model("student")
+    changed = type("Changed", (type(parent),), {})(parent.config)
+    with pytest.raises(OlidError, match="Changed would not load as itself"):
+        olid_hf.ensemble([changed])
