@@ -6,6 +6,10 @@ from olid_hf.evaluation.published import by_level
 TEST = {"default": by_level(0.80, 0.70, 0.61), "bert": by_level(0.80)}
 WINNERS_2019 = by_level(0.829, 0.755, 0.660)
 
+# Macro-F1 on OffensEval 2020's test sets. Safaya et al. did not report Danish.
+BY_LANGUAGE = {"ar": 0.85, "da": 0.75, "el": 0.81, "tr": 0.78}
+MULTILINGUAL_BERT = {"ar": 0.808, "el": 0.807, "tr": 0.774}
+
 # How far under a paper's cross-validation a reproduction may fall.
 TOLERANCE = 0.01
 PAPER_1_PREPROCESSING_GAIN = 0.0312

@@ -22,6 +22,8 @@ def describe(record: dict[str, Any]) -> str:
     else:
         measure, results = "held-out ROC AUC", record["cv"]["per_label"]
         figures = {label: scores["roc_auc"] for label, scores in results.items()}
+    by_language = (record["test"] or record["cv"]).get("by_language", {})
+    figures |= {code: scores["macro_f1"] for code, scores in by_language.items()}
     parts = [f"{name} {decimal(x)}" for name, x in figures.items()]
     title = title_of(record["subtask"])
     warning = " (a quick run: these figures mean nothing)" if record["quick"] else ""

@@ -56,7 +56,11 @@ def train(
         ),
     ] = None,
     encoder: Annotated[
-        str | None, panel_option(_MODEL, "bert and hierarchical: a Hub id or folder.")
+        str | None, panel_option(_MODEL, "bert, hierarchical, multilingual: a Hub id or folder.")
+    ] = None,
+    layers: Annotated[
+        int | None,
+        panel_option(_MODEL, "hierarchical, multilingual: keep this many encoder layers.", min=1),
     ] = None,
     lexicon: Annotated[
         Path | None, panel_option(_MODEL, "The lexicon recipes: one word on each line.", **_FILE)
@@ -72,7 +76,7 @@ def train(
         bool, panel_option(_MODEL, "Paper 1's recipes: its own LSTM cell.", "--peephole")
     ] = False,
     balance: Annotated[
-        Literal["none", "weights", "oversample"] | None,
+        Literal["none", "weights", "oversample", "undersample"] | None,
         panel_option(_TRAINING, "Favour rare classes while training."),
     ] = None,
     rehearsal: Annotated[
@@ -134,6 +138,7 @@ def train(
         chosen,
         vectors=vectors,
         encoder=encoder,
+        encoder_layers=layers,
         lexicon_file=str(lexicon) if lexicon else None,
         start_from=start_from,
         unlabelled=tuple(map(str, unlabelled)) if unlabelled else None,

@@ -6,6 +6,7 @@ from typing import Any
 import datasets
 
 from olid_hf.corpora import offenseval, olid
+from olid_hf.corpora.citations import OLID_PAPER
 from olid_hf.corpora.entry import Entry
 from olid_hf.errors import OlidError
 from olid_hf.heads import LABELS, LEAVES, LEVELS, QUESTIONS
@@ -16,15 +17,6 @@ LANGUAGES = {entry.name: entry for entry in offenseval.ENTRIES}
 
 # Raise this when the rows or features change, so that no cache outlives them.
 VERSION = datasets.Version("1.0.0")
-
-CITATION = """\
-@inproceedings{zampieri2019olid,
-  title={Predicting the Type and Target of Offensive Posts in Social Media},
-  author={Zampieri, Marcos and Malmasi, Shervin and Nakov, Preslav and Rosenthal, Sara
-          and Farra, Noura and Kumar, Ritesh},
-  booktitle={Proceedings of NAACL},
-  year={2019}
-}"""
 
 
 class OlidBuilder(datasets.GeneratorBasedBuilder):
@@ -73,7 +65,7 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
         string = datasets.Value("string")
         return datasets.DatasetInfo(
             description=f"Posts labelled for offence by OLID's scheme. {self.config.description}",
-            citation=CITATION,
+            citation=OLID_PAPER.bibtex,
             homepage="https://arxiv.org/abs/1902.09666",
             features=datasets.Features({"id": string, "text": string, **labels}),
         )

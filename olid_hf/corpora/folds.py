@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from olid_hf.corpora.catalogue import CORPORA
 from olid_hf.corpora.entry import Row
 from olid_hf.corpora.labels import class_ids, given_probabilities
 from olid_hf.corpora.pooling import text_hash
@@ -40,6 +41,11 @@ class Corpus:
     @property
     def is_pooled(self) -> bool:
         return "corpus" in self.rows[0]
+
+    @property
+    def languages(self) -> list[str]:
+        """Empty for a user's own file, of whose language nothing is known."""
+        return sorted({CORPORA[name].language for name in self.sources})
 
     def split(self, fold: int) -> tuple[list[Row], list[Row]]:
         """The rows to train on, and the rows held out."""

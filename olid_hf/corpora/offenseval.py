@@ -101,3 +101,4 @@ ENTRIES = (
         },
     ),
 )
+LANGUAGES = {entry.language: entry.name.title() for entry in ENTRIES} | {"en": "English"}

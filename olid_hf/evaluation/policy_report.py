@@ -97,7 +97,7 @@ def _fit(
             "A policy's thresholds need posts both with and without a label: OFF, or one of the "
             "model's categories. Label some of each."
         )
-    base = base.for_model(classifier.heads)
+    base = base.for_model(classifier.heads, classifier.languages)
     offensive = fitted.pop(OFFENSIVE, base.offensive)
     return replace(base, offensive=offensive, categories={**base.categories, **fitted}), choices
 

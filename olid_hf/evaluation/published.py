@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from olid_hf.corpora.citations import OLID_PAPER, SEMEVAL, TASK_PAPER, Citation
+
 
 @dataclass(frozen=True)
 class PaperResult:
@@ -16,7 +18,7 @@ class PaperResult:
 @dataclass(frozen=True)
 class Paper:
     system: str
-    citation: str
+    citation: Citation
     results: tuple[PaperResult, ...]
 
 
@@ -45,31 +47,33 @@ PAPER_2 = (
     PaperResult("stacked-bilstm", "c", 0.4769, 0.7118, 0.4588, 0.6432),
 )
 
-_SEMEVAL = "Proceedings of the 13th International Workshop on Semantic Evaluation"
-_ORGANISERS = (
-    "Marcos Zampieri, Shervin Malmasi, Preslav Nakov, Sara Rosenthal, Noura Farra and Ritesh Kumar"
-)
-OLID_CITATION = (
-    f"{_ORGANISERS}. 2019. Predicting the Type and Target of Offensive Posts in Social Media. In "
-    "Proceedings of NAACL-HLT 2019, pages 1415–1420. https://doi.org/10.18653/v1/N19-1144"
-)
-TASK_CITATION = (
-    f"{_ORGANISERS}. 2019. SemEval-2019 Task 6: Identifying and Categorizing Offensive Language in "
-    f"Social Media (OffensEval). In {_SEMEVAL}, pages 75–86. https://doi.org/10.18653/v1/S19-2010"
-)
 PAPERS = {
     "Paper 1": Paper(
         "residual BiLSTM with double attention",
-        "Yaojie Zhang, Bing Xu and Tiejun Zhao. 2019. CN-HIT-MI.T at SemEval-2019 Task 6: "
-        "Offensive Language Identification Based on BiLSTM with Double Attention. "
-        f"In {_SEMEVAL}, pages 564–570. https://doi.org/10.18653/v1/S19-2101",
+        Citation(
+            "zhang2019double",
+            ("Yaojie Zhang", "Bing Xu", "Tiejun Zhao"),
+            "CN-HIT-MI.T at SemEval-2019 Task 6: Offensive Language Identification Based on BiLSTM "
+            "with Double Attention",
+            SEMEVAL,
+            (564, 570),
+            "10.18653/v1/S19-2101",
+        ),
         PAPER_1,
     ),
     "Paper 2": Paper(
         "one network for each level",
-        "Prashant Kapil, Asif Ekbal and Dipankar Das. 2019. NLP at SemEval-2019 Task 6: "
-        "Detecting Offensive language using Neural Networks. "
-        f"In {_SEMEVAL}, pages 587–592. https://doi.org/10.18653/v1/S19-2105",
+        Citation(
+            "kapil2019detecting",
+            ("Prashant Kapil", "Asif Ekbal", "Dipankar Das"),
+            "NLP at SemEval-2019 Task 6: Detecting Offensive language using Neural Networks",
+            SEMEVAL,
+            (587, 592),
+            "10.18653/v1/S19-2105",
+        ),
         PAPER_2,
     ),
+}
+CITATIONS = {"OLID": OLID_PAPER, "The task": TASK_PAPER} | {
+    name: paper.citation for name, paper in PAPERS.items()
 }

@@ -79,10 +79,18 @@ def is_pooled(record: Record) -> bool:
 
 
 def includes_olid(record: Record) -> bool:
-    """Then its test set is OLID's."""
     return is_olid(record) or (
         is_pooled(record) and any(one["name"] == olid.ENTRY.name for one in record["corpora"])
     )
+
+
+def is_multilingual(record: Record) -> bool:
+    """Then its scores pool several languages, and `by_language` parts them."""
+    return "by_language" in record["cv"]
+
+
+def is_tested_on_olid(record: Record) -> bool:
+    return includes_olid(record) and len({one["language"] for one in record["corpora"]}) == 1
 
 
 def has_every_fold(record: Record) -> bool:

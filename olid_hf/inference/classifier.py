@@ -47,7 +47,8 @@ class Classifier:
         self._files = sorted((f.name, f.stat().st_mtime_ns) for f in folder.glob("model.*"))
         self._rule = DecisionRule(Heads.of(config))
         self._span_threshold = config.get("span_threshold")
-        self._policy = policy and policy.for_model(self.heads)
+        self._languages = tuple(config.get("languages") or ["en"])
+        self._policy = policy and policy.for_model(self.heads, self.languages)
         self._backend = _open_backend(folder, config)
         tokenizer = self._backend.rust_tokenizer
         self._screen = Screen(self._policy or Policy(), tokenizer.normalizer if tokenizer else None)
@@ -66,6 +67,11 @@ class Classifier:
     def categories(self) -> tuple[str, ...]:
         """The keys of its predictions' `categories`."""
         return self._rule.categories
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """The codes of the languages that it reads: English, unless its checkpoint lists others."""
+        return self._languages
 
     @property
     def heads(self) -> Heads:

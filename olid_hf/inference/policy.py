@@ -92,7 +92,7 @@ class Policy:
         """The text of a file that `from_file` reads back, with a comment on every setting."""
         return commented_toml(self)
 
-    def for_model(self, heads: Heads) -> "Policy":
+    def for_model(self, heads: Heads, languages: Sequence[str] = ("en",)) -> "Policy":
         """This policy, once it is known that a model with these heads answers all that it asks."""
         known = [label for label in heads.independent_labels if label not in LANGUAGE.labels]
         if self.offensive != Thresholds() and "OFF" not in heads.labels:
@@ -114,7 +114,8 @@ class Policy:
                     f"The policy names the category {name!r}, which this model lacks. It has "
                     f"{', '.join(known) or 'none'}. Take it out, or use a model that has it."
                 )
-        if self.review_other_languages and LANGUAGE not in heads:
+        # A model of other languages never says that a post is not English, so the rule is idle.
+        if self.review_other_languages and LANGUAGE not in heads and [*languages] == ["en"]:
             raise OlidError(
                 "The policy sets review_other_languages, but this model cannot tell languages "
                 "apart. Set it to false, or use the default model."

@@ -32,6 +32,7 @@ class OlidConfig(PreTrainedConfig):
         dropout: Applied before each recurrent layer and before the head.
         any_length: The network reads a post of any length, and says which passage decided.
         span_threshold: No token under this probability offends. None if no head marks tokens.
+        languages: ISO 639-1 codes of the languages that it learned. None if they are not known.
     """
 
     olid_format_version: int = FORMAT_VERSION
@@ -43,6 +44,7 @@ class OlidConfig(PreTrainedConfig):
     dropout: float = 0.3
     any_length: bool = False
     span_threshold: float | None = None
+    languages: list[str] | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         id2label, num_labels = self.id2label, kwargs.pop("num_labels", None)

@@ -14,6 +14,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from olid_hf import heads
+from olid_hf.corpora.offenseval import LANGUAGES
 from olid_hf.evaluation import saved_records
 from olid_hf.publishing import formats, markdown
 
@@ -36,7 +37,7 @@ def _environment(folder: Path) -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(LEVELS=heads.LEVELS, as_table=markdown.table)
+    environment.globals.update(LEVELS=heads.LEVELS, LANGUAGES=LANGUAGES, as_table=markdown.table)
     environment.filters.update(
         safe=markdown.Markup,
         table=_table,
@@ -56,6 +57,8 @@ def _environment(folder: Path) -> Environment:
         student=saved_records.is_student,
         olid=saved_records.is_olid,
         pooled=saved_records.is_pooled,
+        multilingual=saved_records.is_multilingual,
+        tested_on_olid=saved_records.is_tested_on_olid,
     )
     return environment
 

@@ -15,7 +15,10 @@ from olid_hf.publishing.rendering import TEMPLATES, render
 RESULTS_PAGE = Path("docs", "results.md")
 _SIGNATURE = b"`olid-hf reproduce` writes this page"
 # TF-IDF and the teachers' vote are scored, but make no checkpoint.
-_WEIGHTS: dict[str, Weights] = {"default": "built in", "tfidf": None, "teacher": None}
+_WEIGHTS: dict[str, Weights] = {
+    "default": "built in",
+    **dict.fromkeys(("tfidf", "multilingual-tfidf", "teacher")),
+}
 # The rows of the confusion picture: the system shown for each level.
 _PICTURED = (
     *(dict.fromkeys(LEVELS, name) for name in ("default", "bert", "double-attention")),

@@ -1,6 +1,7 @@
 """TF-IDF with logistic regression, on the same folds and decision rule as the networks."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from tqdm.auto import trange
 
 from olid_hf.corpora.folds import texts_of
 from olid_hf.corpora.labels import class_ids
-from olid_hf.training.recipes import Recipe
+from olid_hf.training.recipes import RECIPES, Recipe
 from olid_hf.training.records import Job, Outcome, Record, write_records
 
 TFIDF = Recipe(
@@ -19,6 +20,13 @@ TFIDF = Recipe(
     "TF-IDF of words and character n-grams, with logistic regression",
     "tfidf",
     config={"word_ngrams": (1, 2), "character_ngrams": (2, 5), "C": 1.0},
+)
+MULTILINGUAL_TFIDF = replace(
+    TFIDF,
+    name="multilingual-tfidf",
+    description="TF-IDF of character n-grams with logistic regression, for five languages at once",
+    config={"character_ngrams": (2, 5), "C": 3.0},
+    corpora=RECIPES["multilingual"].corpora,
 )
 
 
@@ -29,13 +37,11 @@ def run_tfidf(job: Job, output: Path) -> dict[str, Record]:
     for fold in trange(job.fits, desc="TF-IDF folds"):
         rows, scored = corpus.split(fold)
         features = make_union(
-            TfidfVectorizer(ngram_range=config["word_ngrams"], min_df=2, sublinear_tf=True),
-            TfidfVectorizer(
-                analyzer="char_wb",
-                ngram_range=config["character_ngrams"],
-                min_df=2,
-                sublinear_tf=True,
-            ),
+            *(
+                TfidfVectorizer(analyzer=unit, ngram_range=config[key], min_df=2, sublinear_tf=True)
+                for key, unit in (("word_ngrams", "word"), ("character_ngrams", "char_wb"))
+                if key in config
+            )
         )
         model = make_pipeline(features, LogisticRegression(C=config["C"], max_iter=1000))
         model.fit(texts_of(rows), class_ids(rows, head))

@@ -44,6 +44,8 @@ class Run:
             return records
         outcome, model = self._outcome(fits), self._combine(fits)
         add_class_offsets(model, class_offsets(job.corpus, outcome))
+        known = getattr(model.config, "languages", None) or []
+        model.config.languages = sorted({*known, *job.corpus.languages}) or None
         provenance = read_json(fits[-1] / "provenance.json")
         if job.recipe.search:
             provenance["search"] = self.search_results

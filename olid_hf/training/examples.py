@@ -82,3 +82,12 @@ def oversample(rows: list[Row], heads: Heads, seed: int) -> list[Row]:
         for index, count in enumerate(counts)
     ]
     return rows + [rows[index] for index in np.concatenate(repeats)]
+
+
+def undersample(rows: list[Row], heads: Heads, seed: int) -> list[Row]:
+    """Drop rows of the commonest class at random, down to twice as many as the next has."""
+    classes = strata(rows, heads)
+    counts = np.bincount(classes)
+    commonest = np.random.default_rng(seed).permutation(np.flatnonzero(classes == counts.argmax()))
+    dropped = set(commonest[2 * np.sort(counts)[-2:][0] :].tolist())
+    return [row for index, row in enumerate(rows) if index not in dropped]

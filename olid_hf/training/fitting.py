@@ -10,7 +10,7 @@ from olid_hf.corpora.folds import Row, set_aside
 from olid_hf.corpora.labels import given_probabilities
 from olid_hf.generated.counterfactuals import counterfactual_rows
 from olid_hf.heads import Heads
-from olid_hf.training.examples import Examples, class_weights, oversample
+from olid_hf.training.examples import Examples, class_weights, oversample, undersample
 from olid_hf.training.initial_models import Start
 from olid_hf.training.recipes import Recipe
 from olid_hf.training.trainer import OlidTrainer
@@ -40,6 +40,8 @@ def prepare_fit(
     weights = class_weights(given_probabilities(rows, heads), heads)
     if recipe.balance == "oversample":
         rows = oversample(rows, asked, seed)
+    if recipe.balance == "undersample":
+        rows = undersample(rows, asked, seed)
     if recipe.counterfactuals and "a" in asked.names:
         rows = rows + counterfactual_rows(recipe.counterfactuals, seed)
     training = Examples(start.inputs(rows), given_probabilities(rows, heads))

@@ -29,7 +29,7 @@ from olid_hf.models.integrity import FORMAT_VERSION
 from olid_hf.models.tagging import tag_names
 from olid_hf.models.word_tokenizer import OlidWordTokenizer
 from olid_hf.training.examples import encode
-from olid_hf.training.normalizer import tweet_normalizer
+from olid_hf.training.normalizer import multilingual_normalizer, tweet_normalizer
 from olid_hf.training.papers.lexicon import learn_lexicon, read_lexicon
 from olid_hf.training.progress import say
 from olid_hf.training.recipes import Recipe
@@ -148,8 +148,10 @@ class HierarchicalStart(Start):
     def __init__(self, recipe: Recipe, corpus: Corpus, encoder: str) -> None:
         super().__init__(recipe, corpus)
         self.encoder, own = load_encoder(encoder)
+        if recipe.encoder_layers and recipe.encoder_layers < self.encoder.config.num_hidden_layers:
+            self.encoder, _ = load_encoder(encoder, num_hidden_layers=recipe.encoder_layers)
         self.positions = _positions(self.encoder, own)
-        self.tokenizer = tweet_tokenizer(own, recipe.max_tokens)
+        self.tokenizer = tweet_tokenizer(own, recipe)
 
     def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
         config = copy.deepcopy(self.encoder.config)
@@ -236,11 +238,12 @@ def start_of(recipe: Recipe, corpus: Corpus, adapted_encoder: str | None = None)
     return HierarchicalStart(recipe, corpus, adapted_encoder or recipe.encoder)
 
 
-def tweet_tokenizer(own: PreTrainedTokenizerBase, max_tokens: int) -> PreTrainedTokenizerFast:
+def tweet_tokenizer(own: PreTrainedTokenizerBase, recipe: Recipe) -> PreTrainedTokenizerFast:
     """An encoder's tokenizer, behind our normalisation."""
-    tokenizer = _as_plain_file(own, max_tokens)
+    tokenizer = _as_plain_file(own, recipe.max_tokens)
     backend = tokenizer.backend_tokenizer
-    steps = [tweet_normalizer(lowercase=False), backend.normalizer]
+    ours = multilingual_normalizer() if recipe.many_languages else tweet_normalizer(lowercase=False)
+    steps = [ours, backend.normalizer]
     backend.normalizer = normalizers.Sequence([step for step in steps if step is not None])
     return tokenizer
 

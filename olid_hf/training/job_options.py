@@ -21,6 +21,7 @@ QUICK_SHARE = 25  # a quick run takes one OLID row in this many
 _APPLIES = {
     "vectors": ("--vectors", lambda recipe: recipe.vectors),
     "encoder": ("--encoder", lambda recipe: recipe.encoder),
+    "encoder_layers": ("--layers", lambda recipe: recipe.architecture == "olid-hierarchical"),
     "lexicon_file": ("--lexicon", lambda recipe: recipe.config.get("lexicon")),
     "start_from": ("--start-from", lambda recipe: recipe.start_from),
     "rehearsal": ("--rehearsal", lambda recipe: recipe.start_from),
@@ -54,9 +55,10 @@ def make_job(
     command: str | None = None,
     corpora: Sequence[str] = (),
 ) -> Job:
-    """A job on OLID, on the named `corpora`, or on `own_rows`: a file's name and its rows."""
+    """A job on the recipe's corpora, on those named, or on `own_rows`: a file's name and rows."""
     if own_rows and corpora:
         raise OlidError("Give --input or --corpus, not both.")
+    corpora = corpora or (() if own_rows else recipe.corpora)
     entries = [] if own_rows else [*map(find_corpus, corpora or ["olid"])]
     sources = tuple(dict.fromkeys(entry.name for entry in entries))
     if corpora:
@@ -64,7 +66,7 @@ def make_job(
     else:
         name, train = own_rows or ("OLID", read_split("train"))
     tested = [CORPORA[source] for source in sources if test and "test" in CORPORA[source].splits]
-    test_rows = [row for entry in tested for row in entry.rows("test")]
+    test_rows = [row | {"corpus": entry.name} for entry in tested for row in entry.rows("test")]
     heads = subtask if isinstance(subtask, Heads) else _heads(subtask, entries)
     if own_rows:
         _check_categories(name, train, heads)

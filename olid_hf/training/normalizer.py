@@ -39,6 +39,8 @@ _GAPS = (
     rf"</?(?i:{_BLOCK_TAGS}){_ATTRIBUTES}>|&(?:nbsp|hellip|[mn]dash|#[xX]?\h{{1,6}});"
     rf"|[hH][tT][tT][pP][sS]?://{_ADDRESS}|[wW](?<!\w.)[wW][wW]\.{_ADDRESS}"
 )
+# What OffensEval's files have for a handle, a link and a line break, and a hashtag's own marks.
+_PLACEHOLDERS = r"@USER\b|\bURL\b|<LF>|[#_]"
 _LETTER_CODES = [
     rf"(?:0*(?:{code}|{code - 32})|[xX]0*(?i:{code:x}|{code - 32:x}));"
     for code in map(ord, string.ascii_lowercase)
@@ -90,16 +92,25 @@ def tweet_normalizer(lowercase: bool) -> Normalizer:
         rf"|(?<=[a-zA-Z] {alike}{{1,6}})(?={alike}{{0,5}}\b)"
     )
     stand_ins = rf"(?:{alike}(?:{among_latin})|{_INSIDE_A_WORD}|[{_JOINS_FORWARDS}])\K"
-    # The space goes first: a step that deletes a text's first character shifts offsets.
-    steps = [Prepend(" "), *(_replace(*entity) for entity in _ENTITIES.items())]
-    steps += [_replace(_UNSEEN, ""), _replace(_GAPS, " ")]
-    # Only now, since an escaped tag is text that a reader sees.
-    steps += [_replace("&lt;", "<"), _replace("&gt;", ">")]
+    steps = _rendering()
     steps += [_replace(stand_ins, _STAND_IN), Precompiled(_character_map(lowercase))]
     steps.append(_replace("@", " @ "))
     if lowercase:
         return Sequence([*steps, _replace(_SURPLUS, "")])
     return Sequence([*steps, _replace(_CAPITAL_IN_HASHTAG, " "), _replace(_SURPLUS, ""), Strip()])
+
+
+def multilingual_normalizer() -> Normalizer:
+    """For an encoder of many languages. No letter changes, since accents and case carry meaning."""
+    return Sequence([*_rendering(), _replace(_PLACEHOLDERS, " "), _replace(" +", " "), Strip()])
+
+
+def _rendering() -> list[Normalizer]:
+    # The space goes first: a step that deletes a text's first character shifts offsets.
+    steps = [Prepend(" "), *(_replace(*entity) for entity in _ENTITIES.items())]
+    steps += [_replace(_UNSEEN, ""), _replace(_GAPS, " ")]
+    # Only now, since an escaped tag is text that a reader sees.
+    return [*steps, _replace("&lt;", "<"), _replace("&gt;", ">")]
 
 
 def emoji_name(character: str) -> str:

@@ -47,7 +47,7 @@ def pretrain(job: Job, folder: RunFolder) -> str:
             train_sampling_strategy="group_by_length",
             gradient_accumulation_steps=parts,
         )
-        tokenizer = tweet_tokenizer(own_tokenizer, recipe.max_tokens)
+        tokenizer = tweet_tokenizer(own_tokenizer, recipe)
         collator = DataCollatorForLanguageModeling(tokenizer)
         trainer = Trainer(model, arguments, collator, train_dataset=encode(tokenizer, texts))
         show_progress_as(trainer, "Pretraining")

@@ -25,6 +25,9 @@ class Recipe:
     emoji_vectors: bool = False
     lexicon_file: str | None = None
     encoder: str | None = None
+    encoder_layers: int | None = None  # keep only this many of its lowest layers
+    many_languages: bool = False  # keep every letter, and train only the embeddings in use
+    corpora: tuple[str, ...] = ()  # in place of OLID alone
     start_from: str | None = None
     unlabelled: tuple[str, ...] = ()  # files of text for further pretraining or distillation
     pretraining_epochs: int = 0
@@ -39,7 +42,7 @@ class Recipe:
     batch_size: int = 64
     epochs: int = 40
     patience: int = 0  # epochs without a better loss before stopping; 0 never stops early
-    balance: str = "none"  # or "weights", or "oversample"
+    balance: str = "none"  # or "weights", "oversample" or "undersample"
     search: bool = False  # let a grid search choose the batch size, dropout and epochs
 
 
@@ -146,6 +149,21 @@ RECIPES = {
             counterfactuals=3000,
             learning_rate=6e-5,
             epochs=3,
+        ),
+        Recipe(
+            "multilingual",
+            "One multilingual encoder for Arabic, Danish, English, Greek and Turkish",
+            "olid-hierarchical",
+            encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+            encoder_layers=8,
+            many_languages=True,
+            corpora=("olid", "arabic", "danish", "greek", "turkish"),
+            learning_rate=1.5e-4,
+            schedule="linear",
+            weight_decay=0.01,
+            batch_size=32,
+            epochs=2,
+            balance="undersample",
         ),
         Recipe(
             "fine-tune",

@@ -15,7 +15,8 @@ import torch
 
 from olid_hf import DEFAULT_MODEL, __version__
 from olid_hf.corpora.catalogue import CORPORA
-from olid_hf.corpora.folds import Corpus
+from olid_hf.corpora.entry import Row
+from olid_hf.corpora.folds import Corpus, take
 from olid_hf.corpora.labels import class_ids, given_probabilities
 from olid_hf.evaluation.figures import save_confusion
 from olid_hf.evaluation.label_scores import score_label
@@ -116,15 +117,21 @@ def _exclusive_results(job: Job, outcome: Outcome, head: Head, folder: Path) -> 
     folds = corpus.folds[rows]
     decisions = cross_fitted_decisions(probabilities, true, folds)
     cv = _scores(true, decisions, head)
+    cv["macro_f1_without_offsets"] = macro_f1(true, probabilities.argmax(1), len(labels))
     cv["fold_macro_f1"] = [
         macro_f1(true[folds == fold], decisions[folds == fold], len(labels))
         for fold in np.unique(folds)
     ]
-    test, gold = None, class_ids(corpus.test_rows, head)
-    if (gold != NO_LABEL).any():
-        voted = outcome.test[:, corpus.heads.columns[head.name]]
+    cv |= _by_language(corpus, [corpus.rows[row] for row in rows], decisions, head)
+    test, applies = None, class_ids(corpus.test_rows, head) != NO_LABEL
+    if applies.any():
+        tested = take(corpus.test_rows, applies)
+        voted = outcome.test[applies, corpus.heads.columns[head.name]]
         decided = decide(voted, tune_offsets(probabilities, true))
-        test = _scores(gold[gold != NO_LABEL], decided[gold != NO_LABEL], head)
+        test = _scores(class_ids(tested, head), decided, head)
+        plain = macro_f1(class_ids(tested, head), voted.argmax(1), len(labels))
+        test["macro_f1_without_offsets"] = plain
+        test |= _by_language(corpus, tested, decided, head)
 
     path = folder / f"out-of-fold-{head.name}.csv"
     with staged(path) as draft, draft.open("w", encoding="utf-8") as file:
@@ -163,6 +170,15 @@ def _scores(true: np.ndarray, decisions: np.ndarray, head: Head) -> dict[str, An
     scores = score(true, decisions, head.labels).to_dict()
     separator = "" if len(head.labels) <= 10 else " "
     return scores | {"predictions": separator.join(map(str, decisions))}
+
+
+def _by_language(corpus: Corpus, rows: list[Row], decisions: np.ndarray, head: Head) -> Record:
+    if len(corpus.languages) < 2:
+        return {}
+    true, languages = class_ids(rows, head), np.array([CORPORA[x["corpus"]].language for x in rows])
+    parts = {code: languages == code for code in corpus.languages if code in languages}
+    scores = {code: score(true[own], decisions[own], head.labels) for code, own in parts.items()}
+    return {"by_language": {code: one.to_dict() for code, one in scores.items()}}
 
 
 def _header(job: Job, head: Head, seconds: float) -> Record:

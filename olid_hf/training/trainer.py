@@ -24,6 +24,7 @@ from olid_hf.models import losses
 from olid_hf.training.examples import Examples, collate
 from olid_hf.training.progress import show_progress_as
 from olid_hf.training.recipes import Recipe
+from olid_hf.training.seen_rows import only_seen_rows
 
 
 def stepped_rate(initial: float, epoch: int) -> float:
@@ -85,7 +86,7 @@ class OlidTrainer(Trainer):
         training: Examples | None = None,
         stopping: Examples | None = None,
     ) -> None:
-        self.recipe = recipe
+        self.recipe, self.pad_id = recipe, tokenizer.pad_token_id
         self.heads = Heads.of(model.config)
         keep_best = {
             "eval_strategy": "epoch",
@@ -106,7 +107,7 @@ class OlidTrainer(Trainer):
         super().__init__(
             model,
             arguments,
-            data_collator=partial(collate, pad_id=tokenizer.pad_token_id),
+            data_collator=partial(collate, pad_id=self.pad_id),
             train_dataset=training,
             eval_dataset=stopping,
             compute_metrics=self._first_head_macro_f1,
@@ -114,6 +115,12 @@ class OlidTrainer(Trainer):
         )
         self.model_accepts_loss_kwargs = False
         show_progress_as(self, title)
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.recipe.many_languages:
+            return super().train(*args, **kwargs)
+        with only_seen_rows(self.model, self.train_dataset, self.pad_id):
+            return super().train(*args, **kwargs)
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
         # Not Trainer's own switch, which would also round the predictions that get scored.

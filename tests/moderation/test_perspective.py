@@ -91,7 +91,7 @@ def test_what_other_clients_write_is_taken(address, empty):
         ("a" * 2**20, {}, "COMMENT_TOO_LONG", "bytes"),
         ("a", {"attributes": {}}, "NO_REQUESTED_ATTRIBUTES", "requestedAttributes"),
         ("a", {"languages": ["fr"]}, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", "fr"),
-        ("bonjour", {}, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", "English only"),
+        ("bonjour", {}, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", "This model reads: en."),
         ("a", {"attributes": {"FLIRTATION": {}}}, "INVALID_REQUEST", "FLIRTATION"),
         ("a", {"attributes": {"INSULT": {"scoreType": "RAW"}}}, "INVALID_REQUEST", "scoreType"),
         ("a", {"comment": {"text": "a", "type": "HTML"}}, "INVALID_REQUEST", "PLAIN_TEXT"),

@@ -27,13 +27,14 @@ def test_a_record_is_filed_once_and_repeats_the_committed_one(olid_dir, tmp_path
     assert "0 of 1 experiments to run" in olid_hf(*command)
 
 
-def test_every_experiment_has_a_record_made_with_todays_recipe(olid_dir):
+def test_every_experiment_has_a_record_made_with_todays_recipe(olid_dir, corpora_dir):
     corpora = {level: make_job(EXPERIMENTS[0][0], level).corpus for level in "abc"}
     for recipe, level in EXPERIMENTS:
         record = read_json(record_path(ROOT, (recipe, level)))
         assert not record["quick"]
-        assert record["data"] == corpora[level].description
-        if recipe.name != "tfidf":
+        corpus = make_job(recipe, level).corpus if recipe.corpora else corpora[level]
+        assert record["data"] == corpus.description
+        if recipe.architecture != "tfidf":
             for name in ("config", "dropout", "learning_rate", "batch_size", "epochs", "balance"):
                 assert record["settings"][name] == getattr(recipe, name), (recipe.name, name)
 

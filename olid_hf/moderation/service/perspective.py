@@ -57,7 +57,7 @@ class InvalidRequest(HTTPException):
 
 def routes(scorer: Scorer) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    known = attributes_of(scorer.classifier)
+    known, read = attributes_of(scorer.classifier), scorer.classifier.languages
 
     @router.post(ANALYZE)
     async def analyze(request: Request) -> Response:
@@ -65,12 +65,14 @@ def routes(scorer: Scorer) -> APIRouter:
         text = _checked_text(question, known)
         parts = _sentences(text) if question.span_annotations else [text]
         whole, *own = await scorer.predict([text, *parts] if len(parts) > 1 else [text])
-        detected = ["und" if whole.english is False else "en"]
+        # A model of several languages scores a post without knowing which of them it is in.
+        detected = ["und" if whole.english is False or len(read) > 1 else read[0]]
         languages = question.languages or detected
-        if not any(code.lower().partition("-")[0] == "en" for code in languages):
+        is_read = any(code.lower().partition("-")[0] in read for code in languages)
+        if not is_read and (question.languages or len(read) == 1):
             raise InvalidRequest(
                 f"Attribute {next(iter(question.requested_attributes))} does not support request "
-                f"languages: {', '.join(languages):.100}. This model reads English only.",
+                f"languages: {', '.join(languages):.100}. This model reads: {', '.join(read)}.",
                 "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
             )
 

@@ -9,9 +9,9 @@ from olid_hf.evaluation.saved_records import (
     Record,
     Run,
     any_head,
-    includes_olid,
     is_olid,
     is_pooled,
+    is_tested_on_olid,
 )
 from olid_hf.evaluation.text_table import printable
 from olid_hf.heads import column_of
@@ -57,7 +57,7 @@ def _results(record: Record) -> Iterator[EvalResult]:
     for part, split in (("cv", held_out), ("test", "test")):
         if record["quick"] or not record[part]:
             continue
-        on_olid = includes_olid(record) if part == "test" else is_olid(record)
+        on_olid = is_tested_on_olid(record) if part == "test" else is_olid(record)
         for kind, name, value in _metrics(record[part]):
             yield EvalResult(
                 task_type="text-classification",

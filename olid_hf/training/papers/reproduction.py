@@ -7,7 +7,7 @@ from pathlib import Path
 
 from olid_hf.errors import OlidError
 from olid_hf.saving import write_json
-from olid_hf.training.baseline import TFIDF, run_tfidf
+from olid_hf.training.baseline import MULTILINGUAL_TFIDF, TFIDF, run_tfidf
 from olid_hf.training.cross_validation import Run
 from olid_hf.training.job_options import make_job
 from olid_hf.training.recipes import RECIPES, Recipe
@@ -59,6 +59,8 @@ _LEVELS_OF = [
     ),
     (replace(_variant("stacked-bilstm", "searched", "settings by grid search"), search=True), "c"),
     (RECIPES["bert"], "abc"),
+    (MULTILINGUAL_TFIDF, "a"),
+    (RECIPES["multilingual"], "a"),
 ]
 EXPERIMENTS: list[Experiment] = [
     (recipe, level) for recipe, levels in _LEVELS_OF for level in levels
@@ -100,7 +102,8 @@ def run_experiment(
     command += ["--fits", str(fits)] * (fits != 5) + ["--quick"] * quick
     job = make_job(recipe, level, fits=fits, quick=quick, command=shlex.join(command))
     output = root / "runs" / ("quick" if quick else "reproduce") / f"{recipe.name}-{level}"
-    records = run_tfidf(job, output) if recipe is TFIDF else Run(job, output).finish()
+    is_baseline = recipe.architecture == TFIDF.architecture
+    records = run_tfidf(job, output) if is_baseline else Run(job, output).finish()
     if not quick:
         write_json(record_path(root, experiment), records[level])
     return records[level]
