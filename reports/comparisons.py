@@ -34,6 +34,7 @@ PAIRS = {
     "oversampling": [("double-attention-oversampled", "double-attention")],
     "peephole": [("double-attention-peephole", "double-attention")],
     "search": [("stacked-bilstm-searched", "stacked-bilstm")],
+    "refit": [("double-attention-refit", "double-attention")],
     "lexicon": [
         ("lexicon-attention", "double-attention"),
         ("lexicon-position", "double-attention"),
@@ -41,6 +42,7 @@ PAIRS = {
     "networks": [
         ("double-attention", "tfidf"),
         ("bert", "double-attention"),
+        ("bert-normalised", "bert"),
     ],
     "default": [
         ("default", "teacher"),

@@ -3,7 +3,11 @@
 from olid_hf.evaluation.published import by_level
 
 # Macro-F1 on OLID's test set. In 2019 a different team won each level.
-TEST = {"default": by_level(0.80, 0.70, 0.61), "bert": by_level(0.80)}
+TEST = {
+    "default": by_level(0.80, 0.70, 0.61),
+    "bert": by_level(0.80),
+    "bert-normalised": by_level(0.80),
+}
 WINNERS_2019 = by_level(0.829, 0.755, 0.660)
 
 # Macro-F1 on OffensEval 2020's test sets. Safaya et al. did not report Danish.

@@ -89,6 +89,12 @@ def train(
             _TRAINING, "The papers' recipes: run paper 2's grid search first.", "--search"
         ),
     ] = False,
+    refit: Annotated[
+        bool,
+        panel_option(
+            _TRAINING, "The papers' recipes: after stopping early, train again on all.", "--refit"
+        ),
+    ] = False,
     epochs: Annotated[int | None, panel_option(_TRAINING, "At most this many.", min=1)] = None,
     batch_size: Annotated[int | None, panel_option(_TRAINING, "Posts in a step.", min=1)] = None,
     learning_rate: Annotated[
@@ -146,6 +152,7 @@ def train(
         balance=balance,
         rehearsal=rehearsal,
         search=search or None,
+        refit=refit or None,
         epochs=epochs,
         batch_size=batch_size,
         learning_rate=learning_rate,

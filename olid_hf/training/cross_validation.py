@@ -1,6 +1,7 @@
 """A whole run: the folds, their ensemble and its records."""
 
 import shutil
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,13 @@ class Run:
         title = f"Fold {index + 1} of {job.fits}"
         trainer = prepare_fit(recipe, self.start, rows, index, job.seed, scratch, title)
         trainer.train()
+        if recipe.refit and recipe.patience:
+            recipe, title = (
+                replace(recipe, patience=0, epochs=trainer.best_epoch),
+                f"{title}, refit",
+            )
+            trainer = prepare_fit(recipe, self.start, rows, index, job.seed, scratch, title)
+            trainer.train()
         return trainer
 
     def _save_fit(self, index: int, draft: Path) -> None:

@@ -127,7 +127,11 @@ class StockStart(Start):
         super().__init__(recipe, corpus)
         self.encoder = encoder
         model, own = load_encoder(encoder)
-        self.tokenizer = _as_plain_file(own, recipe.max_tokens)
+        self.tokenizer = (
+            tweet_tokenizer(own, recipe)
+            if recipe.normalised
+            else _as_plain_file(own, recipe.max_tokens)
+        )
         add_length_guard(self.tokenizer.backend_tokenizer, _positions(model, own))
 
     def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:

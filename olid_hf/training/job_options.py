@@ -27,6 +27,7 @@ _APPLIES = {
     "rehearsal": ("--rehearsal", lambda recipe: recipe.start_from),
     "unlabelled": ("--unlabelled", lambda recipe: recipe.pretraining_epochs),
     "dropout": ("--dropout", lambda recipe: recipe.architecture not in ("stock", "checkpoint")),
+    "refit": ("--refit", lambda recipe: recipe.patience),
     "search": ("--search", lambda recipe: recipe.preprocessing),
 }
 

@@ -26,6 +26,7 @@ class Recipe:
     lexicon_file: str | None = None
     encoder: str | None = None
     encoder_layers: int | None = None  # keep only this many of its lowest layers
+    normalised: bool = False  # put our normaliser before a stock classifier's tokenizer
     many_languages: bool = False  # keep every letter, and train only the embeddings in use
     corpora: tuple[str, ...] = ()  # in place of OLID alone
     start_from: str | None = None
@@ -42,6 +43,7 @@ class Recipe:
     batch_size: int = 64
     epochs: int = 40
     patience: int = 0  # epochs without a better loss before stopping; 0 never stops early
+    refit: bool = False  # after stopping early, start again on all rows for as many epochs
     balance: str = "none"  # or "weights", "oversample" or "undersample"
     search: bool = False  # let a grid search choose the batch size, dropout and epochs
 
@@ -139,6 +141,13 @@ RECIPES = {
             lexicon="position",
         ),
         _BERT,
+        replace(
+            _BERT,
+            name="bert-normalised",
+            description="BERT-base, with hashtags split and emoji spelled out",
+            normalised=True,
+            learning_rate=2e-5,
+        ),
         replace(
             _BERT,
             name="hierarchical",

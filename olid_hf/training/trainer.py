@@ -122,6 +122,13 @@ class OlidTrainer(Trainer):
         with only_seen_rows(self.model, self.train_dataset, self.pad_id):
             return super().train(*args, **kwargs)
 
+    @property
+    def best_epoch(self) -> int:
+        losses_by_epoch = {
+            x["epoch"]: x["eval_loss"] for x in self.state.log_history if "eval_loss" in x
+        }
+        return round(min(losses_by_epoch, key=losses_by_epoch.__getitem__))
+
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
         # Not Trainer's own switch, which would also round the predictions that get scored.
         with torch.autocast("cpu", enabled=self.args.use_cpu and cpu_has_bfloat16()):

@@ -62,6 +62,12 @@ def test_tokens_are_marked_only_where_the_spans_are_known():
     assert [one["marks"] for one in encoded] == expected
 
 
+@pytest.mark.parametrize("spans", [[], [(4, 10, 0.33)], [(0, 30, 1.0), (31, 60, 1.0)]])
+def test_an_offensive_post_without_a_short_agreed_span_teaches_no_token(spans):
+    text = "you stupid post " * 4
+    assert marked_text({"text": text, "spans": spans}, 0.9) == text + UNMARKED
+
+
 def test_calibration_undoes_a_known_distortion_inside_the_last_layer():
     random = np.random.default_rng(0)
     true_logits = random.normal(0, 2, (20_000, 5))

@@ -10,6 +10,7 @@ from olid_hf.models.tagging import tag_names
 from olid_hf.saving import read_json
 from olid_hf.training.papers import search
 from olid_hf.training.recipes import RECIPES
+from olid_hf.training.trainer import OlidTrainer
 
 
 @pytest.fixture
@@ -56,6 +57,23 @@ def test_one_fit_of_bert_is_a_stock_checkpoint(train):
     assert type(model).__name__ == "BertForSequenceClassification"
     record = read_json(folder / "record-a.json")
     assert (record["fits"], np.sum(record["cv"]["confusion"])) == (1, 24)
+
+
+def test_normalised_bert_splits_hashtags_and_names_emoji(train):
+    tokenizer = AutoTokenizer.from_pretrained(train("bert-normalised", "--fits 1 --quick"))
+    normalise = tokenizer.backend_tokenizer.normalizer.normalize_str
+    assert normalise("#YouIdiot 🖕").lower().split() == ["#", "you", "idiot", "middle", "finger"]
+
+
+def test_a_refit_learns_from_every_row_for_the_best_number_of_epochs(train, monkeypatch):
+    fits, real = [], OlidTrainer.train
+    monkeypatch.setattr(OlidTrainer, "train", lambda self: fits.append(self) or real(self))
+    train("bilstm", "--refit --fits 1 --epochs 12 --learning-rate 0.1")
+    stopped, refitted = fits
+    assert len(refitted.train_dataset) == len(stopped.train_dataset) + len(stopped.eval_dataset)
+    assert refitted.eval_dataset is None
+    steps = stopped.state.global_step / stopped.state.epoch
+    assert refitted.state.epoch == stopped.state.best_global_step / steps
 
 
 def test_a_dictionary_is_learned_from_the_labels(train):

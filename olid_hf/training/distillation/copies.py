@@ -16,6 +16,8 @@ from olid_hf.heads import Heads
 
 UNMARKED = "\ue002"
 CALM = 0.12  # a post is calm below this probability of being offensive
+# Characters. A rater who marks a whole sentence does not say which of its words offend.
+MOST_MARKED = 40
 DISGUISED_SHARE = 0.35
 JOINED_SHARE = 0.17
 NAMED_SHARE = 0.1
@@ -24,8 +26,10 @@ HANDLED_SHARE = 0.12
 
 
 def marked_text(row: Row, offence: float) -> str:
-    if "spans" in row:
-        return with_marks(row["text"], [span[:2] for span in row["spans"] if span[2] > 0.5])
+    """Where raters agreed on no word of an offensive post, that does not make its words clean."""
+    spans = [span[:2] for span in row.get("spans", ()) if span[2] > 0.5]
+    if 0 < sum(end - start for start, end in spans) <= MOST_MARKED:
+        return with_marks(row["text"], spans)
     return with_marks(row["text"], []) + ("" if offence < CALM else UNMARKED)
 
 
