@@ -44,8 +44,8 @@ def main() -> None:
         if package == "olid_hf":
             raise
         _fail(
-            f"This needs {package or 'a package'}, which the slim install leaves out. "
-            "For the full install, run this in the checkout: pip install ."
+            f"This needs the full install, since the slim one leaves out {package or 'a package'} "
+            "among others. Run this in the checkout: pip install ."
         )
 
 

@@ -109,6 +109,11 @@ def evaluate(
         raise OlidError("A policy is tried on one model. Leave out the second system.")
     if write_policy and target_precision is None:
         raise OlidError("--write-policy needs the precision of removals: --target-precision 0.9.")
+    if write_policy and write_policy.exists() and not policy:
+        raise OlidError(
+            f"{write_policy} exists, and its rules would be lost. Add --policy {write_policy} to "
+            "keep them and change only the thresholds, or choose another name."
+        )
 
     from olid_hf.cli.table_printing import print_table
     from olid_hf.evaluation import request

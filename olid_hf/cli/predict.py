@@ -166,7 +166,7 @@ def _advice_on_skipping() -> Iterator[None]:
     except BadRow as error:
         raise OlidError(f"{error} To go on past such rows, add --skip-bad-rows.") from None
     except UnclearHeader as error:
-        raise OlidError(f"{error} --skip-rows N passes over a title of N lines.") from None
+        raise OlidError(f"{error} Or pass over N lines with --skip-rows N.") from None
 
 
 @contextmanager

@@ -28,8 +28,10 @@ def _choices(report: dict[str, Any]) -> Table:
         f"{100 * precision['target']:g}% of what a rule removes has its label, and the rule "
         f"reviews or removes at least {100 * recall['target']:g}% of the posts that have it."
     )
+    if notes:
+        promise = f"Where the posts suffice: {promise}"
     title = f"Thresholds written to {report['name']}"
-    return Table(title, ["Rule", "Review from", "Remove from"], rows, " ".join([promise, *notes]))
+    return Table(title, ["Rule", "Review from", "Remove from"], rows, " ".join([*notes, promise]))
 
 
 def _threshold(value: float | None) -> str:

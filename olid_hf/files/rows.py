@@ -75,10 +75,7 @@ class Rows:
         )
         if self.format not in ("csv", "xlsx"):
             raise OlidError(f"{fault}.")
-        raise UnclearHeader(
-            f"{fault}; if these are not its columns, make the first line name them: "
-            "remove any title above."
-        )
+        raise UnclearHeader(f"{fault}. If these are wrong, remove any title above the header.")
 
     def path(self, role: str, chosen: str | None, usual: Sequence[str]) -> str:
         """As `column`, but the user may choose a nested field. Read it with `value_at`."""

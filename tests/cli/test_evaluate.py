@@ -322,6 +322,7 @@ def test_it_needs_none_of_what_the_slim_install_lacks():
         (f"{MODEL} --corpus nowhere", "no corpus 'nowhere'"),
         (f"{MODEL} --corpus gab", "gab cannot score any head"),
         (f"{MODEL} {DATA} --write-policy out", "--target-precision 0.9"),
+        (f"{MODEL} {DATA} --write-policy labels.csv --target-precision 0.9", "would be lost"),
         (f"--predictions p.csv {DATA} --policy strict", "one model"),
         (f"{MODEL} {MODEL} --predictions p.csv", "at most two"),
         (f"{MODEL} --text-column body", "Give it with --data"),

@@ -54,6 +54,14 @@ def test_a_verdict_follows_the_records(tmp_path, skill, verdict):
     assert f"dictionary of offensive words {verdict} on A." in page_of(tmp_path)
 
 
+def test_a_papers_figures_are_also_given_without_offsets(tmp_path):
+    record = add_record(tmp_path, "double-attention", "a")
+    record["cv"]["macro_f1_without_offsets"] = 0.7
+    record["test"]["macro_f1_without_offsets"] = 0.6
+    write_json(tmp_path / "model_cards" / "double-attention" / "a.json", record)
+    assert "| double-attention | A | 0.700 | -0.066 | 0.600 |" in page_of(tmp_path)
+
+
 @pytest.mark.parametrize(("plain", "place"), [(2, "above"), (1.8, "within"), (0.5, "below")])
 def test_the_papers_gain_from_preprocessing_is_placed_against_ours(tmp_path, plain, place):
     add_record(tmp_path, "double-attention", "a", skill=2)

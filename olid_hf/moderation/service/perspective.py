@@ -70,9 +70,11 @@ def routes(scorer: Scorer) -> APIRouter:
         languages = question.languages or detected
         is_read = any(code.lower().partition("-")[0] in read for code in languages)
         if not is_read and (question.languages or len(read) == 1):
+            advice = " The comment seems to be in another. Set `languages` to score it anyway."
             raise InvalidRequest(
                 f"Attribute {next(iter(question.requested_attributes))} does not support request "
-                f"languages: {', '.join(languages):.100}. This model reads: {', '.join(read)}.",
+                f"languages: {', '.join(languages):.100}. This model reads: {', '.join(read)}."
+                f"{'' if question.languages else advice}",
                 "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
             )
 
