@@ -20,7 +20,7 @@ from olid_hf.inference.policy import Policy
 from olid_hf.inference.prediction import Prediction, Word
 from olid_hf.inference.screening import Screen, Screened
 from olid_hf.inference.seal import StaleGraphError
-from olid_hf.inference.spans import Span, masked, merged, whole_words
+from olid_hf.inference.spans import Span, least_score, masked, merged, whole_words
 from olid_hf.inference.windows import read_long_post, read_spans, window_spans
 
 MAX_CHARACTERS = 100_000
@@ -127,8 +127,7 @@ class Classifier:
         if self._rule.decide(logits[None], None, None)[0].subtask_a == "NOT":
             return blocked
         scores = np.exp(-np.logaddexp(0, -token_logits))
-        # A faint token counts only where nothing in the post is much stronger.
-        offending = scores >= max(self._span_threshold, scores.max(initial=0) / 2)
+        offending = scores >= least_score(scores.max(initial=0), self._span_threshold)
         return merged(blocked + whole_words(text, compress(offsets, offending)))
 
     def censor(self, text: str, mask: str = "*") -> str:

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 
 Span = tuple[int, int]
 
+# Chosen on the held-out posts of Toxic Spans.
+_SURE, _SHARE_OF_HIGHEST = 0.6, 0.7
+
 # A word as it may be disguised: with entities, symbols, accents, unseen or enclosed letters.
 _WORD = re.compile(
     r"(?:&#\w{1,8};|[\w@$*\u00ad\u0300-\u036f\u0600-\u0605\u200b-\u200f\u2060-\u2064\ufeff"
@@ -13,6 +16,11 @@ _WORD = re.compile(
 )
 _TAG = re.compile(r"</?(?:[a-zA-Z][a-zA-Z1-6]?|strong|span|div)(?:\s[\w-]+=[^<>]{0,200})?/?>")
 _EMPHASISED = re.compile(r"([*_]+)([^*_].*?)\1")
+
+
+def least_score(highest: float, floor: float) -> float:
+    """A faint token offends only where nothing in the post is much stronger."""
+    return max(floor, min(_SURE, _SHARE_OF_HIGHEST * highest))
 
 
 def whole_words(text: str, tokens: Iterable[Span]) -> list[Span]:

@@ -2,7 +2,7 @@ import pytest
 from keyword_model import keyword_checkpoint, moderation_checkpoint
 
 from olid_hf import Classifier, OlidError
-from olid_hf.inference.spans import whole_words
+from olid_hf.inference.spans import least_score, whole_words
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +45,14 @@ def test_a_long_post_names_the_passage_that_its_network_chose(classifier):
 )
 def test_a_token_marks_its_whole_word(text, token, word):
     assert [text[start:end] for start, end in whole_words(text, [token])] == [word]
+
+
+@pytest.mark.parametrize(
+    ("score", "highest", "marked"),
+    [(0.65, 0.99, True), (0.5, 0.99, False), (0.4, 0.5, True), (0.15, 0.15, False)],
+)
+def test_a_faint_word_is_marked_only_where_none_is_much_stronger(score, highest, marked):
+    assert (score >= least_score(highest, floor=0.2)) == marked
 
 
 def test_a_model_without_these_heads_says_so(tmp_path):
