@@ -9,6 +9,7 @@ from transformers import AutoModelForSequenceClassification, pipeline
 
 from olid_hf import Classifier, OlidError
 from olid_hf.heads import LEVELS
+from olid_hf.inference.spans import least_score
 from olid_hf.publishing.onnx import export_onnx
 
 POSTS = [text for text in TEXTS if text] + ["<pad> and <s> are text", "\u200b"]
@@ -110,6 +111,7 @@ def test_a_missing_folder(tmp_path):
 def test_a_windowed_network_gives_one_answer_at_any_length_by_every_route(name, tmp_path):
     model, tokenizer = tiny_model(name), tiny_tokenizer(name)
     model.config.class_offsets = {"OFF": 9.0}  # so that every post has spans to find
+    model.config.span_threshold = 0.5  # where an untrained head marks some words and not others
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     by_torch = Classifier(tmp_path)
@@ -122,7 +124,9 @@ def test_a_windowed_network_gives_one_answer_at_any_length_by_every_route(name, 
         tokens = tokenizer(post, return_tensors="pt")
         output, places = model(**tokens), tokens.encodings[0].offsets
         first, end = output.passage[0].tolist()
-        marked = [post[slice(*at)] for at in compress(places, output.token_logits[0] >= 0)]
+        scores = output.token_logits[0].sigmoid()
+        offending = scores >= least_score(scores.max().item(), floor=0.5)
+        marked = [post[slice(*at)] for at in compress(places, offending)]
         for classifier in (by_torch, Classifier(tmp_path)):
             [prediction] = classifier.predict(post)
             found = [prediction.scores["TIN"], prediction.categories["threat"]]

@@ -6,7 +6,7 @@ import pytest
 import torch
 from serving import served
 from tiny import tiny_model
-from toy_corpus import olid_hf, toy_rows
+from toy_corpus import olid_hf
 
 from olid_hf import Classifier, Policy
 from olid_hf.heads import known_heads
@@ -53,9 +53,8 @@ def test_only_the_rows_in_use_are_trained_and_they_go_back_into_the_table():
 
 
 def test_undersampling_keeps_every_rare_post():
-    rows = toy_rows()
-    rare = [row for row in rows if row["subtask_a"] == "OFF"][:3]
-    common = [row for row in rows if row["subtask_a"] == "NOT"]
+    rare = [{"text": f"rude {number}", "subtask_a": "OFF"} for number in range(3)]
+    common = [{"text": f"calm {number}", "subtask_a": "NOT"} for number in range(60)]
     kept = undersample(common + rare, known_heads(["a"]), seed=0)
     assert (len(kept), kept[-3:]) == (9, rare)
 

@@ -136,6 +136,7 @@ def test_corpora_are_pooled_by_name_and_evaluated_on_the_same_tenth(corpora, enc
     record = read_json(tmp_path / "record-a.json")
     assert [corpus["name"] for corpus in record["corpora"]] == ["toy", "loud"]
     assert record["data"]["rows"] == len(corpora)
+    assert "- xx only." in (tmp_path / "README.md").read_text()
     assert record["cv"]["rows"] == sum(pooled_fold(row["text"], 0) == 0 for row in corpora)
     evaluate = ["evaluate", "--model", tmp_path, "--corpus", "loud"]
     assert "was trained on" not in olid_hf(*evaluate)
