@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmarks import accuracy, cost, faithfulness, fine_tuning, long_posts, scale
 from benchmarks.generated_part import with_generated
-from olid_hf.publishing.markdown import blocks, listing
+from olid_hf.publishing.markdown import blocks
 from olid_hf.saving import read_json
 
 RECORDS = Path(__file__).parent / "records"
@@ -22,8 +22,8 @@ BENCHMARKS = {
 _OPENING = """\
 # Performance
 
-The default model, on {machines}. A target is a goal
-that this project set itself. This page is generated from
+How the default model measures up. A target is a goal that this project set itself. Each section
+ends with the machine that it was measured on. This page is generated from
 [benchmarks/records/](../benchmarks/records). Measuring again takes about half an hour on an idle
 Linux machine, and downloads the corpora and toxic-bert:
 
@@ -39,6 +39,9 @@ def readme() -> str:
 
 def performance_page() -> str:
     records = {path.stem: read_json(path) for path in RECORDS.glob("*.json")}
-    machines = listing(sorted({record["machine"] for record in records.values()}))
-    sections = (part.section(records[name]) for name, part in BENCHMARKS.items() if name in records)
-    return blocks(_OPENING.format(machines=machines), *sections) + "\n"
+    sections = (
+        blocks(part.section(records[name]), f"Measured on {records[name]['machine']}.")
+        for name, part in BENCHMARKS.items()
+        if name in records
+    )
+    return blocks(_OPENING, *sections) + "\n"
