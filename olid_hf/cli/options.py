@@ -5,6 +5,7 @@ from typing import Any
 import typer
 
 LABEL_MAP_HELP = "What the file's words mean, such as removed=OFF,ok=NOT."
+NO_HEADER_HELP = "The first row is data. The columns are then column_1, column_2 and so on."
 SHEET_HELP = "The sheet of a workbook, if not the first."
 SKIP_ROWS_HELP = "Pass over this many lines of title at the top of the file."
 

@@ -17,6 +17,11 @@ ID_COLUMNS = ("id", "comment_id", "tweet_id", "post_id", "message_id")
 LABEL_COLUMNS = ("label", "labels", "class", "offensive", "is_offensive", "toxic", "is_toxic")
 
 
+def numbered_columns(count: int) -> list[str]:
+    """Names for the columns of a table that has no header."""
+    return ["text"] if count == 1 else [f"column_{number}" for number in range(1, count + 1)]
+
+
 def plain_name(column: str) -> str:
     return re.sub(r"[\s_-]", "", column).casefold()
 

@@ -10,6 +10,7 @@ from itertools import chain, islice
 
 from olid_hf.errors import OlidError
 from olid_hf.files import limits
+from olid_hf.files.column_names import numbered_columns
 from olid_hf.files.rows import Row, Rows, header_columns
 from olid_hf.files.source import BadRow, BadRows, Source
 from olid_hf.files.text_lines import TextLines, Undecoded, wrong_encoding
@@ -38,7 +39,7 @@ def read_delimited(source: Source, columns: Sequence[str] | None = None) -> Rows
         raise OlidError(f"{name} is empty.")
 
     # Telling a title from a lone column's name takes lines that a live stream may not have yet.
-    if not (columns or source.live or source.skip_rows):
+    if not (columns or source.live or source.skip_rows or source.no_header):
         opening = [first, *islice(lines, MOST_TITLE_ROWS)]
         title = title_rows(
             [filled_cells(line) for line in opening],
@@ -49,8 +50,15 @@ def read_delimited(source: Source, columns: Sequence[str] | None = None) -> Rows
         first, lines, skipped = opening[title], chain(opening[title + 1 :], lines), skipped + title
 
     records = _Records(source, first, lines, skipped)
-    names = list(columns or header_columns(records.header(), name))
-    rows = _rows(records.read(source.bad_rows), names, source)
+    body = records.read(source.bad_rows)
+    if columns:
+        names = list(columns)
+    elif source.no_header:
+        values = records.header()
+        names, body = numbered_columns(len(values)), chain([(skipped + 1, values)], body)
+    else:
+        names = header_columns(records.header(), name)
+    rows = _rows(body, names, source)
     table = Rows(name, names, rows, "csv", source.live, source.bad_rows)
     table.separator, table.has_mark = records.separator, text.has_mark
     return table

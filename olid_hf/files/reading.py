@@ -41,6 +41,7 @@ def read_rows(
     text_column: str | None = None,
     sheet: str | None = None,
     skip_rows: int = 0,
+    no_header: bool = False,
     skip_bad_rows: bool = False,
 ) -> Rows:
     """Open a file, or standard input for "-".
@@ -50,9 +51,12 @@ def read_rows(
         text_column: If the user chose one, it helps to find the header, or a JSON file's list.
         sheet: The name of a workbook's sheet; by default the first that has a column of posts.
         skip_rows: How many lines, or rows of a sheet, stand above the header.
+        no_header: The table's first row is data. Its columns are then `column_1` and so on, or
+            `text` if it has only one.
         skip_bad_rows: Log each row that cannot be read and go on, instead of stopping.
     """
-    source = Source(Path(path), encoding, text_column, sheet, skip_rows, BadRows(skip_bad_rows))
+    bad_rows = BadRows(skip_bad_rows)
+    source = Source(Path(path), encoding, text_column, sheet, skip_rows, bad_rows, no_header)
     if not source.is_piped and (source.path.is_dir() or not source.path.exists()):
         raise OlidError(f"There is no file {source.name}. Check the path.")
     if skip_rows < 0:

@@ -47,6 +47,7 @@ class Source:
     sheet: str | None = None
     skip_rows: int = 0
     bad_rows: BadRows = field(default_factory=BadRows)
+    no_header: bool = False
 
     @property
     def is_piped(self) -> bool:

@@ -43,6 +43,7 @@ def label_file(
     encoding: str = "utf-8",
     sheet: str | None = None,
     skip_rows: int = 0,
+    no_header: bool = False,
     skip_bad_rows: bool = False,
     subtask: str | None = None,
     threshold: float | None = None,
@@ -70,6 +71,7 @@ def label_file(
         text_column=text_column,
         sheet=sheet,
         skip_rows=skip_rows,
+        no_header=no_header,
         skip_bad_rows=skip_bad_rows,
     )
     file_format, column = format_of(output, rows), rows.text_column(text_column)
