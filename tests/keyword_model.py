@@ -49,17 +49,21 @@ def keyword_checkpoint(folder):
     return folder
 
 
-# The seven above | insult profanity threat identity_attack sexual | english
-_CALM = [0, -4, 0, -1, 0, -1, -1, -5, -5, -5, -5, -5, -5]
+# The seven above | insult profanity threat identity_attack sexual self_harm | english
+_CALM = [0, -4, 0, -1, 0, -1, -1, -5, -5, -5, -5, -5, -5, -5]
 MODERATION_LOGITS = {
     "<pad>": _CALM,
     "<unk>": _CALM,
-    "idiot": [0, 4, 2, -1, 2, -1, -1, 3, -2, -5, -5, -5, -5],
-    "clowns": [0, 0.5, 2, -1, 0, 2, -1, 0.2, -5, -5, -5, -5, -5],
-    "damn": [0, 2, 0, 2, 0, -1, 1, -3, 4, -5, -5, -5, -5],
-    "stab": [0, 3, 2, -1, 2, -1, -1, -2, -5, 3, -5, -5, -5],
-    "vermin": [0, 3, 2, -1, 0, 2, -1, 2, -5, -5, 3, -5, -5],
-    "nudes": [0, 2, 2, -1, 2, -1, -1, -3, -5, -5, -5, 3, -5],
+    "idiot": [0, 4, 2, -1, 2, -1, -1, 3, -2, -5, -5, -5, -5, -5],
+    "clowns": [0, 0.5, 2, -1, 0, 2, -1, 0.2, -5, -5, -5, -5, -5, -5],
+    "damn": [0, 2, 0, 2, 0, -1, 1, -3, 4, -5, -5, -5, -5, -5],
+    "stab": [0, 3, 2, -1, 2, -1, -1, -2, -5, 3, -5, -5, -5, -5],
+    "vermin": [0, 3, 2, -1, 0, 2, -1, 2, -5, -5, 3, -5, -5, -5],
+    "nudes": [0, 2, 2, -1, 2, -1, -1, -3, -5, -5, -5, 3, -5, -5],
+    # NOT, at 0.27, so that only a lowered threshold flags it.
+    "meh": [0, -1, *_CALM[2:]],
+    # NOT, with self_harm. With "stab", it is a disclosure that is also taken for a threat.
+    "hopeless": [*_CALM[:-2], 3, -5],
     # The last column is stored negated, so that one foreign word makes a post not English.
     "bonjour": [*_CALM[:-1], 5],
 }
@@ -78,7 +82,7 @@ def moderation_checkpoint(folder):
 
     constants = {
         "table": np.array(list(MODERATION_LOGITS.values()), np.float32),
-        "signs": np.array([1] * 12 + [-1], np.float32),
+        "signs": np.array([1] * 13 + [-1], np.float32),
         "off": np.array(1),
         "one_token": np.array([0, 1]),
     }
@@ -96,7 +100,7 @@ def moderation_checkpoint(folder):
             helper.make_tensor_value_info(name, TensorProto.INT64, ["batch", "length"])
             for name in ("input_ids", "attention_mask")
         ],
-        [helper.make_tensor_value_info("level_logits", TensorProto.FLOAT, ["batch", 13])],
+        [helper.make_tensor_value_info("level_logits", TensorProto.FLOAT, ["batch", 14])],
         [numpy_helper.from_array(values, name) for name, values in constants.items()],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)

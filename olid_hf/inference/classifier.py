@@ -1,7 +1,7 @@
 """Labels posts of any length with any of our checkpoints."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from itertools import compress
 from pathlib import Path
@@ -114,7 +114,7 @@ class Classifier:
         passages, _ = read_spans(self._backend, text, window_spans(text))
         return weigh_words(text, passages, probability)
 
-    def find_spans(self, text: str) -> list[Span]:
+    def find_spans(self, text: str, threshold: float | None = None) -> list[Span]:
         """The start and end of each run of offending characters. A harmless post has none."""
         _check_one_post(text, "find_spans")
         if self._span_threshold is None:
@@ -124,15 +124,22 @@ class Classifier:
         text, matches = self._screen(text)
         blocked = whole_words(text, merged(match.span for match in matches))
         logits, offsets, token_logits, _ = self._backend.details(text)
-        if self._rule.decide(logits[None], None, None)[0].subtask_a == "NOT":
+        first = self._rule.first_level(None, threshold)
+        if self._rule.decide(logits[None], first, threshold)[0].subtask_a == "NOT":
             return blocked
         scores = np.exp(-np.logaddexp(0, -token_logits))
         offending = scores >= least_score(scores.max(initial=0), self._span_threshold)
-        return merged(blocked + whole_words(text, compress(offsets, offending)))
+        words = whole_words(text, compress(offsets, offending))
+        words = words or whole_words(text, compress(offsets, scores == scores.max(initial=0)))
+        return merged(blocked + words)
 
-    def censor(self, text: str, mask: str = "*") -> str:
+    def censor(self, text: str, mask: str = "*", threshold: float | None = None) -> str:
         """The post with `mask` in place of each character that `find_spans` finds, but spaces."""
-        return masked(text, self.find_spans(text), mask)
+        return masked(text, self.find_spans(text, threshold), mask)
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        """[posts, labels of all heads], as the network gives them. No policy applies."""
+        return self._logits(list(texts))[0]
 
     def _predict_batch(
         self, texts: list[str], first: str | None, threshold: float | None
@@ -161,6 +168,10 @@ class Classifier:
                 prediction.english = True
         for index, span in spans.items():
             predictions[index].span = span
+        for index, one in enumerate(predictions):
+            if one.english is False and one.subtask_a != "OFF" and self._languages == ("en",):
+                if one.categories.get("self_harm", 0) < 0.5:
+                    predictions[index] = Prediction(skipped="language", english=False)
         for index, reason in skipped.items():
             predictions[index] = Prediction(skipped=reason)
         if self._policy:

@@ -52,7 +52,7 @@ class Policy:
     block: Sequence[str] = ()
     skip_quotes: bool = False
     skip_code: bool = False
-    review_other_languages: bool = False
+    review_other_languages: bool = True
     # A shipped policy serves any model, so it drops the rules that a model cannot answer.
     _is_shipped: bool = field(default=False, compare=False, repr=False, kw_only=True)
 
@@ -105,7 +105,6 @@ class Policy:
                 self,
                 categories={name: t for name, t in self.categories.items() if name in known},
                 tolerate=[name for name in self.tolerate if name in known],
-                review_other_languages=self.review_other_languages and LANGUAGE in heads,
                 _is_shipped=False,
             )
         for name in (*self.categories, *self.tolerate):
@@ -114,17 +113,13 @@ class Policy:
                     f"The policy names the category {name!r}, which this model lacks. It has "
                     f"{', '.join(known) or 'none'}. Take it out, or use a model that has it."
                 )
-        # A model of other languages never says that a post is not English, so the rule is idle.
-        if self.review_other_languages and LANGUAGE not in heads and [*languages] == ["en"]:
-            raise OlidError(
-                "The policy sets review_other_languages, but this model cannot tell languages "
-                "apart. Set it to false, or use the default model."
-            )
         return self
 
     def decide(self, prediction: Prediction) -> Verdict:
         """What the scores call for. The rules about a post's words are applied by `Classifier`."""
         if prediction.skipped:
+            if prediction.skipped == "language" and not self.review_other_languages:
+                return Verdict("allow", "language")
             is_blank = prediction.skipped == "blank"
             return Verdict("allow") if is_blank else Verdict("review", prediction.skipped)
         # The scores of such a post mean little, so they must not remove it.

@@ -14,7 +14,8 @@ class Prediction:
             lacks the level.
         scores: Each label's probability within its level.
         span: For a post too long to read at once, the start and end of the passage that decided.
-        skipped: Why the post has no label: "blank" or "too long".
+        skipped: Why the post has no label: "blank", "too long", or "language" if it does not seem
+            to be English and nothing was found in it. It then has no scores or categories either.
         categories: The probability of each label that holds or not by itself, such as "threat".
         english: False if the post seems to be in another language; None if the model cannot tell.
         other_labels: For a model with exclusive heads other than OLID's, each one's label.
