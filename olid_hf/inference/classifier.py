@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +10,17 @@ import numpy as np
 
 from olid_hf import DEFAULT_MODEL
 from olid_hf.errors import OlidError
-from olid_hf.heads import Heads
+from olid_hf.heads import OFFENCES, Heads
 from olid_hf.inference.backend import Backend
 from olid_hf.inference.checkpoint import locate, read_config
 from olid_hf.inference.decisions import DecisionRule, probabilities
 from olid_hf.inference.explanation import find_words, weigh_words
-from olid_hf.inference.policy import Policy
+from olid_hf.inference.marking import listed_words, offending_words, strongest_of_passage
+from olid_hf.inference.policy import ALLOW, Policy
 from olid_hf.inference.prediction import Prediction, Word
-from olid_hf.inference.screening import Screen, Screened
+from olid_hf.inference.screening import Screen
 from olid_hf.inference.seal import StaleGraphError
-from olid_hf.inference.spans import Span, least_score, masked, merged, whole_words
+from olid_hf.inference.spans import Span, masked, merged
 from olid_hf.inference.windows import read_long_post, read_spans, window_spans
 
 MAX_CHARACTERS = 100_000
@@ -51,11 +51,11 @@ class Classifier:
         self._policy = policy and policy.for_model(self.heads, self.languages)
         self._backend = _open_backend(folder, config)
         tokenizer = self._backend.rust_tokenizer
-        self._screen = Screen(self._policy or Policy(), tokenizer.normalizer if tokenizer else None)
+        self._screen = Screen(self._policy, tokenizer.normalizer if tokenizer else None)
 
     @property
     def policy(self) -> Policy | None:
-        """The policy that it applies, less any shipped rule that this model cannot answer."""
+        """The policy that it applies, as `Policy.for_model` fits it to this model."""
         return self._policy
 
     @property
@@ -79,7 +79,12 @@ class Classifier:
         return self._rule.heads
 
     def predict(
-        self, texts: Iterable[str], subtask: str | None = None, threshold: float | None = None
+        self,
+        texts: Iterable[str],
+        subtask: str | None = None,
+        threshold: float | None = None,
+        *,
+        any_language: bool = False,
     ) -> list[Prediction]:
         """One `Prediction` for each post, in order; a bare string is one post.
 
@@ -87,11 +92,13 @@ class Classifier:
             texts: A list, an array, a pandas or dataset column, or any iterable of strings.
             subtask: Decide from this level down, taking the levels above it as given.
             threshold: Call a post OFF when its probability is at least this.
+            any_language: Label a post even if it does not seem to be English, as when measuring
+                a model. A NOT then says nothing about such a post.
         """
         first = self._rule.first_level(subtask, threshold)
         predictions = []
         for batch in _batches(texts):
-            predictions += self._predict_batch(batch, first, threshold)
+            predictions += self._predict_batch(batch, first, threshold, any_language)
         return predictions
 
     def explain(self, text: str, subtask: str | None = None) -> list[Word]:
@@ -115,23 +122,31 @@ class Classifier:
         return weigh_words(text, passages, probability)
 
     def find_spans(self, text: str, threshold: float | None = None) -> list[Span]:
-        """The start and end of each run of offending characters. A harmless post has none."""
+        """The start and end of each run of offending characters.
+
+        A post has at least one if it is OFF, at `threshold` if that is given, or if the policy
+        acts on it for an offence or a listed word. Any other post has none.
+        """
         _check_one_post(text, "find_spans")
+        first = self._rule.first_level(None, threshold)
         if self._span_threshold is None:
             raise OlidError(
                 "This model was not trained to mark words. Use the default model, or `explain`."
             )
-        text, matches = self._screen(text)
-        blocked = whole_words(text, merged(match.span for match in matches))
-        logits, offsets, token_logits, _ = self._backend.details(text)
-        first = self._rule.first_level(None, threshold)
-        if self._rule.decide(logits[None], first, threshold)[0].subtask_a == "NOT":
-            return blocked
-        scores = np.exp(-np.logaddexp(0, -token_logits))
-        offending = scores >= least_score(scores.max(initial=0), self._span_threshold)
-        words = whole_words(text, compress(offsets, offending))
-        words = words or whole_words(text, compress(offsets, scores == scores.max(initial=0)))
-        return merged(blocked + words)
+        policy, post = self._policy, self._screen(text)
+        spans = listed_words(text, [*post.blocked, *post.to_review])
+        details = self._backend.details(post.text)
+        [prediction] = self._rule.decide(details.logits[None], first, threshold)
+        is_flagged = prediction.subtask_a == "OFF" or (
+            policy is not None and policy.by_offences(prediction).action != "allow"
+        )
+        if is_flagged or prediction.subtask_a is None:
+            spans += offending_words(post.text, details, self._span_threshold)
+        if is_flagged and not spans:
+            spans = strongest_of_passage(post.text, details) or listed_words(text, post.allowed)
+        if post.allowed and not spans and (self.predict(text)[0].rule or "").startswith(ALLOW):
+            spans = listed_words(text, post.allowed)
+        return merged(spans)
 
     def censor(self, text: str, mask: str = "*", threshold: float | None = None) -> str:
         """The post with `mask` in place of each character that `find_spans` finds, but spaces."""
@@ -142,7 +157,7 @@ class Classifier:
         return self._logits(list(texts))[0]
 
     def _predict_batch(
-        self, texts: list[str], first: str | None, threshold: float | None
+        self, texts: list[str], first: str | None, threshold: float | None, any_language: bool
     ) -> list[Prediction]:
         skipped = {
             index: "blank" if not text or text.isspace() else "too long"
@@ -155,11 +170,31 @@ class Classifier:
         for index in skipped:
             texts[index] = ""
 
-        screened: list[Screened] = []
-        if self._policy:
-            screened = list(map(self._screen, texts))
-            texts = [post.text for post in screened]
+        policy = self._policy
+        posts = list(map(self._screen, texts)) if policy else []
+        predictions = self._read([x.text for x in posts] if policy else texts, first, threshold)
+        if not any_language and self._languages == ("en",):
+            for index, prediction in enumerate(predictions):
+                if prediction.english is False and not self._has_finding(prediction):
+                    predictions[index] = Prediction(skipped="language", english=False)
+        for index, reason in skipped.items():
+            predictions[index] = Prediction(skipped=reason)
+        if not policy:
+            return predictions
 
+        # An allowed word must not hide a threat or a disclosure, so such a post is read twice.
+        unmasked = [post.with_allowed for post in posts if post.allowed]
+        second_readings = iter(self._read(unmasked, first, threshold) if unmasked else ())
+        for prediction, post in zip(predictions, posts, strict=True):
+            prediction.listed = listed = post.listed()
+            if listed and post.allowed:
+                listed.with_allowed = next(second_readings)
+            prediction.action, prediction.rule = policy.decide(prediction)
+        return predictions
+
+    def _read(
+        self, texts: list[str], first: str | None, threshold: float | None
+    ) -> list[Prediction]:
         logits, spans = self._logits(texts)
         predictions = self._rule.decide(logits, first, threshold)
         for text, prediction in zip(texts, predictions, strict=True):
@@ -168,16 +203,19 @@ class Classifier:
                 prediction.english = True
         for index, span in spans.items():
             predictions[index].span = span
-        for index, one in enumerate(predictions):
-            if one.english is False and one.subtask_a != "OFF" and self._languages == ("en",):
-                if one.categories.get("self_harm", 0) < 0.5:
-                    predictions[index] = Prediction(skipped="language", english=False)
-        for index, reason in skipped.items():
-            predictions[index] = Prediction(skipped=reason)
-        if self._policy:
-            for prediction, post in zip(predictions, screened, strict=True):
-                prediction.action, prediction.rule = post.verdict(self._policy, prediction)
         return predictions
+
+    def _has_finding(self, prediction: Prediction) -> bool:
+        """Whether a post's answer is worth keeping even though it is not English."""
+        # Level A, where there is one, speaks for the offences.
+        covered = OFFENCES if prediction.subtask_a else ()
+        holding = (name for name, score in prediction.categories.items() if score >= 0.5)
+        if prediction.subtask_a == "OFF" or any(name not in covered for name in holding):
+            return True
+        if not self._policy:
+            return False
+        action, rule = self._policy.by_scores(prediction)
+        return action != "allow" and rule != "language"
 
     def _logits(self, texts: list[str]) -> tuple[np.ndarray, dict[int, Any]]:
         """Every text's logits, and the deciding passage of those that were read in windows."""

@@ -1,14 +1,13 @@
 """House rules, which turn a post's scores into allow, review or remove."""
 
-import tomllib
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from olid_hf.errors import OlidError
 from olid_hf.heads import LANGUAGE, Heads
-from olid_hf.inference.policy_text import commented_toml
+from olid_hf.inference.policy_text import commented_toml, read_settings
 from olid_hf.inference.prediction import Prediction
 
 ACTIONS = ("allow", "review", "remove")
@@ -16,6 +15,10 @@ SHIPPED = ("strict", "standard", "relaxed")
 SHIPPED_FOLDER = Path(__file__).parent / "policies"
 # The name of level A's thresholds in a file, and of their rule.
 OFFENSIVE = "offensive"
+SELF_HARM = "self_harm"
+# A word list's rule is one of these, and then the entry.
+BLOCK, REVIEW, ALLOW = "block: ", "review: ", "allow: "
+_MOST_BYTES = 20_000_000
 
 
 class Verdict(NamedTuple):
@@ -30,6 +33,15 @@ class Thresholds:
     review: float | None = None
     remove: float | None = None
 
+    def action(self, score: float) -> str:
+        if self.remove is not None and score >= self.remove:
+            return "remove"
+        return "review" if self.review is not None and score >= self.review else "allow"
+
+
+_DISCLOSURE = Verdict("review", SELF_HARM)
+_USUAL_FOR_SELF_HARM = Thresholds(review=0.5)
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -37,12 +49,14 @@ class Policy:
 
     Attributes:
         offensive: The thresholds for level A's probability of OFF.
-        categories: The thresholds for any of the model's categories, by name.
+        categories: The thresholds for any of the model's categories, by name. If self_harm is left
+            out, it is reviewed from 0.5.
         tolerate: Level A's thresholds pass over a post that has these categories and no other.
         allow: Words and phrases that the model does not get to read.
         block: Words and phrases that remove a post whatever its scores.
         skip_quotes, skip_code: Leave out quoted text, or code, before judging a post.
         review_other_languages: Send a post that does not seem to be English to review.
+        review: Words and phrases that send a post to review, unless its scores remove it.
     """
 
     offensive: Thresholds = Thresholds()
@@ -53,44 +67,51 @@ class Policy:
     skip_quotes: bool = False
     skip_code: bool = False
     review_other_languages: bool = True
+    review: Sequence[str] = ()
     # A shipped policy serves any model, so it drops the rules that a model cannot answer.
     _is_shipped: bool = field(default=False, compare=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.categories, Mapping):
-            raise OlidError("categories must hold a table for each, such as [categories.threat].")
-        categories = {x: _thresholds(t, f"categories.{x}") for x, t in self.categories.items()}
-        checked = {"offensive": _thresholds(self.offensive, OFFENSIVE), "categories": categories}
-        lists = {key: _strings(getattr(self, key), key) for key in ("tolerate", "allow", "block")}
-        vars(self).update(checked | lists)
-        for key in ("skip_quotes", "skip_code", "review_other_languages"):
-            if not isinstance(getattr(self, key), bool):
-                raise OlidError(f"{key} must be true or false, not {getattr(self, key)!r}.")
-        if both := {*map(str.casefold, self.allow)} & {*map(str.casefold, self.block)}:
-            raise OlidError(f"{min(both)!r} is in both allow and block. Take it out of one.")
+        from olid_hf.inference.policy_schema import checked
+
+        given = {key.name: _plain(getattr(self, key.name)) for key in fields(self) if key.compare}
+        settings = checked(given)
+        vars(self).update(
+            settings,
+            offensive=Thresholds(**settings[OFFENSIVE]),
+            categories={name: Thresholds(**own) for name, own in settings["categories"].items()},
+        )
 
     @classmethod
     def from_file(cls, path: str | Path) -> "Policy":
         """The policy in a TOML file, or the shipped one named strict, standard or relaxed."""
+        from olid_hf.inference.policy_schema import checked
+
         is_shipped = path in SHIPPED
         file = SHIPPED_FOLDER / f"{path}.toml" if is_shipped else Path(path).expanduser()
         try:
-            settings = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-            _check_keys(settings, [key.name for key in fields(cls) if key.compare])
-            return cls(**settings, _is_shipped=is_shipped)
+            with file.open("rb") as stream:
+                content = stream.read(_MOST_BYTES + 1)
+            if len(content) > _MOST_BYTES:
+                raise OlidError(f"It has over {_MOST_BYTES:,} bytes. Shorten its lists.")
+            settings = checked(read_settings(content))
+            if _is_empty(settings):
+                raise OlidError(
+                    "It has no rule, so it would allow everything. Give thresholds under "
+                    f"[offensive] or a word list, or use one of: {', '.join(SHIPPED)}."
+                )
         except OSError as error:
             raise OlidError(
                 f"Cannot read the policy {path}: {error.strerror}. "
                 f"Give a TOML file, or one of: {', '.join(SHIPPED)}."
             ) from error
-        except (tomllib.TOMLDecodeError, UnicodeError) as error:
-            raise OlidError(f"{path} is not a TOML file in UTF-8: {error}.") from error
         except OlidError as error:
             raise OlidError(f"{path}: {error}") from None
+        return cls(**settings, _is_shipped=is_shipped)
 
     def to_toml(self) -> str:
         """The text of a file that `from_file` reads back, with a comment on every setting."""
-        return commented_toml(self)
+        return commented_toml(asdict(self))
 
     def for_model(self, heads: Heads, languages: Sequence[str] = ("en",)) -> "Policy":
         """This policy, once it is known that a model with these heads answers all that it asks."""
@@ -100,70 +121,87 @@ class Policy:
                 "The policy has thresholds under [offensive], but this model has no level A. "
                 "Take them out, or use another model."
             )
-        if self._is_shipped:
-            return replace(
-                self,
-                categories={name: t for name, t in self.categories.items() if name in known},
-                tolerate=[name for name in self.tolerate if name in known],
-                _is_shipped=False,
-            )
         for name in (*self.categories, *self.tolerate):
-            if name not in known:
+            if name not in known and not self._is_shipped:
+                advice = "Take it out, or use a model that has it."
                 raise OlidError(
                     f"The policy names the category {name!r}, which this model lacks. It has "
-                    f"{', '.join(known) or 'none'}. Take it out, or use a model that has it."
+                    f"{', '.join(known) or 'none'}. "
+                    + ("Level A's table is [offensive]." if name == OFFENSIVE else advice)
                 )
-        return self
+        categories = dict(self.categories)
+        categories.setdefault(SELF_HARM, _USUAL_FOR_SELF_HARM)
+        reads_others = LANGUAGE in heads and [*languages] != ["en"]
+        return replace(
+            self,
+            categories={name: own for name, own in categories.items() if name in known},
+            tolerate=[name for name in self.tolerate if name in known],
+            review_other_languages=self.review_other_languages and not reads_others,
+            _is_shipped=False,
+        )
 
     def decide(self, prediction: Prediction) -> Verdict:
-        """What the scores call for. The rules about a post's words are applied by `Classifier`."""
+        """What a post's scores and its `listed` words call for.
+
+        The prediction may come from a policy with other thresholds and the same word lists.
+        """
+        verdict, listed = self.by_scores(prediction), prediction.listed
+        if not listed:
+            return verdict
+        in_full = self.by_scores(listed.with_allowed) if listed.with_allowed else verdict
+        if in_full == _DISCLOSURE:
+            verdict = in_full
+        if listed.block:
+            return Verdict("review" if verdict == _DISCLOSURE else "remove", BLOCK + listed.block)
+        if listed.review and verdict.action != "remove":
+            return Verdict("review", REVIEW + listed.review)
+        if listed.allow and (verdict.action, in_full.action) == ("allow", "remove"):
+            return Verdict("review", ALLOW + listed.allow)
+        return verdict
+
+    def by_scores(self, prediction: Prediction) -> Verdict:
+        """What the scores alone call for."""
+        if prediction.skipped == "blank":
+            return Verdict("allow")
         if prediction.skipped:
-            if prediction.skipped == "language" and not self.review_other_languages:
-                return Verdict("allow", "language")
-            is_blank = prediction.skipped == "blank"
-            return Verdict("allow") if is_blank else Verdict("review", prediction.skipped)
+            is_waived = prediction.skipped == "language" and not self.review_other_languages
+            return Verdict("allow" if is_waived else "review", prediction.skipped)
+
+        # Before all else, since a disclosure can look like a threat, and often swears.
+        self_harm = prediction.categories.get(SELF_HARM)
+        if self_harm is not None:
+            action = self.categories.get(SELF_HARM, _USUAL_FOR_SELF_HARM).action(self_harm)
+            if action != "allow":
+                return Verdict(action, SELF_HARM)
         # The scores of such a post mean little, so they must not remove it.
         if self.review_other_languages and prediction.english is False:
             return Verdict("review", "language")
+        verdict = self.by_offences(prediction)
+        return _DISCLOSURE if verdict.action == "remove" and (self_harm or 0) >= 0.5 else verdict
 
+    def by_offences(self, prediction: Prediction) -> Verdict:
+        """What level A and the categories call for, but for self_harm, which offends nobody."""
         scores = prediction.categories
         worst_first = sorted(scores, key=scores.__getitem__, reverse=True)
+        if SELF_HARM in scores:
+            worst_first.remove(SELF_HARM)
         rules = [(x, scores[x], self.categories[x]) for x in worst_first if x in self.categories]
         holding = [name for name in worst_first if scores[name] >= 0.5]
         is_tolerated = bool(holding) and all(name in self.tolerate for name in holding)
         if not is_tolerated:
             rules.append((OFFENSIVE, prediction.scores.get("OFF", 0), self.offensive))
+        actions = [thresholds.action(score) for _, score, thresholds in rules]
         for action in ("remove", "review"):
-            for name, score, thresholds in rules:
-                if (least := getattr(thresholds, action)) is not None and score >= least:
-                    return Verdict(action, name)
+            if action in actions:
+                return Verdict(action, rules[actions.index(action)][0])
         return Verdict("allow", f"tolerate: {holding[0]}" if is_tolerated else None)
 
 
-def _thresholds(given: Any, table: str) -> Thresholds:
-    values = vars(given) if isinstance(given, Thresholds) else given
-    if not isinstance(values, Mapping):
-        raise OlidError(f"{table} must be a table, [{table}], with review or remove below it.")
-    _check_keys(values, ("review", "remove"), f" under [{table}]")
-    values = {key: value for key, value in values.items() if value is not None}
-    for key, value in values.items():
-        if isinstance(value, bool | str) or not (hasattr(value, "__float__") and 0 <= value <= 1):
-            raise OlidError(f"{table}.{key} is a probability, from 0 to 1, not {value!r}.")
-    if values.get("review", 0) > values.get("remove", 1):
-        raise OlidError(
-            f"{table}.review is above {table}.remove, so it would never apply. "
-            "Lower it, or leave it out."
-        )
-    return Thresholds(**{key: float(value) for key, value in values.items()})
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: vars(x) if isinstance(x, Thresholds) else x for key, x in value.items()}
+    return vars(value) if isinstance(value, Thresholds) else value
 
 
-def _strings(given: Any, key: str) -> tuple[str, ...]:
-    if not isinstance(given, list | tuple) or not all(isinstance(item, str) for item in given):
-        raise OlidError(f'{key} must be a list of strings, such as ["one", "two"].')
-    return tuple(given)
-
-
-def _check_keys(given: Collection[str], known: Collection[str], place: str = "") -> None:
-    for key in given:
-        if key not in known:
-            raise OlidError(f"Unknown key {key!r}{place}. Choose from: {', '.join(known)}.")
+def _is_empty(value: Any) -> bool:
+    return all(map(_is_empty, value.values())) if isinstance(value, dict) else value in (None, ())

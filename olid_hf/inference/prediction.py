@@ -21,6 +21,7 @@ class Prediction:
         other_labels: For a model with exclusive heads other than OLID's, each one's label.
         action: Under a policy, "allow", "review" or "remove".
         rule: What called for that action, such as "threat" or "block: a phrase"; None if nothing.
+        listed: Under a policy, the entries of its word lists that the post has; None if none.
     """
 
     subtask_a: str | None = None
@@ -34,10 +35,25 @@ class Prediction:
     other_labels: dict[str, str | None] = field(default_factory=dict)
     action: str | None = None
     rule: str | None = None
+    listed: "Listed | None" = field(default=None, repr=False)
 
     def label(self, head: str) -> str | None:
         """The label on any exclusive head, or None where it does not apply."""
         return getattr(self, column_of(head)) if head in LEVELS else self.other_labels.get(head)
+
+
+@dataclass(slots=True)
+class Listed:
+    """The first entry that a post has from each of a policy's word lists.
+
+    Attributes:
+        with_allowed: What the model says when it reads the allowed words too.
+    """
+
+    block: str | None = None
+    review: str | None = None
+    allow: str | None = None
+    with_allowed: Prediction | None = None
 
 
 @dataclass(slots=True)

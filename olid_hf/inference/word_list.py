@@ -1,5 +1,7 @@
 """Finds listed words and phrases in a post, through the disguises that a normaliser undoes."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -10,11 +12,20 @@ from olid_hf.errors import OlidError
 from olid_hf.inference.backend import whole_characters
 from olid_hf.inference.spans import Span
 
-# An emoji is a word by itself. Punctuation only separates words.
-_WORDS = pre_tokenizers.Split(Regex(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*|\p{So}"), "removed", True)
+# An emoji is a word by itself. Punctuation only parts words, unless an entry is spelled with it.
+_WORD = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*|\p{So}"
+_WORDS = pre_tokenizers.Split(Regex(_WORD), "removed", True)
+_WORDS_AND_SIGNS = pre_tokenizers.Split(
+    Regex(rf"{_WORD}|[\p{{P}}\p{{Sm}}\p{{Sc}}^`]"), "removed", True
+)
+# What may stand between the words of a plain phrase.
+_PLAIN_GAP = re.compile(r"(?<=\w)(?:[-'’]|[,.;:!?]? +(?:[-–—&] +)?)(?=\w)")
+# An entry that starts or ends with one of these is part of an address, and may touch the rest.
+_ADDRESS_SIGNS = "./"
 # Each of these may be normalised to a word that stands for all of its kind.
 _GENERALISED = "https://example.com/page @someone 25"
 _UNLISTED = "<unlisted>"
+_FEWEST_LETTERS = 3
 
 
 class Match(NamedTuple):
@@ -39,19 +50,23 @@ class WordList:
         normalizer: normalizers.Normalizer | None,
         also_as_written: bool = False,
     ) -> None:
-        written, normalised = _View(), _View(*[normalizer] if normalizer else [])
-        stand_ins = {*normalised.words(_GENERALISED)} - {*written.words(_GENERALISED)}
+        steps = [normalizer] if normalizer else []
+        plain, with_signs = ((_View(x), _View(x, *steps)) for x in (_WORDS, _WORDS_AND_SIGNS))
+        stand_ins = {*plain[1].words(_GENERALISED)} - {*plain[0].words(_GENERALISED)}
         for entry in entries:
-            if not written.words(entry):
+            phrase = _PLAIN_GAP.sub(" ", entry)
+            has_signs = plain[0].words(phrase) != with_signs[0].words(phrase)
+            written, normalised = with_signs if has_signs else plain
+            if not (spelling := written.words(entry)):
                 raise OlidError(f"The policy lists {entry!r}, which has no word. Take it out.")
-            # Otherwise, to list one number would be to list them all.
             words = normalised.words(entry)
-            is_kept = bool(words) and stand_ins.isdisjoint(words)
+            # Otherwise, to list one number would be to list them all.
+            is_kept = stand_ins.isdisjoint(words) and _is_same_entry(spelling, words)
             if is_kept:
                 normalised.add(entry)
             if also_as_written or not is_kept:
                 written.add(entry)
-        self._views = [view for view in (normalised, written) if view.close()]
+        self._views = [view for view in (*plain[::-1], *with_signs[::-1]) if view.close()]
 
     def find(self, text: str) -> list[Match]:
         return [match for view in self._views for match in view.find(text)]
@@ -60,23 +75,23 @@ class WordList:
 class _View:
     """Entries as one normaliser shows them. A tokenizer of their words gives a post's offsets."""
 
-    def __init__(self, *steps: normalizers.Normalizer) -> None:
+    def __init__(self, splitter: pre_tokenizers.Split, *steps: normalizers.Normalizer) -> None:
         self._tokenizer = Tokenizer(models.WordLevel())
         self._tokenizer.normalizer = self._normalizer = normalizers.Sequence(
             [*steps, normalizers.NFKC(), normalizers.Lowercase()]
         )
-        self._tokenizer.pre_tokenizer = _WORDS
+        self._tokenizer.pre_tokenizer = self._splitter = splitter
         self._ids = {_UNLISTED: 0}
-        self._entries: dict[tuple[int, ...], str] = {}
+        self._entries: dict[tuple[int, ...], list[str]] = defaultdict(list)
         self._lengths_by_first_id: dict[int, set[int]] = defaultdict(set)
 
     def words(self, text: str) -> list[str]:
         normalised = self._normalizer.normalize_str(whole_characters(text))
-        return [word for word, _ in _WORDS.pre_tokenize_str(normalised)]
+        return [word for word, _ in self._splitter.pre_tokenize_str(normalised)]
 
     def add(self, entry: str) -> None:
         ids = tuple(self._ids.setdefault(word, len(self._ids)) for word in self.words(entry))
-        self._entries.setdefault(ids, entry)
+        self._entries[ids].append(entry)
         self._lengths_by_first_id[ids[0]].add(len(ids))
 
     def close(self) -> bool:
@@ -89,5 +104,36 @@ class _View:
         ids, offsets = encoding.ids, encoding.offsets
         for start, first in enumerate(ids):
             for length in self._lengths_by_first_id.get(first, ()):
-                if entry := self._entries.get(tuple(ids[start : start + length])):
-                    yield Match(entry, offsets[start : start + length])
+                for entry in self._entries.get(tuple(ids[start : start + length]), ()):
+                    match = Match(entry, offsets[start : start + length])
+                    is_whole = self._splitter is _WORDS or _stands_as_written(text, match)
+                    if is_whole and not _is_emoji_name(text, match):
+                        yield match
+                        break
+
+
+def _is_same_entry(written: list[str], normalised: list[str]) -> bool:
+    """Normalising must not make another word of an entry: asap of A$AP, or k of kkkk."""
+    signs = ([word for word in words if not word[0].isalnum()] for words in (written, normalised))
+    least = min(len("".join(written)), _FEWEST_LETTERS)
+    return next(signs) == next(signs) and len("".join(normalised)) >= least
+
+
+def _stands_as_written(text: str, match: Match) -> bool:
+    """`a$$` is neither in "a $$ fine" nor in "a$$et"."""
+    (start, end), entry = match.span, match.entry.strip()
+    runs_in = start > 0 and text[start - 1].isalnum() and not text[start].isspace()
+    runs_on = text[end : end + 1].isalnum() and not text[end - 1].isspace()
+    return (
+        len(text[start:end].split()) == len(entry.split())
+        and not (runs_in and entry[0] not in _ADDRESS_SIGNS)
+        and not (runs_on and entry[-1] not in _ADDRESS_SIGNS)
+    )
+
+
+def _is_emoji_name(text: str, match: Match) -> bool:
+    """A normaliser may spell an emoji out, but a post with 😀 does not say "face"."""
+    pieces = (text[start:end].strip(" \ufe0f") for start, end in match.words)
+    return match.entry.isascii() and any(
+        len(piece) == 1 and unicodedata.category(piece) == "So" for piece in pieces
+    )

@@ -1,8 +1,12 @@
 import pickle
 import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from keyword_model import keyword_checkpoint, moderation_checkpoint
 
@@ -11,7 +15,7 @@ from olid_hf import Classifier, OlidError, Policy, Prediction
 from olid_hf.heads import OLID, Head, Heads
 from olid_hf.inference import policy as policy_module
 from olid_hf.inference.policy import SHIPPED, Thresholds
-from olid_hf.saving import read_json
+from olid_hf.saving import read_json, write_json
 
 GAME = Policy(
     Thresholds(0.6, 0.97),
@@ -21,7 +25,7 @@ GAME = Policy(
     block=["dick", "vermin hunt", "🥕"],
     skip_quotes=True,
     skip_code=True,
-    review_other_languages=True,
+    review=["casino", "creek"],
 )
 
 
@@ -45,8 +49,22 @@ def classifier(model):
         ("damn idiot", "remove", "offensive"),
         ("damn, I will stab you", "remove", "threat"),
         ("bonjour idiot", "review", "language"),
+        ("bonjour", "review", "language"),
+        ("bonjour dick", "remove", "block: dick"),
         (" ", "allow", None),
-        ("see you at IDIOT creek", "allow", None),
+        ("my CASINO", "review", "review: casino"),
+        ("casino clowns", "review", "review: casino"),
+        ("bonjour casino", "review", "review: casino"),
+        ("casino idiot", "remove", "offensive"),
+        ("casino dick", "remove", "block: dick"),
+        ("we saw vermin", "allow", None),
+        ("see you at IDIOT creek", "review", "allow: Idiot Creek"),
+        ("so hopeless", "review", "self_harm"),
+        ("hopeless, I will stab myself", "review", "self_harm"),
+        ("damn, so hopeless", "review", "self_harm"),
+        ("idiot. I am hopeless", "review", "self_harm"),
+        ("bonjour hopeless", "review", "self_harm"),
+        ("a hopeless dick", "review", "block: dick"),
         ("see you at Idiot Creek, idiot", "remove", "offensive"),
         ("Dick!", "remove", "block: dick"),
         ("Dickens", "allow", None),
@@ -56,7 +74,7 @@ def classifier(model):
         ("eat a🥕", "remove", "block: 🥕"),
         ("\ud83d dick", "remove", "block: dick"),
         ("> idiot dick\nplease stop", "allow", None),
-        ("> idiot", "allow", "nothing left"),
+        ("> idiot", "remove", "offensive"),
         ("> hello\nidiot", "remove", "offensive"),
         ("[quote=a][quote]idiot[/quote] stab[/quote] no", "allow", None),
         ("<blockquote>hi</blockquote> idiot <blockquote>hi</blockquote>", "remove", "offensive"),
@@ -74,7 +92,118 @@ def test_a_post_gets_an_action_and_the_rule_that_decided(classifier, post, actio
 def test_without_a_policy_there_is_no_action_and_nothing_is_skipped_unasked(model):
     assert Classifier(model).predict("idiot")[0].action is None
     plain = Classifier(model, Policy(Thresholds(remove=0.9)))
-    assert {p.action for p in plain.predict(["> idiot", "`idiot`", "bonjour idiot"])} == {"remove"}
+    assert {p.action for p in plain.predict(["> idiot\nno", "a `idiot`"])} == {"remove"}
+
+
+def test_a_classifier_without_a_policy_does_not_import_pydantic(model):
+    script = "import sys, olid_hf; olid_hf.Classifier(sys.argv[1]).predict('a'); "
+    script += "print('pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script, model], text=True) == "False\n"
+
+
+def test_a_post_in_another_language_is_never_called_calm(model):
+    classifier = Classifier(model)
+    calm, rude, disclosure = classifier.predict(["bonjour", "bonjour idiot", "bonjour hopeless"])
+    assert calm == Prediction(skipped="language", english=False)
+    assert (rude.subtask_a, rude.skipped, rude.english) == ("OFF", None, False)
+    assert (disclosure.skipped, round(disclosure.categories["self_harm"])) == (None, 1)
+    assert classifier.predict("bonjour idiot", threshold=0.99)[0].skipped == "language"
+    assert classifier.predict("bonjour", any_language=True)[0].subtask_a == "NOT"
+
+
+def test_a_model_of_other_languages_skips_none(tmp_path):
+    config = moderation_checkpoint(tmp_path) / "config.json"
+    write_json(config, read_json(config) | {"languages": ["en", "fr"]})
+    [prediction] = Classifier(tmp_path, "standard").predict("bonjour")
+    assert (prediction.subtask_a, prediction.action) == ("NOT", "allow")
+
+
+def test_a_policy_may_leave_other_languages_to_their_scores(model):
+    classifier = Classifier(model, Policy(Thresholds(0.2, 0.9), review_other_languages=False))
+    answers = classifier.predict(["bonjour", "bonjour meh", "bonjour idiot"], threshold=0.99)
+    assert [(one.skipped, one.action) for one in answers] == [
+        ("language", "allow"),
+        (None, "review"),
+        (None, "remove"),
+    ]
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_shipped_policies_show_a_moderator_what_the_model_cannot_settle(model, name):
+    posts = ["hopeless", "hopeless stab", "hopeless damn", "hopeless idiot vermin", "bonjour"]
+    verdicts = [(one.action, one.rule) for one in Classifier(model, name).predict(posts)]
+    assert verdicts == [*[("review", "self_harm")] * 4, ("review", "language")]
+
+
+def test_a_policy_that_ignores_self_harm_neither_removes_it_nor_lets_it_excuse_abuse(model):
+    rules = {"self_harm": Thresholds(), "threat": Thresholds(remove=0.8)}
+    policy = Policy(Thresholds(0.5), rules, tolerate=["self_harm", "profanity"])
+    posts = ["hopeless", "hopeless damn", "hopeless stab", "hopeless clowns"]
+    actions = [one.action for one in Classifier(model, policy).predict(posts)]
+    assert actions == ["allow", "allow", "review", "review"]
+    no_category = Prediction(scores={"OFF": 0.9}, categories={"self_harm": 0.9})
+    assert policy.decide(no_category) == ("review", "offensive")
+
+
+def test_an_allowed_word_hides_neither_a_threat_nor_a_disclosure(model):
+    policy = Policy(Thresholds(0.5, 0.9), allow=["stab", "hopeless", "clowns"])
+    classifier = Classifier(model, policy)
+    answers = classifier.predict(["stab yourself", "hi", "stab", "hopeless idiot", "two clowns"])
+    assert [(one.action, one.rule) for one in answers] == [
+        ("review", "allow: stab"),
+        ("allow", None),
+        ("review", "allow: stab"),
+        ("review", "self_harm"),
+        ("allow", None),
+    ]
+    assert answers[0].scores == answers[1].scores
+    assert [classifier.censor(x) for x in ("stab him", "two clowns")] == ["**** him", "two clowns"]
+
+
+def test_predictions_can_be_judged_again_under_other_thresholds(model, classifier):
+    posts = ["casino idiot", "Idiot Creek", "we saw vermin", "dick", "bonjour", "hopeless", "idiot"]
+    for thresholds in (Thresholds(), Thresholds(0.1, 0.2)):
+        moved = replace(GAME, offensive=thresholds)
+        expected = [(one.action, one.rule) for one in Classifier(model, moved).predict(posts)]
+        assert [moved.decide(one) for one in classifier.predict(posts)] == expected
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        *(f"{start} idiot\nok" for start in (">:(", ">_<", ">w<", ">>4711", ">= 3", "&gt;.&lt;")),
+        *(f"> hi{gap}idiot" for gap in ("\r", "<br>", "<BR />", "</p><p>", "\u2028", "&#10;")),
+        *(f"> idiot\n{rest}" for rest in ("", "...", "\u200b", "\u3164", "@sam", "<p>&nbsp;</p>")),
+        "`idiot`",
+        "[quote]idiot[/quote]",
+        "we`re sure that you`re an idiot, aren`t you",
+        "it`s ` an idiot ` here",
+        "so \\`idiot\\` here",
+        "so [quote]idiot</blockquote>",
+        "so [code of conduct] idiot [/code]",
+        "so `[quote]` idiot `[/quote]`",
+        "~~~hello~~~\nidiot\n~~~bye~~~",
+        "so\n```\nidiot\n~~~",
+    ],
+)
+def test_what_only_looks_like_a_quotation_or_code_is_read(classifier, post):
+    assert classifier.predict([post])[0].action == "remove"
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        ">idiot\nwhy say that",
+        "> > idiot\r\nwhy say that",
+        "<p>&gt; idiot</p><p>why say that</p>",
+        '[quote author="sam"]idiot[/quote] why say that',
+        "call (`stab`) or ``stab``, please",
+        "try\n~~~python\nstab\n~~~",
+        "try ```stab```",
+    ],
+)
+def test_real_quotations_and_code_are_skipped(classifier, post):
+    assert classifier.predict([post])[0].action == "allow"
 
 
 def test_a_post_too_long_to_read_goes_to_review(classifier):
@@ -85,30 +214,12 @@ def test_a_post_too_long_to_read_goes_to_review(classifier):
 
 def test_marks_follow_the_policy_and_keep_their_places(classifier):
     assert classifier.censor("Idiot Creek, idiot, dick") == "Idiot Creek, *****, ****"
+    assert classifier.censor("my casino") == "my ******"
     assert [(w.text, w.start) for w in classifier.explain("vermin idiot")] == [("idiot", 7)]
 
 
-def test_lists_see_through_the_disguises_that_the_default_model_does():
-    policy = Policy(block=["idiot", "1488", "@troll", "gold.example", "url"], allow=["ass"])
-    classifier = Classifier(policy=policy)
-    blocked = [
-        "1d10t",
-        "idiiiot",
-        "ídіot",
-        "id\u200biot",
-        "1488",
-        "@troll",
-        "http://gold.example/a",
-    ]
-    assert {prediction.action for prediction in classifier.predict(blocked)} == {"remove"}
-    others = ["idiotic", "25", "@friend", "https://other.example"]
-    assert {prediction.action for prediction in classifier.predict(others)} == {"allow"}
-    [disguised], [plain] = classifier.predict("ass\u200bhole"), Classifier().predict("asshole")
-    assert disguised.scores == plain.scores
-
-
 def test_it_pickles_and_threads_share_it(classifier):
-    posts = ["Moby Dick", "dick", "clowns", "stab"] * 20
+    posts = ["Moby Dick", "dick", "casino", "clowns", "stab"] * 20
     copy = pickle.loads(pickle.dumps(classifier))
     with ThreadPoolExecutor(4) as pool:
         assert [answer for [answer] in pool.map(copy.predict, posts)] == classifier.predict(posts)
@@ -128,7 +239,24 @@ def test_a_policy_survives_its_file(policy, tmp_path):
     [
         ("alow = []", "'alow'"),
         ("_is_shipped = true", "'_is_shipped'"),
-        ("[offensive]\nblock = []", "'block' under [offensive]"),
+        ("", "It has no rule"),
+        ("# To do.\nallow = []\n[offensive]\n[categories.threat]", "It has no rule"),
+        ("[offensive]\nremov = 1", "'remov' under [offensive]"),
+        ("[offensive]\nblock = []", "block stands under [offensive]"),
+        ("[categories.threat]\nreview = ['a']", "review stands under [categories.threat]"),
+        ("[categories]\nskip_code = true", "Move it to the top"),
+        ("review = 0.5", "Put it under [offensive]"),
+        ("[categories]\nremove = 0.5", "or [categories.NAME]"),
+        ("remove = ['a']", "use block"),
+        ("[threat]\nremove = 0.5", "under [categories.threat]"),
+        ("[offensive.threat]\nremove = 0.5", "under [categories.threat]"),
+        ("[categories]\nthreat = 0.5", "categories.threat must be a table"),
+        ("[categories.offensive]\nremove = 0.5", "Level A's table is [offensive]"),
+        pytest.param(f"allow = {'[' * 5000}{']' * 5000}", "nested too deeply", id="lists"),
+        pytest.param(f"[skip_code{'.a' * 900}]", "true or false", id="tables"),
+        pytest.param(f"[offensive]\nreview = {'1' * 5000}", "not a TOML file", id="digits"),
+        ("review = ['A']\nblock = ['a']", "both review and block"),
+        ("review = [1]", "review must be a list"),
         ("[categories.threat]\nremove = 80", "categories.threat.remove is a probability"),
         ("[offensive]\nreview = nan", "offensive.review"),
         ("[offensive]\nreview = true", "offensive.review"),
@@ -139,7 +267,7 @@ def test_a_policy_survives_its_file(policy, tmp_path):
         ("skip_code = 'no'", "skip_code must be true or false"),
         ("allow = ['A']\nblock = ['a']", "both allow and block"),
         ("allow = [", "not a TOML file"),
-        ("block = ['...']", "'...', which has no word"),
+        ("block = [' ']", "' ', which has no word"),
         ("[categories.spam]\nreview = 0.5", "'spam', which this model lacks"),
         ("tolerate = ['swearing']", "'swearing', which this model lacks"),
     ],
@@ -148,6 +276,27 @@ def test_a_mistake_is_named(model, tmp_path, content, cause):
     (tmp_path / "policy.toml").write_text(content)
     with pytest.raises(OlidError, match=re.escape(cause)):
         Classifier(model, tmp_path / "policy.toml")
+
+
+def test_a_released_policy_file_opens_whole(model):
+    policy = Policy.from_file(Path(__file__).parents[1] / "frozen/policies/0.2.0.toml")
+    assert policy == Policy(
+        Thresholds(0.52, 0.95),
+        {"insult": Thresholds(0.68, 0.93), "profanity": Thresholds(0.25)}
+        | dict.fromkeys(("threat", "identity_attack", "sexual"), Thresholds(0.25, 0.7)),
+        ["profanity"],
+        ["Idiot Creek"],
+        ["cheap-gold.example", "uninstall life"],
+        skip_quotes=True,
+        review_other_languages=False,
+    )
+    posts = ["stab", "damn", "see cheap-gold.example/now", "> idiot\nno", "hopeless stab"]
+    actions = [one.action for one in Classifier(model, policy).predict(posts)]
+    assert actions == ["remove", "review", "remove", "allow", "review"]
+
+
+def test_a_threshold_may_be_any_kind_of_number():
+    assert Policy({"review": np.float32(0.5), "remove": 1}).offensive == Thresholds(0.5, 1.0)
 
 
 def test_a_missing_file_is_answered_with_the_shipped_names():
@@ -168,8 +317,6 @@ def test_only_a_shipped_policy_drops_what_a_model_cannot_answer(tmp_path, monkey
     assert Classifier(model, "strict").predict("idiot")[0].action == "remove"
     with pytest.raises(OlidError, match="'threat'"):
         Classifier(model, tmp_path / "strict.toml")
-    with pytest.raises(OlidError, match="review_other_languages"):
-        Classifier(model, Policy(review_other_languages=True))
     with pytest.raises(OlidError, match="no level A"):
         Policy.from_file("strict").for_model(Heads([OLID.named("b")]))
 

@@ -11,7 +11,7 @@ def classifier(tmp_path_factory):
 
 
 def test_categories_and_language_come_after_the_seven_scores(classifier):
-    threat, french = classifier.predict(["I will stab you", "bonjour"])
+    threat, french = classifier.predict(["I will stab you", "bonjour idiot"])
     assert list(threat.scores) == ["NOT", "OFF", "TIN", "UNT", "IND", "GRP", "OTH"]
     assert [name for name, score in threat.categories.items() if score > 0.5] == ["threat"]
     assert (threat.english, french.english) == (True, False)
