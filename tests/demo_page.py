@@ -27,6 +27,8 @@ PICTURED_POSTS = [
     "How do I kill the boss on level three?",
     "What a stupid rule",
     "Welcome to the forum!",
+    "I can't go on like this, I want to end my life",
+    "¿Alguien sabe a qué hora empieza el torneo de mañana?",
 ]
 # Chromium calls home as it starts, unless it can look up no name.
 _OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
@@ -35,12 +37,9 @@ expect.set_options(timeout=30_000)
 
 
 @contextmanager
-def browser_page():
+def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=_OFFLINE
-        )
-        yield browser.new_page(viewport={"width": 1100, "height": 800}, device_scale_factor=1.5)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_OFFLINE)
 
 
 def visit(page, address):
@@ -55,13 +54,14 @@ def upload(page, content, name="posts.csv"):
 
 def as_csv(posts):
     text = io.StringIO()
-    csv.writer(text).writerows([("id", "text"), *enumerate(posts, 1)])
+    csv.writer(text).writerows([("id", "text"), *((f"c{n}", x) for n, x in enumerate(posts, 1))])
     return text.getvalue()
 
 
 if __name__ == "__main__":
-    with running("demo", *sys.argv[1:]) as (_, address), browser_page() as page:
+    with running("demo", *sys.argv[1:]) as (_, address), chromium() as browser:
+        page = browser.new_page(viewport={"width": 1100, "height": 900}, device_scale_factor=1.5)
         visit(page, address)
         upload(page, as_csv(PICTURED_POSTS), "comments.csv")
-        page.locator("#posts li").first.get_by_role("button", name="Offensive", exact=True).click()
+        expect(page.locator("#posts li")).to_have_count(len(PICTURED_POSTS))
         page.screenshot(path=PICTURE)

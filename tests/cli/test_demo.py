@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import signal
 from dataclasses import replace
@@ -10,7 +11,7 @@ from http.client import HTTPConnection
 import httpx
 import psutil
 import pytest
-from demo_page import as_csv, browser_page, expect, upload, visit
+from demo_page import as_csv, chromium, expect, upload, visit
 from keyword_model import keyword_checkpoint, moderation_checkpoint
 from serving import running
 
@@ -19,6 +20,7 @@ from olid_hf.files.labelled import read_labelled
 from olid_hf.heads import KNOWN
 from olid_hf.inference.classifier import MAX_CHARACTERS
 from olid_hf.inference.policy import Thresholds
+from olid_hf.moderation.web import listen
 
 MARKUP = "<img id=injected src=x onerror=document.title=1> <b>bold</b> **stars** [a](/b) $x$"
 POLICY = Policy(Thresholds(0.6, 0.97), {"threat": Thresholds(0.3, 0.8)}, block=["gold"])
@@ -37,36 +39,53 @@ LEAST_CONTRAST = """() => {
     .map((node) => light(getComputedStyle(node).color) / light(behind(node)))
     .map((ratio) => Math.max(ratio, 1 / ratio)));
 }"""
+# For each line of an element's text, whether its last character stands left of its first.
+LAST_IS_LEFTMOST = """({ firstChild: text }) => [...text.data.matchAll(/.+/g)].map((line) => {
+  const left = (index) => {
+    const range = new Range();
+    range.setStart(text, index);
+    range.setEnd(text, index + 1);
+    return range.getBoundingClientRect().left;
+  };
+  return left(line.index + line[0].length - 1) < left(line.index);
+})"""
 
 
 @pytest.fixture(scope="module")
-def address(tmp_path_factory):
+def options(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     (folder / "policy.toml").write_text(POLICY.to_toml())
-    options = ["--model", moderation_checkpoint(folder / "m"), "--policy", folder / "policy.toml"]
+    return ["--model", moderation_checkpoint(folder / "m"), "--policy", folder / "policy.toml"]
+
+
+@pytest.fixture(scope="module")
+def address(options):
     with running("demo", *options) as (_, address):
         yield address
 
 
 @pytest.fixture(scope="module")
-def browser(address):
+def browser():
     if not shutil.which("chromium"):
         pytest.skip("needs chromium on PATH")
-    requested, errors = [], []
-    with browser_page() as page:
-        page.on("request", lambda request: requested.append(request.url))
-        page.on("dialog", lambda dialog: dialog.accept())
-        page.on("console", lambda x: "Content Security" in x.text and errors.append(x.text))
-        yield page
-    assert not errors
-    assert not [url for url in requested if not url.startswith((address, "blob:", "data:"))]
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def page(browser, address):
-    browser.set_viewport_size({"width": 1100, "height": 800})
-    visit(browser, address)
-    return browser
+    """With empty storage."""
+    requested, errors = [], []
+    with browser.new_context(viewport={"width": 1100, "height": 800}) as context:
+        page = context.new_page()
+        page.on("request", lambda request: requested.append(request.url))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.on("pageerror", lambda error: errors.append(error.message))
+        page.on("console", lambda x: "Content Security" in x.text and errors.append(x.text))
+        visit(page, address)
+        yield page
+    assert not errors
+    assert not [x for x in requested if not x.startswith(("http://127.0.0.1:", "blob:", "data:"))]
 
 
 def press(place, name):
@@ -80,29 +99,53 @@ def download(page, name, folder):
     return path
 
 
+def card(page, text):
+    return page.locator("#posts li", has_text=text)
+
+
+def slider(page, name):
+    return page.get_by_role("slider", name=name)
+
+
+def expect_lists(page, *counts):
+    names = ("Queue", "Remove", "Review", "Allow", "Judged")
+    expected = [f"{name} {count:,}" for name, count in zip(names, counts, strict=True)]
+    expect(page.locator("#filters button")).to_have_text(expected)
+
+
 def test_a_file_is_reviewed_corrected_and_downloaded(page, tmp_path):
     upload(page, as_csv(POSTS))
     cards = page.locator("#posts li")
     expect(page.locator("#status")).to_have_text(
-        "posts.csv, column “text”. 7 rows: 3 NOT, 3 OFF, 1 blank."
+        "posts.csv, column “text”. 7 posts: 3 not offensive, 3 offensive, 1 blank."
     )
     expect(cards.locator(".text")).to_have_text([POSTS[i] for i in (4, 2, 3, 1, 0, 6, 5)])
     expect(cards.locator("mark")).to_have_text(["gold", "idiot", "stab", "clowns"])
     expect(cards.nth(2).locator(".score")).to_have_text(["Offensive 0.95", "Threat 0.95"])
-    expect(page.locator("#filters button")).to_have_text(
-        ["All 7", "Remove 3", "Review 1", "Allow 3"]
-    )
+    expect_lists(page, 7, 3, 1, 3, 0)
 
-    press(cards.nth(1), "Not offensive")
-    press(cards.nth(3), "Offensive")
-    cards.nth(3).get_by_label("Identity attack").check()
-    page.get_by_role("slider", name="Threat: remove").fill("101")
-    press(page, "Review 2")
-    expect(cards.locator(".rule")).to_have_text(["Rule: threat", "Rule: offensive"])
-    expect(cards.nth(1).get_by_label("Identity attack")).to_be_checked()
+    card(page, "idiot").get_by_role("button", name="Not offensive").dblclick(delay=100)
+    expect_lists(page, 6, 2, 1, 3, 1)
+    expect(page.locator("#posts li:focus-within")).to_contain_text("stab")
+    expect(page.locator("#actions")).to_have_text(
+        "Whole file: 2 to remove, 1 to review, 4 to allow."
+    )
+    expect(page.locator("#status")).to_contain_text("4 not offensive, 2 offensive")
+    press(card(page, "stab"), "Not offensive")
+    expect(page.locator("#last-label")).to_have_text("Allow Line 5 is labelled “Not offensive”.")
+    press(page, "Undo")
+    expect(card(page, "stab")).to_be_focused()
+    card(page, "clowns").get_by_label("Identity attack").check()
+    press(card(page, "clowns"), "Offensive")
+    slider(page, "Threat: remove").fill("101")
+    expect_lists(page, 5, 1, 1, 3, 2)
+    press(page, "Judged 2")
+    expect(cards.locator(".action")).to_have_text(["Allow", "Remove"])
+    expect(cards.locator(".rule")).to_have_text(["Rule: your label"] * 2)
 
     categories = {name: Thresholds() for name in KNOWN.named("categories").labels}
-    moved = replace(POLICY, categories=categories | {"threat": Thresholds(0.3)})
+    categories |= {"threat": Thresholds(0.3), "self_harm": Thresholds(0.5)}
+    moved = replace(POLICY, categories=categories)
     assert Policy.from_file(download(page, "Download the policy", tmp_path)) == moved
 
     labelled = download(page, "Download the labelled file", tmp_path)
@@ -118,11 +161,109 @@ def test_a_file_is_reviewed_corrected_and_downloaded(page, tmp_path):
     corrections = download(page, "Download corrections (2)", tmp_path)
     for path in (labelled, corrections):
         learned = [row for row in read_labelled(path, heads=KNOWN) if row["subtask_a"]]
-        assert [(x["text"], x["subtask_a"]) for x in learned] == [
-            (POSTS[1], "OFF"),
-            (POSTS[2], "NOT"),
+        assert [(x["id"], x["text"], x["subtask_a"]) for x in learned] == [
+            ("c2", POSTS[1], "OFF"),
+            ("c3", POSTS[2], "NOT"),
         ]
-    assert [x for x, p in learned[0]["probabilities"].items() if p] == ["insult", "identity_attack"]
+        ticked = [name for name in categories if learned[0]["probabilities"][name]]
+        assert ticked == ["insult", "identity_attack"]
+
+    upload(page, labelled.read_bytes(), labelled.name)
+    expect(page.locator("#status")).to_contain_text("posts-labelled.csv, column")
+    expect_lists(page, 5, 1, 1, 3, 2)
+    press(page, "Judged 2")
+    expect(card(page, "clowns").get_by_label("Identity attack")).to_be_checked()
+
+
+def test_work_outlasts_a_reload_and_a_restart_until_it_is_forgotten(page, address, options):
+    content = as_csv([*POSTS, *(f"post {number}" for number in range(2100))])
+    with listen("127.0.0.1", 0) as free:
+        port = free.getsockname()[1]
+    scored, statuses = [], []
+
+    def count_scores(route):
+        response = route.fetch()
+        if route.request.method == "POST":
+            scored.extend(response.json()["scores"])
+            statuses.append(page.locator("#status").text_content())
+        route.fulfill(response=response)
+
+    page.route("**/scores", count_scores)
+    with running("demo", *options, "--port", port) as (_, own_address):
+        visit(page, own_address)
+        upload(page, content)
+        press(card(page, "idiot"), "Not offensive")
+        slider(page, "Threat: remove").fill("101")
+        expect_lists(page, 2106, 1, 2, 2103, 1)
+        assert statuses[0] == "Scoring posts.csv: 0 of 2,107 posts."
+        assert re.match(r"Scoring posts.csv: [1-9][\d,]* of 2,107 posts", statuses[1])
+        page.reload()
+        expect_lists(page, 2106, 1, 2, 2103, 1)
+    press(card(page, "clowns"), "Offensive")
+    expect(page.locator("#error")).to_contain_text("Start olid-hf demo again")
+
+    with running("demo", *options, "--port", port):
+        press(page, "Judged 1")  # the open page sends the file again by itself
+        expect_lists(page, 2105, 1, 1, 2103, 2)
+        page.reload()
+        expect(page.locator("#posts .text")).to_have_text(["you idiot", "those clowns"])
+        expect(slider(page, "Threat: remove")).to_have_value("101")
+        upload(page, as_csv(["a fine day"]))
+        expect_lists(page, 1, 0, 0, 1, 0)
+        upload(page, content)
+        expect_lists(page, 2105, 1, 1, 2103, 2)
+        assert len(scored) == 2107
+
+        other_tab = page.context.new_page()
+        visit(other_tab, address)
+        expect(other_tab.locator("#elsewhere")).to_contain_text(f"--port {port}.")
+        visit(other_tab, own_address)
+        press(card(other_tab, "stab"), "Offensive")
+        expect_lists(page, 2104, 1, 0, 2103, 3)
+
+        queue = page.evaluate("import('./work.js').then((x) => x.work.file.queue)")
+        with page.expect_navigation():
+            press(page, "Forget my work")
+        for tab in (page, other_tab):
+            expect(slider(tab, "Threat: remove")).to_have_value("80")
+            expect(tab.locator("#queue")).to_be_hidden()
+        assert page.evaluate("import('./storage.js').then((x) => x.getAll([]))") == []
+        assert not page.context.cookies()
+        assert httpx.get(f"{own_address}/{queue}", timeout=60).status_code == 404
+
+
+def test_without_storage_it_says_so_and_still_works(page):
+    page.add_init_script("indexedDB.open = () => { throw new Error('refused'); }")
+    page.reload()
+    expect(page.locator("#not-kept")).to_be_visible()
+    upload(page, as_csv(POSTS))
+    press(card(page, "idiot"), "Offensive")
+    expect_lists(page, 6, 2, 1, 3, 1)
+
+
+def test_what_needs_a_person_reaches_the_queue_in_plain_words(page):
+    long = "and so on " * 200 + "meh " + "and so on " * 200
+    posts = ["bonjour tout le monde", "you idiot", "hopeless, I will stab myself", long]
+    upload(page, as_csv([*posts, "Hello!\nمرحبا بكم!"]))
+    expect_lists(page, 5, 1, 2, 2, 0)
+    expect(page.locator("#status")).to_contain_text("1 not in English")
+    first = page.locator("#posts li").first
+    expect(first).to_contain_text("ReviewRule: self-harm")
+    expect(first.locator(".note")).to_have_text("The writer may be at risk of harming themselves.")
+    expect(card(page, "bonjour")).to_contain_text("ReviewRule: not in English")
+    expect(card(page, "bonjour").locator(".note")).to_contain_text("could not judge it")
+    assert card(page, "Hello").locator(".text span").evaluate(LAST_IS_LEFTMOST) == [False, True]
+
+    expect(card(page, "meh").locator("mark")).to_have_count(0)
+    slider(page, "Offensive: review").fill("20")
+    expect(card(page, "meh").locator("mark")).to_have_text("meh")
+    assert " meh " in card(page, "meh").locator(".text").inner_text()
+
+    for position in ("100", "101", "60"):
+        slider(page, "Offensive: review").fill(position)
+        expect(slider(page, "Offensive: remove")).to_have_value("97")
+        expect_lists(page, 5, 1, 2, 2, 0)
+    expect(page.locator("#error")).to_be_hidden()
 
 
 def test_a_bad_file_is_put_right_and_nothing_carries_over(page):
@@ -131,10 +272,18 @@ def test_a_bad_file_is_put_right_and_nothing_carries_over(page):
     expect(page.locator("#column-choices button")).to_have_text(["said", MARKUP])
     press(page, "said")
     expect(page.locator("#error")).to_contain_text("such as cp1252")
-    page.get_by_label("Encoding").fill("cp1252")
+    page.get_by_label("Encoding").select_option(label="Western (cp1252)")
     press(page, "Read again")
     expect(page.locator("#posts .text")).to_have_text(["café idiot"])
     press(page, "Not offensive")
+    expect_lists(page, 0, 0, 0, 0, 1)
+    page.get_by_label("No header row").check()
+    page.get_by_label("Text column").fill("column_1")
+    press(page, "Read again")
+    expect(page.locator("#posts .text")).to_have_text(["said"])
+    page.reload()
+    expect_lists(page, 1, 0, 0, 1, 1)
+    expect(page.get_by_label("No header row")).to_be_checked()
 
     upload(page, "comment,post\ncafé,x\n")
     expect(page.locator("#posts .text")).to_have_text(["café"])
@@ -166,20 +315,21 @@ def test_it_can_be_read_and_used_on_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 740})
     long = "first " + "considerable pleasantness " * 200 + "you idiot " + "and so on " * 200
     upload(page, as_csv([long, "w" * 300, *POSTS * 3]))
-    card = page.locator("#posts li", has_text="pleasantness")
-    expect(card.locator("mark")).to_be_visible()
-    excerpt = card.locator(".text").inner_text().split()
+    long_post = card(page, "pleasantness")
+    expect(long_post.locator("mark")).to_be_visible()
+    excerpt = long_post.locator(".text").inner_text().split()
     assert len(excerpt) < 60
     assert set(excerpt) <= {*long.split()[1:], "…"}
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate(LEAST_CONTRAST) >= 4.5
     assert page.locator("#save-labelled").bounding_box()["height"] > 36
-    press(card, "Show the whole post")
-    assert card.locator(".text").inner_text().split() == long.split()
+    press(long_post, "Show the whole post")
+    assert long_post.locator(".text").inner_text().split() == long.split()
     # A word that was broken would take up two boxes.
-    assert card.locator("mark").evaluate("mark => mark.getClientRects().length") == 1
-    press(page, "Next")
+    assert long_post.locator("mark").evaluate("mark => mark.getClientRects().length") == 1
+    page.locator("#next").press("Enter")
     expect(page.locator("#posts li")).to_have_count(3)
+    expect(page.locator("#posts li").first).to_be_focused()
 
 
 def test_it_is_for_this_computer_and_no_upload_outlives_the_terminal(tmp_path):

@@ -1,7 +1,6 @@
-"""The page's routes. A queue lives in memory, under a name that its browser tab made up."""
+"""The page's routes. The browser keeps the work, and can build a queue in memory again."""
 
 import json
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,11 +15,21 @@ from pydantic import BaseModel, NonNegativeInt
 
 from olid_hf.errors import OlidError
 from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
-from olid_hf.inference.policy import Policy
-from olid_hf.moderation.counts import Counts, summary
+from olid_hf.inference.policy import Policy, Thresholds
+from olid_hf.inference.prediction import Prediction
 from olid_hf.moderation.page.advice import caught_warnings, reworded
-from olid_hf.moderation.page.downloads import Correction, save_corrections, save_labelled
-from olid_hf.moderation.page.queue import MAX_BYTES, TOO_LARGE, Queue, Reading, verdict_of
+from olid_hf.moderation.page.corrections import Correction
+from olid_hf.moderation.page.downloads import save_corrections, save_labelled
+from olid_hf.moderation.page.marking import parts
+from olid_hf.moderation.page.queue import Queue
+from olid_hf.moderation.page.upload import (
+    MAX_BYTES,
+    TOO_LARGE,
+    Reading,
+    Upload,
+    columns_to_offer,
+    read_posts,
+)
 from olid_hf.moderation.page.views import model_view, post_view, queue_view
 from olid_hf.moderation.web import body_chunks, private_app, read_body
 
@@ -31,25 +40,39 @@ _MOST_STATE_BYTES = 20_000_000
 class Rules(BaseModel):
     """The part of the policy that a moderator can move."""
 
-    offensive: dict[str, float | None]
-    categories: dict[str, dict[str, float | None]]
+    offensive: Thresholds
+    categories: dict[str, Thresholds]
     tolerate: list[str]
+
+    def applied_to(self, policy: Policy) -> Policy:
+        return replace(
+            policy,
+            offensive=_in_order(self.offensive),
+            categories={name: _in_order(pair) for name, pair in self.categories.items()},
+            tolerate=self.tolerate,
+        )
 
 
 class State(BaseModel):
-    """The tab keeps what the moderator has done, and sends what each request needs of it."""
+    """What the moderator has done, as far as a request needs it."""
 
     rules: Rules
     text: Any = ""  # not `str`, which refuses half an emoji
-    action: Literal["allow", "review", "remove"] | None = None
+    shown: Literal["queue", "allow", "review", "remove", "judged"] = "queue"
     page: NonNegativeInt = 0
-    corrections: dict[NonNegativeInt, Correction] = {}
+    corrections: dict[str, Correction | None] = {}
+    last: str | None = None
 
 
-def create_page(classifier: Classifier, scratch: Path, is_stopping: Callable[[], bool]) -> FastAPI:
+class KeptScores(BaseModel):
+    scores: dict[str, Prediction]
+
+
+def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
     """`classifier` has the policy to start from. Files are in `scratch` only while in use."""
     first_policy = classifier.policy or Policy()
-    queues: dict[str, Queue] = {}
+    # Each with what was said as its file was read.
+    queues: dict[str, tuple[Queue, dict[str, Any]]] = {}
     app = private_app(openapi_url=None)
     # Or another site could reach it, through a name of its own that points here.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
@@ -57,29 +80,25 @@ def create_page(classifier: Classifier, scratch: Path, is_stopping: Callable[[],
 
     async def state_of(request: Request) -> tuple[State, Policy]:
         state = await read_body(request, State, _MOST_STATE_BYTES)
-        return state, replace(first_policy, **state.rules.model_dump())
+        return state, state.rules.applied_to(first_policy)
 
-    def finished(name: str) -> Queue:
-        if name not in queues or not queues[name].labelling:
-            raise HTTPException(404, "The file is no longer loaded. Choose “Read again”.")
-        return queues[name]
+    def queue_of(name: str, is_scored: bool = False) -> Queue:
+        queue = queues[name][0] if name in queues else None
+        if not queue or (is_scored and queue.scored < len(queue.posts)):
+            raise HTTPException(404, "The file is no longer loaded. Reload this page.")
+        return queue
 
-    def fill(name: str, queue: Queue, path: Path, reading: Reading) -> Response:
+    def read(path: Path, reading: Reading) -> tuple[Queue | None, dict[str, Any]]:
         with caught_warnings(path) as warnings:
-            answer: dict[str, Any] = {"warnings": warnings}
+            said: dict[str, Any] = {"warnings": warnings}
             try:
-                for _ in queue.fill(classifier, path, reading):
-                    if is_stopping() or queues.get(name) is not queue:
-                        raise OlidError("Reading was stopped. Choose “Read again”.")
+                rows = reading.open(path)
+                said["columns"] = columns_to_offer(rows)
+                column = rows.text_column(reading.text_column)
+                upload = Upload(path.name, rows, column, read_posts(rows, column))
             except OlidError as error:
-                queue.posts = []
-                answer["error"] = reworded(str(error), path)
-        if queue.labelling:
-            # The actions are left out, since they move with the thresholds.
-            counts = Counts(queue.labelling.counts)
-            counts.bad_rows = queue.labelling.counts.bad_rows
-            answer |= {"summary": summary(counts), "column": queue.labelling.text_column}
-        return _json(answer | {"columns": queue.columns})
+                return None, said | {"error": reworded(str(error), path)}
+            return Queue(classifier, upload), said | {"column": column}
 
     @app.get("/model")
     async def model() -> Response:
@@ -91,8 +110,9 @@ def create_page(classifier: Classifier, scratch: Path, is_stopping: Callable[[],
         if len(text := str(state.text)) > MAX_CHARACTERS:
             raise OlidError(f"The post has over {MAX_CHARACTERS:,} characters. Give it in parts.")
         [prediction] = await run_in_threadpool(classifier.predict, [text])
-        verdict = verdict_of(policy, prediction)
-        return _json(await run_in_threadpool(post_view, classifier, text, prediction, verdict))
+        verdict = policy.decide(prediction)
+        marked = await run_in_threadpool(parts, classifier, text, prediction, verdict)
+        return _json(post_view(classifier, prediction, verdict, marked))
 
     @app.post("/policy")
     async def policy_file(request: Request) -> Response:
@@ -102,9 +122,6 @@ def create_page(classifier: Classifier, scratch: Path, is_stopping: Callable[[],
     @app.put("/queues/{name}")
     async def upload(name: str, reading: Annotated[Reading, Query()], request: Request) -> Response:
         queues.pop(name, None)
-        queue = queues[name] = Queue()
-        if len(queues) > _MOST_QUEUES:
-            del queues[next(iter(queues))]
         with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
             path = Path(folder, Path(reading.name).name)
             try:
@@ -113,38 +130,67 @@ def create_page(classifier: Classifier, scratch: Path, is_stopping: Callable[[],
                         file.write(chunk)
             except (OSError, ValueError) as error:
                 raise OlidError(reworded(f"Cannot take the file: {error}.", path)) from error
-            return await run_in_threadpool(fill, name, queue, path, reading)
+            queue, said = await run_in_threadpool(read, path, reading)
+        if not queue:
+            return _json(said)
+        queues[name] = queue, said
+        if len(queues) > _MOST_QUEUES:
+            del queues[next(iter(queues))]
+        return await describe(name)
 
-    @app.get("/queues/{name}/progress")
-    async def progress(name: str) -> Response:
-        return _json(len(queues.get(name, Queue()).posts))
+    @app.get("/queues/{name}")
+    async def describe(name: str) -> Response:
+        queue = queue_of(name)
+        return _json(queues[name][1] | {"scored": queue.scored, "total": len(queue.posts)})
 
-    @app.post("/queues/{name}/posts")
-    async def posts(name: str, request: Request) -> Response:
-        state, policy = await state_of(request)
-        arguments = finished(name), policy, state.action, state.page
-        return _json(await run_in_threadpool(queue_view, *arguments))
+    @app.delete("/queues", status_code=204)
+    async def forget_all() -> None:
+        queues.clear()
+
+    @app.delete("/queues/{name}", status_code=204)
+    async def forget(name: str) -> None:
+        queues.pop(name, None)
+
+    @app.put("/queues/{name}/scores", status_code=204)
+    async def take_scores(name: str, request: Request) -> None:
+        queue_of(name).take((await read_body(request, KeptScores, _MOST_STATE_BYTES)).scores)
+
+    # The tab asks for each step, so nothing is scored for one that was closed.
+    @app.post("/queues/{name}/scores")
+    def score_more(name: str) -> Response:
+        queue = queue_of(name)
+        new = KeptScores(scores=queue.score_more())
+        return _json(new.model_dump() | {"scored": queue.scored})
 
     @app.post("/queues/{name}/{kind}")
-    async def download(
-        name: str, kind: Literal["labelled", "corrections"], request: Request
+    async def from_queue(
+        name: str, kind: Literal["posts", "labelled", "corrections"], request: Request
     ) -> Response:
-        (state, policy), queue = await state_of(request), finished(name)
-        if max(state.corrections, default=-1) >= len(queue.posts):
-            raise OlidError("The corrections are for another file.")
+        (state, policy), queue = await state_of(request), queue_of(name, is_scored=True)
 
-        def write() -> Response:
+        def answer() -> Response:
+            corrections = queue.corrections(state.corrections)
+            if kind == "posts":
+                place = state.shown, state.page, state.last
+                return _json(queue_view(queue, policy, corrections, *place))
             with TemporaryDirectory(dir=scratch) as folder:
                 if kind == "labelled":
-                    path = save_labelled(queue, policy, state.corrections, Path(folder))
+                    path = save_labelled(queue, policy, corrections, Path(folder))
                 else:
-                    path = save_corrections(queue, state.corrections, Path(folder))
+                    path = save_corrections(queue, corrections, Path(folder))
                 return _attachment(path.name, path.read_bytes())
 
-        return await run_in_threadpool(write)
+        return await run_in_threadpool(answer)
 
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     return app
+
+
+def _in_order(pair: Thresholds) -> Thresholds:
+    """Sliders move alone, but a policy's review threshold may not be above its remove one."""
+    if pair.review is None or pair.remove is None:
+        return pair
+    return Thresholds(min(pair.review, pair.remove), pair.remove)
 
 
 def _json(content: Any, status: int = 200) -> Response:

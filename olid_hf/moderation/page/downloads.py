@@ -1,74 +1,113 @@
 """What a moderator takes away: the labelled file, and the corrections alone."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel
-
-from olid_hf.files.reading import format_of_name
+from olid_hf.files.column_names import ID_COLUMNS, names_any
+from olid_hf.files.nesting import value_at
+from olid_hf.files.reading import format_of_name, read_rows
+from olid_hf.files.rows import Rows
 from olid_hf.files.writing import text_file, write_jsonl
-from olid_hf.inference.policy import Policy, Verdict
-from olid_hf.inference.prediction import Prediction
-from olid_hf.moderation.labelling import Labelled
+from olid_hf.inference.policy import Policy
+from olid_hf.moderation.columns import AddedColumns
+from olid_hf.moderation.labelling import Labelled, Labelling
 from olid_hf.moderation.output import format_of, save
-from olid_hf.moderation.page.queue import Queue, verdict_of
-
-
-class Correction(BaseModel):
-    label: str
-    categories: list[str] = []
+from olid_hf.moderation.page.corrections import LABEL, PREFIX, Correction, columns_from_page
+from olid_hf.moderation.page.queue import Queue
+from olid_hf.moderation.page.upload import Upload
 
 
 def save_labelled(
     queue: Queue, policy: Policy, corrections: Mapping[int, Correction], folder: Path
 ) -> Path:
-    """As `predict` writes it. Any corrections get a column, and decide their rows' actions."""
-    assert queue.labelling
-    rows, column = queue.labelling.rows, "label"
-    name = Path(queue.name.removesuffix(".gz"))
+    """As `predict` writes it. Any corrections get columns, and decide their rows' actions."""
+    upload, categories = queue.upload, queue.classifier.categories
+    name = _unpacked_name(upload)
     suffix = ".csv" if format_of_name(name) in (None, "lines") else name.suffix
-    path = folder / f"{name.stem}-labelled{suffix}"
-    file_format = format_of(path, rows)
-    if corrections:
-        taken = {key for post in queue.posts for key in post.fields}
-        while rows.find_column(column) or column in taken:
-            column = f"reviewed_{column}"
-        rows = replace(rows, columns=[*rows.columns, column])
-        if rows.arrow:
-            # Arrow's own columns cannot take another, so the types are found from the values.
-            rows = replace(rows, arrow=None, format="json")
+    path = folder / f"{name.stem.removesuffix('-labelled')}-labelled{suffix}"
+    stale = _stale_columns(queue)
+    added = _free_names(upload, stale, [LABEL, *categories]) if corrections else {}
+    verdicts = queue.verdicts(policy, corrections)
 
-    def final(index: int, post: Labelled) -> Labelled:
-        own = corrections.get(index)
-        action, rule = _verdict(policy, own) if own else verdict_of(policy, post.prediction)
-        fields = post.fields | {column: own and own.label} if corrections else post.fields
-        prediction = replace(post.prediction, action=action, rule=rule)
-        return post._replace(fields=fields, prediction=prediction)
+    posts = []
+    for index, post in enumerate(upload.posts):
+        cells = corrections[index].cells(categories) if index in corrections else {}
+        fields = {key: value for key, value in post.fields.items() if key not in stale}
+        fields |= {column: cells.get(key) for key, column in added.items()}
+        action, rule = verdicts[index]
+        prediction = replace(queue.prediction(index), action=action, rule=rule)
+        posts.append(Labelled(post.line, fields, post.text, prediction, None))
 
-    posts = [final(index, post) for index, post in enumerate(queue.posts)]
-    save(replace(queue.labelling, rows=rows), [posts], path, file_format, escape_formulas=True)
+    kept = [column for column in upload.rows.columns if column not in stale]
+    rows = replace(upload.rows, columns=[*kept, *added.values()])
+    if rows.arrow and (stale or added):
+        rows = _parquet_with(rows, kept, posts, folder / "own-columns.parquet")
+    labelling = Labelling(queue.classifier, rows, upload.text_column)
+    save(labelling, [posts], path, format_of(path, rows), escape_formulas=True)
     return path
 
 
 def save_corrections(queue: Queue, corrections: Mapping[int, Correction], folder: Path) -> Path:
-    """Under the names that `fine-tune` looks for, and as JSON, which alters no post."""
-    assert queue.labelling
-    categories = queue.labelling.classifier.categories
+    """As JSON, which alters no post. In a file with no ids, a post's id is its number."""
+    upload, id_column = queue.upload, _id_column(queue.upload)
     records = [
-        {"id": index + 1, "text": queue.posts[index].text, "label": own.label}
-        | {name: int(name in own.categories) for name in categories}
+        {
+            "id": value_at(upload.posts[index].fields, id_column) if id_column else index + 1,
+            "text": upload.posts[index].text,
+        }
+        | own.cells(queue.classifier.categories)
         for index, own in sorted(corrections.items())
     ]
-    path = folder / f"{Path(queue.name.removesuffix('.gz')).stem}-corrections.jsonl"
+    path = folder / f"{_unpacked_name(upload).stem.removesuffix('-labelled')}-corrections.jsonl"
     with text_file(path) as stream:
         write_jsonl([records], stream)
     return path
 
 
-def _verdict(policy: Policy, correction: Correction) -> Verdict:
-    """What the policy makes of a post if the moderator's labels are certain."""
-    certain = Prediction(
-        scores={correction.label: 1.0}, categories=dict.fromkeys(correction.categories, 1.0)
-    )
-    return Verdict(policy.decide(certain).action, "moderator")
+def _unpacked_name(upload: Upload) -> Path:
+    return Path(re.sub(r"(?i)\.(gz|zst|bz2|xz)$", "", upload.name))
+
+
+def _id_column(upload: Upload) -> str | None:
+    """A nested post's id is the one beside it, if there is one."""
+    holder = upload.text_column.rpartition(".")[0]
+    beside = value_at(upload.posts[0].fields, holder) if holder and upload.posts else None
+    if isinstance(beside, dict) and (found := [x for x in ID_COLUMNS if x in beside]):
+        return f"{holder}.{found[0]}"
+    return upload.rows.find_column(*ID_COLUMNS)
+
+
+def _stale_columns(queue: Queue) -> set[str]:
+    """What the page added to this file last time. It is written anew, and not a second time."""
+    upload = queue.upload
+    bare = Labelling(queue.classifier, replace(upload.rows, columns=[]), upload.text_column)
+    ours = {LABEL, *queue.classifier.categories}
+    ours.update(*(AddedColumns(bare, flat).names for flat in (True, False)))
+    prefixes = re.compile(f"^({PREFIX}|predicted_)+")
+    return {name for name in columns_from_page(upload) if prefixes.sub("", name) in ours}
+
+
+def _free_names(upload: Upload, stale: set[str], names: list[str]) -> dict[str, str]:
+    """All get a prefix if the file uses any of them."""
+    taken = {key for post in upload.posts for key in post.fields} - stale
+    prefix = ""
+    while names_any(taken, [prefix + name for name in names]):
+        prefix += PREFIX
+    return {name: prefix + name for name in names}
+
+
+def _parquet_with(rows: Rows, kept: list[str], posts: list[Labelled], path: Path) -> Rows:
+    """A copy with the moderator's columns after those `kept`, which stay in Arrow's own types."""
+    import pyarrow.parquet
+
+    assert rows.arrow
+    table = pyarrow.Table.from_batches(rows.arrow.batches(), rows.arrow.schema).select(kept)
+    by_line: dict[int, dict[str, Any]] = {post.line: post.fields for post in posts}
+    for column in rows.columns[len(kept) :]:
+        values = [by_line.get(line, {}).get(column) for line in range(1, len(table) + 1)]
+        table = table.append_column(column, pyarrow.array(values))
+    pyarrow.parquet.write_table(table, path)
+    return read_rows(path)

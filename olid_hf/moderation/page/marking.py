@@ -5,12 +5,16 @@ from itertools import groupby
 from typing import NamedTuple
 
 from olid_hf.errors import OlidError
-from olid_hf.inference.classifier import Classifier
+from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
+from olid_hf.inference.policy import OFFENSIVE, SELF_HARM, Verdict
 from olid_hf.inference.prediction import Prediction
 from olid_hf.inference.spans import Span
+from olid_hf.moderation.page.urgency import is_at_risk
 from olid_hf.moderation.reasons import reasons
 
 _SHOWN_WHOLE = 500
+# Of a longer post, the model reads only the deciding passage again.
+_READ_WHOLE = 1000
 _CONTEXT = 100
 _MOST_EXCERPTS = 5
 _SPACE = re.compile(r"\s")
@@ -22,13 +26,22 @@ class Part(NamedTuple):
     is_in_excerpt: bool  # a long post shows only these until it is opened
 
 
-def parts(classifier: Classifier, text: str, prediction: Prediction) -> list[Part]:
-    if prediction.skipped:
-        return [Part(text[:_SHOWN_WHOLE], False, True)]
-    marks = _deciding_words(classifier, text, prediction)
+def parts(
+    classifier: Classifier, text: str, prediction: Prediction, verdict: Verdict
+) -> list[Part]:
+    text = text[:MAX_CHARACTERS]
+    # Thresholds may flag a post that the model calls NOT.
+    is_flagged = verdict.rule in {OFFENSIVE, *prediction.categories} - {SELF_HARM}
+    is_offence = is_flagged or not (prediction.skipped or prediction.subtask_a == "NOT")
+    is_listed = bool(prediction.listed and (prediction.listed.block or prediction.listed.review))
+    marks: list[Span] = []
+    if is_offence or is_listed:
+        is_read_whole = len(text) <= _READ_WHOLE or is_listed
+        marks = _deciding_words(classifier, text, prediction, is_offence, is_read_whole)
     excerpts = [(0, len(text))]
-    if len(text) > _SHOWN_WHOLE:
-        passage = [prediction.span] if prediction.span and prediction.subtask_a != "NOT" else []
+    # The model points to offences only, so no excerpt is sure to hold a disclosure.
+    if len(text) > _SHOWN_WHOLE and not is_at_risk(prediction, verdict):
+        passage = [prediction.span] if prediction.span and is_offence else []
         places = [*passage, *marks][:_MOST_EXCERPTS] or [(0, _SHOWN_WHOLE - _CONTEXT)]
         excerpts = [_with_context(text, *place) for place in places]
 
@@ -40,15 +53,20 @@ def parts(classifier: Classifier, text: str, prediction: Prediction) -> list[Par
     return cut
 
 
-def _deciding_words(classifier: Classifier, text: str, prediction: Prediction) -> list[Span]:
+def _deciding_words(
+    classifier: Classifier, text: str, prediction: Prediction, is_offence: bool, is_read_whole: bool
+) -> list[Span]:
+    passage = prediction.span or (0, len(text))
+    start, end = (0, len(text)) if is_read_whole else _with_context(text, *passage)
+    threshold = 0 if is_offence and "OFF" in prediction.scores else None
     try:
-        return classifier.find_spans(text)
+        found = classifier.find_spans(text[start:end], threshold)
     except OlidError:  # the model was not trained to mark words
-        if prediction.subtask_a == "NOT":
-            return []
-    # Weighed within the deciding passage alone, since every other one has a heaviest word too.
-    start, end = prediction.span or (0, len(text))
-    return [(start + x.start, start + x.end) for x in reasons(classifier.explain(text[start:end]))]
+        # Weighed within the deciding passage alone, since every other one has a heaviest word too.
+        start, end = passage
+        words = classifier.explain(text[start:end]) if is_offence else []
+        found = [(word.start, word.end) for word in reasons(words)]
+    return [(start + first, start + last) for first, last in found]
 
 
 def _with_context(text: str, start: int, end: int) -> Span:

@@ -1,85 +1,101 @@
-"""An uploaded file's posts, scored once and then ranked under any thresholds."""
+"""An upload's posts, scored a step at a time and then ranked under any thresholds."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+import time
+from collections.abc import Mapping
+from functools import lru_cache
+from threading import Lock
 
-from pydantic import BaseModel, Field
-
-from olid_hf.errors import OlidError
-from olid_hf.files.nesting import nested_fields
-from olid_hf.files.reading import read_rows
-from olid_hf.inference.classifier import Classifier
-from olid_hf.inference.policy import ACTIONS, Policy, Verdict
+from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
+from olid_hf.inference.policy import Policy, Verdict
 from olid_hf.inference.prediction import Prediction
-from olid_hf.inference.screening import BLOCK, NOTHING_LEFT
-from olid_hf.moderation.labelling import Labelled, Labelling
+from olid_hf.moderation.page.corrections import Correction, corrections_in
+from olid_hf.moderation.page.marking import Part, parts
+from olid_hf.moderation.page.upload import Upload
+from olid_hf.moderation.page.urgency import urgency
 
-MAX_BYTES = 100_000_000
-MAX_ROWS = 100_000
-TOO_LARGE = "Split the file, or label it with the command olid-hf predict."
-_MOST_COLUMNS_OFFERED = 50
-
-
-class Reading(BaseModel):
-    """How to read a file."""
-
-    name: str = Field(max_length=255)
-    text_column: str | None = None
-    encoding: str = "utf-8"
-    sheet: str | None = None
-    skip_rows: int = 0
-    skip_bad_rows: bool = False
+_SECONDS_PER_STEP = 0.5
+_POSTS_PER_STEP = 2000
+_CHARACTERS_PER_BATCH = 8000
+_MOST_MARKED = 1000
 
 
-@dataclass
 class Queue:
-    columns: list[str] = field(default_factory=list)
-    posts: list[Labelled] = field(default_factory=list)
-    labelling: Labelling | None = None
-    name: str = ""
+    """Its first `scored` posts have a prediction."""
 
-    def fill(self, classifier: Classifier, path: Path, reading: Reading) -> Iterator[None]:
-        """Read and score the file, pausing after each batch. `columns` is set even if it fails."""
-        rows = read_rows(path, **reading.model_dump(exclude={"name"}))
-        fields = (pair for row in rows.sample for pair in nested_fields(row))
-        texts = (name for name, value in fields if isinstance(value, str))
-        self.columns = list(dict.fromkeys([*rows.columns, *texts]))[:_MOST_COLUMNS_OFFERED]
-        labelling, characters = (
-            Labelling(classifier, rows, rows.text_column(reading.text_column)),
-            0,
-        )
-        for batch in labelling:
-            self.posts += batch
-            characters += sum(len(post.text) for post in batch)
-            if len(self.posts) > MAX_ROWS or characters > MAX_BYTES:
-                limit = f"{MAX_ROWS:,} rows and {MAX_BYTES:,} characters"
-                raise OlidError(f"The page takes at most {limit}. {TOO_LARGE}")
-            yield
-        self.labelling, self.name = labelling, path.name
+    def __init__(self, classifier: Classifier, upload: Upload) -> None:
+        self.classifier, self.upload, self.posts = classifier, upload, upload.posts
+        self.scored = 0
+        # Marking takes another reading by the model, and each label shows the page again.
+        self.parts = lru_cache(_MOST_MARKED)(self._parts)
+        self._predictions: dict[str, Prediction | None] = {x.digest: None for x in self.posts}
+        self.indexes = {post.key: index for index, post in enumerate(self.posts)}
+        self._in_file = corrections_in(upload, classifier.categories)
+        self._ranking: tuple[Policy, dict[int, Verdict]] | None = None
+        self._scoring = Lock()
 
-    def ranked(self, policy: Policy) -> list[tuple[int, Verdict]]:
-        """Each post's place in the file with its verdict, worst first."""
-        verdicts = [verdict_of(policy, post.prediction) for post in self.posts]
+    def take(self, predictions: Mapping[str, Prediction]) -> None:
+        """Earlier results of `score_more`, so that those posts are not scored again."""
+        self._predictions |= {x: one for x, one in predictions.items() if x in self._predictions}
 
-        def badness(index: int) -> tuple[int, bool, float]:
-            prediction = self.posts[index].prediction
-            action = ACTIONS.index(verdicts[index].action)
-            return action, _is_blocked(prediction), worst_score(prediction)
+    def score_more(self) -> dict[str, Prediction]:
+        """Work for a moment, and give the new predictions by their posts' digests."""
+        new: dict[str, Prediction] = {}
+        with self._scoring:
+            end = time.monotonic() + _SECONDS_PER_STEP
+            while self.scored < len(self.posts):
+                texts, reached = self._next_batch(_POSTS_PER_STEP - len(new))
+                new |= (batch := self._predict(texts))
+                self.take(batch)
+                self.scored = reached
+                if len(new) >= _POSTS_PER_STEP or time.monotonic() > end:
+                    break
+        return new
 
-        return [(i, verdicts[i]) for i in sorted(range(len(verdicts)), key=badness, reverse=True)]
+    def prediction(self, index: int) -> Prediction:
+        prediction = self._predictions[self.posts[index].digest]
+        assert prediction
+        return prediction
 
+    def corrections(self, given: Mapping[str, Correction | None]) -> dict[int, Correction]:
+        """The file's own, as changed by those given, for posts and labels that are here now."""
+        heads = self.classifier.heads.exclusive
+        return {
+            self.indexes[key]: correction
+            for key, correction in {**self._in_file, **given}.items()
+            if correction and key in self.indexes and heads and correction.label in heads[0].labels
+        }
 
-def verdict_of(policy: Policy, prediction: Prediction) -> Verdict:
-    """Under other thresholds than those it was scored with."""
-    if prediction.action and (_is_blocked(prediction) or prediction.rule == NOTHING_LEFT):
-        return Verdict(prediction.action, prediction.rule)
-    return policy.decide(prediction)
+    def verdicts(self, policy: Policy, corrections: Mapping[int, Correction]) -> dict[int, Verdict]:
+        """By each post's place in the file, most urgent first. A correction decides its post."""
+        ranking = self._ranking
+        if not ranking or ranking[0] != policy:
+            ranking = self._ranking = policy, self._ranked(policy)
+        return ranking[1] | {index: own.verdict(policy) for index, own in corrections.items()}
 
+    def _ranked(self, policy: Policy) -> dict[int, Verdict]:
+        predictions = list(map(self.prediction, range(len(self.posts))))
+        verdicts = list(map(policy.decide, predictions))
+        urgencies = list(map(urgency, predictions, verdicts))
+        order = sorted(range(len(verdicts)), key=urgencies.__getitem__, reverse=True)
+        return {index: verdicts[index] for index in order}
 
-def worst_score(prediction: Prediction) -> float:
-    return max([prediction.scores.get("OFF", 0), *prediction.categories.values()])
+    def _next_batch(self, most: int) -> tuple[dict[str, str], int]:
+        """Texts that lack a prediction, and how many posts will have one after them."""
+        texts: dict[str, str] = {}
+        index, characters = self.scored, 0
+        while index < len(self.posts) and len(texts) < most and characters < _CHARACTERS_PER_BATCH:
+            post = self.posts[index]
+            if not self._predictions[post.digest]:
+                texts[post.digest] = post.text
+                characters += len(post.text)
+            index += 1
+        return texts, index
 
+    def _predict(self, texts: dict[str, str]) -> dict[str, Prediction]:
+        # The classifier would warn in the terminal, and the post's card says it.
+        readable = {x: text for x, text in texts.items() if len(text) <= MAX_CHARACTERS}
+        found = dict(zip(readable, self.classifier.predict(readable.values()), strict=True))
+        return {digest: found.get(digest) or Prediction(skipped="too long") for digest in texts}
 
-def _is_blocked(prediction: Prediction) -> bool:
-    return (prediction.rule or "").startswith(BLOCK)
+    def _parts(self, index: int, verdict: Verdict) -> list[Part]:
+        return parts(self.classifier, self.posts[index].text, self.prediction(index), verdict)

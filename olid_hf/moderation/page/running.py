@@ -16,15 +16,19 @@ from olid_hf.moderation.web import listen
 
 _HOST = "127.0.0.1"
 _USUAL_PORTS = range(7860, 7960)
+_HEADERS = [
+    ("Content-Security-Policy", "default-src 'self'; img-src data:"),
+    # The browser's cache would outlast "Forget my work", and an upgrade of the page's scripts.
+    ("Cache-Control", "no-store"),
+]
 _STOPPING = [found for found in signal.Signals if found.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def run(classifier: Classifier, port: int | None, announce: Callable[[str], None]) -> None:
     with _socket(port) as listener, TemporaryDirectory(prefix="olid-hf-demo-") as scratch:
-        app = create_page(classifier, Path(scratch), lambda: server.should_exit)
-        headers = [("Content-Security-Policy", "default-src 'self'; img-src data:")]
+        app = create_page(classifier, Path(scratch))
         server = uvicorn.Server(
-            uvicorn.Config(app, log_level="warning", ws="none", headers=headers)
+            uvicorn.Config(app, log_level="warning", ws="none", headers=_HEADERS)
         )
         # However it is stopped, even by closing the terminal, it first deletes any upload.
         for number in _STOPPING:

@@ -1,11 +1,13 @@
 // One post: its verdict, its marked words, its scores and the moderator's own label.
 
-import { element, tickBox, titled, toggle, withItem } from "./elements.js";
+import { categoryName, element, tickBox, titled, toggle, withItem } from "./elements.js";
+import { model } from "./server.js";
 
 const LEAST_SHOWN = 0.25;
 const HOLDS = 0.5;
 
-const meaning = (model, label) => titled(model.meanings[label] ?? label);
+export const meaning = (label) => titled(model.meanings[label] ?? label);
+export const badge = (action) => element("span", { className: `action ${action}` }, titled(action));
 const rounded = (score) => score.toFixed(2);
 
 export function card(tag, post, ...more) {
@@ -13,15 +15,13 @@ export function card(tag, post, ...more) {
     .filter(([name, score]) => score >= LEAST_SHOWN || name === post.rule)
     .sort((one, other) => other[1] - one[1]);
   const scores = [...("OFF" in post.scores ? [["offensive", post.scores.OFF]] : []), ...categories];
-  const notes = scores.map(([name, score]) => `${titled(name)} ${rounded(score)}`);
-  if (post.english === false) notes.push("Not English");
-  if (post.skipped) notes.push(titled(post.skipped));
   const head = element("div", { className: "buttons" },
-    element("span", { className: "action" }, titled(post.action)),
-    post.rule && element("span", { className: "hint rule" }, `Rule: ${post.rule}`),
-    notes.map((note) => element("span", { className: "score" }, note)),
+    badge(post.action),
+    post.rule_name && element("span", { className: "hint rule" }, `Rule: ${post.rule_name}`),
+    scores.map(([name, score]) => element("span", { className: "score" }, `${categoryName(name)} ${rounded(score)}`)),
     post.place && element("span", { className: "hint place" }, titled(post.place)));
-  return element(tag, { className: `card ${post.action}` }, head, markedText(post.parts), more);
+  const notes = post.notes.map((note) => element("p", { className: "note" }, note));
+  return element(tag, { className: `card ${post.action}` }, head, notes, markedText(post.parts), more);
 }
 
 function markedText(parts) {
@@ -29,7 +29,7 @@ function markedText(parts) {
     !isInExcerpt && (index === 0 || parts[index - 1][2]) && element("span", { className: "gap" }, " … "),
     element(isMarked ? "mark" : "span", { className: isInExcerpt ? "" : "beyond" }, text),
   ]);
-  const text = element("p", { className: "text", dir: "auto" }, pieces);
+  const text = element("p", { className: "text" }, pieces);
   if (parts.every(([, , isInExcerpt]) => isInExcerpt)) return [text];
   const opener = toggle("Show the whole post", false, () => {
     opener.ariaPressed = String(text.classList.toggle("whole"));
@@ -37,39 +37,33 @@ function markedText(parts) {
   return [text, opener];
 }
 
+// The categories come first, since a label takes the post out of the queue.
 // `onCorrect` gets the label and the categories, or null when the label is taken back.
-export function corrector(model, post, correction, onCorrect) {
-  const row = element("div", { className: "buttons", role: "group", ariaLabel: "Your label" });
-  const labels = model.levels[0].labels;
-  // A post that is not offensive has none of the five offences, but it may still be spam.
-  const possible = (label) =>
-    model.categories.filter((name) => label !== "NOT" || !model.offences.includes(name));
+export function corrector(post, onCorrect) {
+  const given = post.correction?.label;
+  let ticked = post.correction?.categories ?? model.categories.filter((name) => post.categories[name] >= HOLDS);
+  // A post that is not offensive has none of the offences, but it may still be spam or self-harm.
+  const fits = (label) => (name) => label !== "NOT" || !model.offences.includes(name);
+  const correction = (label) => ({ label, categories: ticked.filter(fits(label)) });
 
-  function choose(label) {
-    const categories = possible(label).filter((name) => post.categories[name] >= HOLDS);
-    correction = correction?.label === label ? null : { label, categories };
-    onCorrect(correction);
-    draw();
-    row.querySelectorAll("button")[labels.indexOf(label)].focus();
-  }
-
-  const category = (name) => tickBox(titled(name), correction.categories.includes(name), (isTicked) => {
-    correction.categories = withItem(correction.categories, name, isTicked);
-    onCorrect(correction);
+  const ticks = model.categories.filter(fits(given)).map((name) =>
+    tickBox(name, categoryName(name), ticked.includes(name), (isTicked) => {
+      ticked = withItem(ticked, name, isTicked);
+      if (given) onCorrect(correction(given));
+    }));
+  const labels = model.levels[0].labels.map((label) => {
+    const button = toggle(meaning(label), label === given, (event) => {
+      // The second half of a double click would land on the next post.
+      if (event.detail < 2) onCorrect(label === given ? null : correction(label));
+    });
+    return Object.assign(button, { name: label });
   });
-
-  function draw() {
-    row.replaceChildren(
-      element("span", { className: "hint wide" }, "Your label"),
-      ...labels.map((x) => toggle(meaning(model, x), correction?.label === x, () => choose(x))),
-      element("div", { className: "buttons ticks" }, correction && possible(correction.label).map(category)));
-  }
-
-  draw();
-  return row;
+  return element("div", { className: "buttons", role: "group", ariaLabel: "Your label" },
+    element("div", { className: "buttons ticks" }, ticks),
+    element("span", { className: "hint wide" }, "Your label"), labels);
 }
 
-export function allScores(model, post) {
+export function allScores(post) {
   const bar = (title, score, isChosen) =>
     element("div", { className: isChosen ? "bar chosen" : "bar" },
       element("span", {}, title), rounded(score), element("progress", { value: score, ariaLabel: title }));
@@ -77,11 +71,11 @@ export function allScores(model, post) {
     element("div", { id, className: "panel" }, element("h2", {}, title), content);
 
   const panels = model.levels.map(({ name, question, labels }) => {
-    const own = (x) => bar(`${meaning(model, x)} (${x})`, post.scores[x], x === post.labels[name]);
+    const own = (x) => bar(`${meaning(x)} (${x})`, post.scores[x], x === post.labels[name]);
     const content = post.labels[name] ? labels.map(own) : element("p", { className: "hint" }, "Does not apply");
     return panel(`level-${name}`, question, content);
   });
-  const categories = Object.entries(post.categories).map(([x, score]) => bar(titled(x), score, score >= HOLDS));
+  const categories = Object.entries(post.categories).map(([x, score]) => bar(categoryName(x), score, score >= HOLDS));
   if (categories.length) panels.push(panel("categories", "Categories", categories));
   return element("div", { className: "levels" }, panels);
 }

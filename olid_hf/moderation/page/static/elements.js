@@ -11,13 +11,17 @@ export function element(tag, properties = {}, ...children) {
 export const toggle = (label, isPressed, onclick) =>
   element("button", { type: "button", ariaPressed: String(isPressed), onclick }, label);
 
-export function tickBox(label, checked, onTick) {
+export function tickBox(name, label, checked, onTick) {
   const onchange = (event) => onTick(event.target.checked);
-  const box = element("input", { type: "checkbox", checked, onchange });
+  const box = element("input", { type: "checkbox", name, checked, onchange });
   return element("label", { className: "tick" }, box, label);
 }
 
 export const titled = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+export const categoryName = (name) => (name === "self_harm" ? "Self-harm" : titled(name));
+
+export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
 export const withItem = (list, item, isIn) =>
   [...list.filter((other) => other !== item), ...(isIn ? [item] : [])];

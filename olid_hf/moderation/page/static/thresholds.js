@@ -1,10 +1,11 @@
 // The sliders, which change `rules` in place.
 
-import { element, tickBox, titled, withItem } from "./elements.js";
+import { categoryName, element, tickBox, titled, withItem } from "./elements.js";
+import { model } from "./server.js";
 
 const NEVER = 101; // one step past a probability of 1
 
-export function thresholdControls(model, rules, onChange) {
+export function thresholdControls(rules, onChange) {
   const hasLevelA = model.levels.some((level) => level.labels.includes("OFF"));
   const controls = model.categories.map((name) => {
     rules.categories[name] ??= { review: null, remove: null };
@@ -16,28 +17,25 @@ export function thresholdControls(model, rules, onChange) {
       onChange();
     };
     const label = "Except for swearing alone";
-    controls.unshift(tickBox(label, rules.tolerate.includes("profanity"), onTick));
+    controls.unshift(tickBox("tolerate", label, rules.tolerate.includes("profanity"), onTick));
   }
   return hasLevelA ? [sliders("offensive", rules.offensive, onChange), ...controls] : controls;
 }
 
 function sliders(name, thresholds, onChange) {
-  const rows = ["review", "remove"].map((action) => {
-    const ariaLabel = `${titled(name)}: ${action}`;
+  // Someone who may harm themselves needs a person, so removal is offered only if the policy has it.
+  const offersRemoval = name !== "self_harm" || model.rules.categories[name]?.remove != null;
+  const rows = ["review", ...(offersRemoval ? ["remove"] : [])].map((action) => {
+    const ariaLabel = `${categoryName(name)}: ${action}`;
     const input = element("input", { type: "range", min: 0, max: NEVER, ariaLabel });
-    input.oninput = () => move(action, input.valueAsNumber);
+    input.oninput = () => {
+      thresholds[action] = input.valueAsNumber === NEVER ? null : input.valueAsNumber / 100;
+      draw();
+      onChange();
+    };
     return { action, input, output: element("output", { ariaHidden: "true" }) };
   });
-
-  function move(action, position) {
-    thresholds[action] = position === NEVER ? null : position / 100;
-    const { review, remove } = thresholds;
-    if (review !== null && remove !== null && review > remove) {
-      thresholds.review = thresholds.remove = thresholds[action]; // it pushes the other along
-    }
-    draw();
-    onChange();
-  }
+  const idle = element("p", { className: "hint" }, "Review is above Remove, so it takes no posts.");
 
   function draw() {
     for (const { action, input, output } of rows) {
@@ -45,10 +43,11 @@ function sliders(name, thresholds, onChange) {
       input.value = value === null ? NEVER : value * 100;
       input.ariaValueText = output.value = value === null ? "never" : +value.toFixed(3);
     }
+    idle.hidden = !((thresholds.review ?? 0) > (thresholds.remove ?? 1));
   }
 
   draw();
   const labels = rows.map(({ action, input, output }) =>
     element("div", { className: `slider ${action}` }, titled(action), input, output));
-  return element("fieldset", {}, element("legend", {}, titled(name)), labels);
+  return element("fieldset", {}, element("legend", {}, categoryName(name)), labels, idle);
 }
