@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from itertools import zip_longest
 from typing import NamedTuple, TextIO
 
 import typer
@@ -22,7 +23,7 @@ _NOTHING = "-"
 class _Column(NamedTuple):
     title: str
     read: Callable[[Labelled], str | None]
-    # What to leave room for in a live stream, whose first rows say little about the rest.
+    # What to leave room for while more rows may come, since the first say little about the rest.
     usual: str = ""
 
 
@@ -31,7 +32,6 @@ def write_table(labelling: Labelling, batches: Iterable[list[Labelled]], stream:
     holder = rows.holder_of(labelling.text_column)
     others = [name for name in rows.columns if name != holder]
     header = list(map(inert, [*others, *(column.title for column in answers)]))
-    usual = [""] * len(others) + [column.usual * rows.live for column in answers]
     colour = stream.isatty() and not os.environ.get("NO_COLOR")
     widths: list[int] = []
 
@@ -44,9 +44,14 @@ def write_table(labelling: Labelling, batches: Iterable[list[Labelled]], stream:
 
     for batch in batches:
         table = list(map(cells_of, batch))
-        if not widths:
-            longest = (max(map(len, cells)) for cells in zip(header, usual, *table, strict=True))
-            widths += (min(width, _WIDEST_PADDING) for width in longest)
+        usual = [""] * len(others) + [column.usual * (not labelling.is_read) for column in answers]
+        longest = (max(map(len, cells)) for cells in zip(header, usual, *table, strict=True))
+        is_first = not widths
+        widths[:] = (
+            max(old, min(new, _WIDEST_PADDING))
+            for old, new in zip_longest(widths, longest, fillvalue=0)
+        )
+        if is_first:
             stream.write(line(header, inert(labelling.text_column)))
         for row, cells in zip(batch, table, strict=True):
             text = (row.censored or "") if labelling.censor else row.text
@@ -96,6 +101,8 @@ def _marked(row: Labelled, labelling: Labelling) -> list[Span]:
 
 def _post(row: Labelled, text: str, marked: list[Span]) -> str:
     answer = row.prediction
+    if answer.skipped == "language":
+        return f"(not English, so no label) {inert(text)}"
     if answer.skipped:
         return f"({answer.skipped}) {inert(text[:_START_OF_OVERSIZED])}"
     position, last = answer.span or (0, len(text))

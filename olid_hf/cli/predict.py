@@ -5,19 +5,24 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 
 import typer
 
 from olid_hf import DEFAULT_MODEL
+from olid_hf.cli.options import NO_HEADER_HELP
 from olid_hf.cli.terminal import InertStream, with_progress
 from olid_hf.errors import OlidError
 
 if TYPE_CHECKING:
     from olid_hf.files.rows import Rows
-    from olid_hf.moderation.labelling import Labelling
+    from olid_hf.moderation.labelling import Labelled, Labelling
+
+# Windows has no SIGHUP.
+_ENDING_SIGNALS = [x for x in signal.Signals if x.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_MODEL_FILES = ("config.json", "model.*", "tokenizer*.json", "vocab.json")
 
 
 def predict(
@@ -28,7 +33,8 @@ def predict(
         Path | None,
         typer.Option(
             "--input",
-            help="A .csv, .tsv, .xlsx, .json, .jsonl, .parquet, .txt or .gz file; - for a pipe.",
+            help="A .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .txt file; - for a pipe. "
+            "Text may be packed as .gz, .zst, .bz2 or .xz.",
         ),
     ] = None,
     output: Annotated[
@@ -40,7 +46,11 @@ def predict(
         typer.Option(help="The column of posts, or a nested field such as data.body."),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="A checkpoint's folder or Hub id; else the default model.")
+        str | None,
+        typer.Option(
+            help="`fast` for very large files, or a checkpoint's folder or Hub id. "
+            "The default model is more accurate than `fast`, and much slower."
+        ),
     ] = None,
     policy: Annotated[
         str | None,
@@ -76,6 +86,7 @@ def predict(
     skip_rows: Annotated[
         int, typer.Option(help="Pass over this many lines of title at the top of the input.")
     ] = 0,
+    no_header: Annotated[bool, typer.Option("--no-header", help=NO_HEADER_HELP)] = False,
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="Report each unreadable row, and go on.")
     ] = False,
@@ -97,8 +108,11 @@ def predict(
 
     source = _source(texts, source)
     output = None if str(output) == "-" else output
+    settings = _settings_files(policy, model)
     if output:
-        writers.check_output(output, source)
+        writers.check_output(output, source, settings)
+    else:
+        writers.check_redirection(sys.stdout, source, settings)
     if output_format in BINARY_FORMATS and not output:
         raise OlidError(f"That format goes to a file. Add --output labelled.{output_format}.")
     for option, is_given in {"--explain": explain, "--spans": spans, "--censor": censor}.items():
@@ -112,6 +126,7 @@ def predict(
                 text_column=text_column,
                 sheet=sheet,
                 skip_rows=skip_rows,
+                no_header=no_header,
                 # A stream cannot be mended and read again, so it always goes on.
                 skip_bad_rows=skip_bad_rows or Source(source).live,
             )
@@ -121,10 +136,12 @@ def predict(
         column = rows.text_column(text_column)
         classifier = Classifier(model or DEFAULT_MODEL, policy)
         labelling = Labelling(classifier, rows, column, subtask, threshold, explain, spans, censor)
-        # Rows that scroll past are their own progress.
-        batches = labelling if not output and sys.stdout.isatty() else with_progress(labelling)
+        # Rows that scroll past are their own progress, but a CSV of JSON's rows waits for the last.
+        waits = rows.ragged and file_format in ("csv", "tsv")
+        scrolls = not output and sys.stdout.isatty() and not waits
+        batches = labelling if scrolls else _with_progress_until_stopped(labelling)
 
-        with _ending_a_stream_on_ctrl_c(labelling):
+        with _ending_a_stream_on_signals(labelling) as received:
             if output and file_format in BINARY_FORMATS:
                 writers.save(labelling, batches, output, file_format, escape_formulas)
             else:
@@ -139,11 +156,30 @@ def predict(
                         writers.write_text(labelling, batches, stream, file_format, escape_formulas)
 
     if source or output:
-        _summarise(labelling, output)
-    if labelling.is_stopped:
-        raise typer.Exit(128 + signal.SIGINT)
+        # After SIGHUP there is no terminal to write to.
+        with suppress(OSError):
+            _summarise(labelling, output)
+    if received:
+        raise typer.Exit(128 + received[0])
     if labelling.counts.bad_rows and not skip_bad_rows:
         raise typer.Exit(1)
+
+
+def _settings_files(policy: str | None, model: str | None) -> dict[Path, str]:
+    """The files that are read beside the input, and what each one is."""
+    folder = Path(model or DEFAULT_MODEL)
+    files = {file: "part of the model" for pattern in _MODEL_FILES for file in folder.glob(pattern)}
+    return files | ({Path(policy).expanduser(): "the policy"} if policy else {})
+
+
+def _with_progress_until_stopped(labelling: "Labelling") -> Iterator[list["Labelled"]]:
+    """The signal may have closed standard error too, and failing to write there would lose all."""
+    batches = iter(labelling)
+    for batch in with_progress(batches):
+        yield batch
+        if labelling.is_stopped:
+            break
+    yield from batches
 
 
 def _summarise(labelling: "Labelling", output: Path | None) -> None:
@@ -170,22 +206,30 @@ def _advice_on_skipping() -> Iterator[None]:
 
 
 @contextmanager
-def _ending_a_stream_on_ctrl_c(labelling: "Labelling") -> Iterator[None]:
-    """Ctrl-C is how a stream ends, so it keeps the rows so far. A second one stops at once."""
-    usual = signal.getsignal(signal.SIGINT)
+def _ending_a_stream_on_signals(labelling: "Labelling") -> Iterator[list[int]]:
+    """A signal is how a stream ends, so it keeps the rows so far. Gives the signals that came."""
+    handlers = {number: signal.getsignal(number) for number in _ENDING_SIGNALS}
+    usual = {
+        x: handlers[x]
+        for x in handlers
+        if labelling.rows.live and handlers[x] is not signal.SIG_IGN
+    }
+    received: list[int] = []
 
-    def stop(*_: object) -> None:
-        labelling.is_stopped = True
-        signal.signal(signal.SIGINT, usual)
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        labelling.stop()
+        # A second Ctrl-C stops at once. Shells and `timeout` send the other signals twice unasked.
+        if number == signal.SIGINT:
+            signal.signal(number, usual[signal.SIGINT])
 
-    if not labelling.rows.live or usual is signal.SIG_IGN:
-        yield
-        return
-    signal.signal(signal.SIGINT, stop)
+    for number in usual:
+        signal.signal(number, stop)
     try:
-        yield
+        yield received
     finally:
-        signal.signal(signal.SIGINT, usual)
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 def _source(texts: list[str] | None, source: Path | None) -> Path | None:

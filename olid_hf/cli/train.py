@@ -5,7 +5,13 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from olid_hf.cli.options import LABEL_MAP_HELP, SHEET_HELP, SKIP_ROWS_HELP, panel_option
+from olid_hf.cli.options import (
+    LABEL_MAP_HELP,
+    NO_HEADER_HELP,
+    SHEET_HELP,
+    SKIP_ROWS_HELP,
+    panel_option,
+)
 from olid_hf.cli.run_summary import show_records
 from olid_hf.errors import OlidError
 from olid_hf.heads import OLID, Heads
@@ -46,6 +52,7 @@ def train(
     label_map: Annotated[list[str] | None, panel_option(_OWN, LABEL_MAP_HELP)] = None,
     sheet: Annotated[str | None, panel_option(_OWN, SHEET_HELP)] = None,
     skip_rows: Annotated[int, panel_option(_OWN, SKIP_ROWS_HELP)] = 0,
+    no_header: Annotated[bool, panel_option(_OWN, NO_HEADER_HELP, "--no-header")] = False,
     encoding: Annotated[str, panel_option(_OWN, "The file's encoding, if not UTF-8.")] = "utf-8",
     vectors: Annotated[
         str | None,
@@ -166,7 +173,9 @@ def train(
         needed = None if heads or (category and not subtask) else level
         how = text_column, label_column, encoding, needed, True, read
         words = read_label_map(label_map or ())
-        rows = read_labelled(labelled, *how, words, sheet=sheet, skip_rows=skip_rows)
+        rows = read_labelled(
+            labelled, *how, words, sheet=sheet, skip_rows=skip_rows, no_header=no_header
+        )
         own_rows = labelled.name, rows
         if heads:
             asked = read

@@ -10,8 +10,8 @@ from itertools import chain, islice
 
 from olid_hf.errors import OlidError
 from olid_hf.files import limits
-from olid_hf.files.column_names import numbered_columns
-from olid_hf.files.rows import Row, Rows, header_columns
+from olid_hf.files.column_names import header_columns, numbered_columns
+from olid_hf.files.rows import Row, Rows
 from olid_hf.files.source import BadRow, BadRows, Source
 from olid_hf.files.text_lines import TextLines, Undecoded, wrong_encoding
 from olid_hf.files.titles import MOST_TITLE_ROWS, title_rows
@@ -19,63 +19,96 @@ from olid_hf.files.titles import MOST_TITLE_ROWS, title_rows
 logger = logging.getLogger(__name__)
 
 _SEPARATORS = ",;\t|"
-_ROUGH_FIELD = re.compile(f' *"[^"]*"|[^{_SEPARATORS}]+')
 # A table of one column has no separator, so commas and semicolons in it are text.
 _NO_SEPARATOR = "\x1f"
-_EXCEL_HINT = re.compile(r"sep=(.)\s*", re.IGNORECASE)
+_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*', re.IGNORECASE)
+# Enough of a line to tell its separator, and whether it is a header.
+_START_OF_LINE = 100_000
+_MOST_WARNINGS = 20
 
 Record = tuple[int, list[str]]
 
 
-def read_delimited(source: Source, columns: Sequence[str] | None = None) -> Rows:
+def read_delimited(source: Source, columns: Sequence[str] | None, prefers_tabs: bool) -> Rows:
     """Each row is numbered by its first line. Given `columns`, there is no header."""
     text = TextLines(source)
-    lines, name, skipped = iter(text), source.name, source.skip_rows
+    lines, name, skipped, separator = iter(text), source.name, source.skip_rows, None
     for first in lines:
-        if first.strip(_SEPARATORS + string.whitespace) and not _EXCEL_HINT.fullmatch(first):
+        if not separator and (hint := _EXCEL_HINT.fullmatch(first)):
+            separator = hint[1]
+        elif first.strip(_SEPARATORS + string.whitespace):
             break
         skipped += 1
     else:
         raise OlidError(f"{name} is empty.")
 
     # Telling a title from a lone column's name takes lines that a live stream may not have yet.
+    opening = [first, *islice(lines, 0 if source.live else MOST_TITLE_ROWS)]
     if not (columns or source.live or source.skip_rows or source.no_header):
-        opening = [first, *islice(lines, MOST_TITLE_ROWS)]
         title = title_rows(
-            [filled_cells(line) for line in opening],
+            [filled_cells(line, separator) for line in opening],
             source.text_column,
-            is_padded=first.rstrip("\r\n").endswith(tuple(_SEPARATORS)),
+            is_padded=first.rstrip("\r\n").endswith(tuple(separator or _SEPARATORS)),
             place=lambda index: f"{name}, line {skipped + index + 1}",
         )
-        first, lines, skipped = opening[title], chain(opening[title + 1 :], lines), skipped + title
+        opening, skipped = opening[title:], skipped + title
 
-    records = _Records(source, first, lines, skipped)
+    if not separator:
+        separator = _likeliest_separator(opening[0], prefers_tabs)
+        if source.no_header and _is_only_punctuation(separator, opening):
+            separator = _NO_SEPARATOR
+    records = _Records(source, separator, opening[0], chain(opening[1:], lines), skipped)
     body = records.read(source.bad_rows)
     if columns:
         names = list(columns)
     elif source.no_header:
         values = records.header()
-        names, body = numbered_columns(len(values)), chain([(skipped + 1, values)], body)
+        names, body = numbered_columns(len(values), name), chain([(skipped + 1, values)], body)
     else:
         names = header_columns(records.header(), name)
     rows = _rows(body, names, source)
     table = Rows(name, names, rows, "csv", source.live, source.bad_rows)
-    table.separator, table.has_mark = records.separator, text.has_mark
+    table.separator, table.needs_mark = separator, text.has_mark
     return table
 
 
-def filled_cells(line: str) -> list[str]:
-    """A rough split, for a line whose separator is not known yet."""
-    return [cell for field in _ROUGH_FIELD.findall(line) if (cell := field.strip().strip('"'))]
+def filled_cells(line: str, separator: str | None = None) -> list[str]:
+    """A rough split, for a line whose separator may not be known yet."""
+    fields = re.findall(
+        f' *"[^"]*"|[^{re.escape(separator or _SEPARATORS)}]+', line[:_START_OF_LINE]
+    )
+    return [cell for field in fields if (cell := field.strip().strip('"'))]
+
+
+def _unquoted(line: str) -> str:
+    return re.sub(r'"[^"]*"|(?<![^,;\t|])"[^"]*$', "", line[:_START_OF_LINE])
+
+
+def _likeliest_separator(first: str, prefers_tabs: bool) -> str:
+    line = _unquoted(first)
+    if prefers_tabs and "\t" in line:
+        return "\t"
+    # A space after it suggests punctuation, as in `id;Comment, as posted`.
+    return max(
+        _NO_SEPARATOR + _SEPARATORS,
+        key=lambda x: (line.count(x) - line.count(f"{x} "), line.count(x)),
+    )
+
+
+def _is_only_punctuation(separator: str, opening: list[str]) -> bool:
+    """With no header, the first post of a lone column may hold a comma that others lack."""
+    is_quoted = any('"' in line for line in opening)
+    return not is_quoted and any(separator not in line for line in opening if line.strip())
 
 
 class _Records:
     """Splits lines into records, and finds its place again after a quote that never closes."""
 
-    def __init__(self, source: Source, first: str, rest: Iterator[str], skipped: int) -> None:
-        unquoted = re.sub(r'"[^"]*"', "", first)
-        self.separator = max(_NO_SEPARATOR + _SEPARATORS, key=unquoted.count)
-        self._spaced = 0 < unquoted.count(self.separator) == unquoted.count(f"{self.separator} ")
+    def __init__(
+        self, source: Source, separator: str, first: str, rest: Iterator[str], skipped: int
+    ) -> None:
+        unquoted, self.separator, self._warnings = _unquoted(first), separator, 0
+        self._spaced = 0 < unquoted.count(separator) == unquoted.count(f"{separator} ")
         self._source, self._rest = source, rest
         self._waiting = deque([first])
         self._taken: list[str] = []
@@ -110,13 +143,19 @@ class _Records:
             if Undecoded in (kinds := list(map(type, taken))):
                 bad_rows.report(wrong_encoding(self._source, start + kinds.index(Undecoded)))
                 continue
-            if len(taken) > 1 and _swallows_rows(values, self.separator):
-                logger.warning(
-                    "%s, lines %d to %d: a quote joins these into one row, but each looks like a "
-                    'row. If it is, write that quote as "" inside a quoted field.',
-                    *(self._source.name, start, self._lines_done),
-                )
+            if len(taken) > 1 and _swallows_rows(values, self.separator, self._spaced):
+                self._warn_of_joined_rows(start)
             yield start, values
+
+    def _warn_of_joined_rows(self, start: int) -> None:
+        self._warnings += 1
+        if self._warnings <= _MOST_WARNINGS:
+            logger.warning(
+                "%s, lines %d to %d: a quote joins these into one row, but each looks like a "
+                'row. If it is, write that quote as "" inside a quoted field.%s',
+                *(self._source.name, start, self._lines_done),
+                " No more such places are named." * (self._warnings == _MOST_WARNINGS),
+            )
 
     def _reader(self) -> Iterator[list[str]]:
         return csv.reader(
@@ -124,11 +163,19 @@ class _Records:
         )
 
     def _lines(self) -> Iterator[str]:
-        size = 0
+        size = values = 0
         while line := self._waiting.popleft() if self._waiting else next(self._rest, ""):
-            size = len(line) + (size if self._taken else 0)
+            if not self._taken:
+                size = values = 0
+            size, values = size + len(line), values + line.count(self.separator) + 1
             self._taken.append(line)
-            if size > limits.MOST_CHARACTERS:
+            if values > limits.MOST_VALUES_IN_A_ROW and len(self._taken) == 1:
+                raise OlidError(
+                    f"{self._source.name}, line {self._lines_done + 1}: over "
+                    f"{limits.MOST_VALUES_IN_A_ROW:,} values, which is the limit for a row. "
+                    "Save it with a row to a line."
+                )
+            if size > limits.MOST_CHARACTERS or values > limits.MOST_VALUES_IN_A_ROW:
                 raise csv.Error
             yield line
 
@@ -147,15 +194,26 @@ class _Records:
         )
 
 
-def _swallows_rows(values: list[str], separator: str) -> bool:
-    """Whether a record's lines look like rows that two stray quotes have joined."""
-    first, *others = re.split("[\r\n]+", separator.join(values))
-    full = [line for line in others if line.count(separator) >= len(values) - 1 > 0]
-    if separator == "\t":
-        return len(full) + (first.count("\t") >= len(values) - 1 > 0) > 1
-    # Posts hold commas, so it takes more: a line that starts with a number, as the row does.
-    numbered = re.compile(rf"\d+{re.escape(separator)}(?!\d{{3}}\b)")
-    return values[0].isdigit() and any(map(numbered.match, full))
+def _swallows_rows(values: list[str], separator: str, is_spaced: bool) -> bool:
+    """Whether a field's lines look like rows that two stray quotes have joined."""
+    # In a post, a comma is followed by a space, the line's end or the rest of a number.
+    prose = "" if is_spaced or separator == "\t" else r"(?!\s|$|(?<=\d.)\d{3}\b)"
+    between_fields = re.compile(re.escape(separator) + prose)
+
+    def holds(line: str, count: int) -> bool:
+        return not count or (line.count(separator) >= count and bool(between_fields.search(line)))
+
+    last_column = len(values) - 1
+    for column, value in enumerate(values):
+        first, *others = re.split("[\r\n]+", value)
+        if others and last_column:
+            *whole, last = others
+            rows = sum(holds(line, last_column) for line in whole)
+            # The first line ends a row, and the last one starts another.
+            ends_fit = first.count(separator) >= last_column - column and holds(last, column)
+            if 2 * rows > len(whole) or (ends_fit and not whole and between_fields.search(value)):
+                return True
+    return False
 
 
 def _rows(records: Iterator[Record], columns: list[str], source: Source) -> Iterator[Row]:

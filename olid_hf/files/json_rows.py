@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NoReturn
 
 from olid_hf.errors import OlidError
 from olid_hf.files import limits
-from olid_hf.files.column_names import is_usual_for_text, plain_name
-from olid_hf.files.nesting import nested_fields
+from olid_hf.files.column_names import check_width, is_usual_for_text, plain_name
+from olid_hf.files.nesting import EVERY_ITEM, joined_text, nested_fields
 from olid_hf.files.rows import Row, Rows
 from olid_hf.files.source import Source
 from olid_hf.files.text_lines import TextLines, Undecoded, numbered_lines, wrong_encoding
@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 _ROWS_FOR_COLUMNS = 1000
 _ITEMS_FOR_CHOOSING_A_LIST = 20
 _NOT_SPACE = re.compile(r"\S")
+_INDEX = re.compile(r"(?<![^.])\d+(?![^.])")
 _ONE_TO_A_LINE = (
     'Each line must be one whole JSON object, such as {"text": "a post"}. '
     "If the whole file is one array or object, end its name with .json."
@@ -57,14 +58,19 @@ def read_json(source: Source) -> Rows:
 
 
 def _rows(source: Source, objects: Iterator[Row], file_format: str, live: bool) -> Rows:
+    first, most_size = [], source.size_read + limits.MOST_SIZE_GATHERED
     # A live stream must not wait for more rows.
-    first = list(islice(objects, 1 if live else _ROWS_FOR_COLUMNS))
+    for row in islice(objects, 1 if live else _ROWS_FOR_COLUMNS):
+        first.append(row)
+        if source.size_read > most_size:
+            break
     if not first:
         raise OlidError(
             f"{source.name} is empty{' but for bad rows' * bool(source.bad_rows.count)}."
         )
     sample = [fields for _, fields in first]
     keys = list(dict.fromkeys(chain(*sample)))
+    check_width(len(keys), source.name)
     return Rows(
         source.name, keys, chain(first, objects), file_format, live, source.bad_rows, sample
     )
@@ -73,6 +79,12 @@ def _rows(source: Source, objects: Iterator[Row], file_format: str, live: bool) 
 def _objects(source: Source, lines: Iterator[str]) -> Iterator[Row]:
     for number, line in numbered_lines(source, lines):
         if not line.strip():
+            continue
+        if _has_more_values(line, limits.MOST_VALUES_IN_A_ROW):
+            source.bad_rows.report(
+                f"{source.name}, line {number}: over {limits.MOST_VALUES_IN_A_ROW:,} values, "
+                f"which is the limit for a row. {_ONE_TO_A_LINE}"
+            )
             continue
         try:
             fields = JSON_DECODER.decode(line)
@@ -91,23 +103,35 @@ def _are_json_lines(first: str, second: str) -> bool:
     if not first.startswith("{") or first.rstrip().endswith(("[", ":")):
         return False
     for line in (first, second):
+        if _has_more_values(line, limits.MOST_VALUES_IN_A_ROW):
+            continue
         with suppress(ValueError, RecursionError):
             return isinstance(JSON_DECODER.decode(line), dict)
     return False
 
 
+def _has_more_values(text: str, most: int) -> bool:
+    """Told without parsing, which is what would fill the memory."""
+    return len(text) > most and sum(map(text.count, ",[{")) > most
+
+
 def _whole_text(source: Source, lines: Iterator[str]) -> str:
-    text, size = io.StringIO(newline=""), 0
+    def refuse(limit: str) -> NoReturn:
+        raise OlidError(
+            f"{source.name} has over {limit}, the limit for a JSON document. "
+            "Save it as JSON Lines (.jsonl), which may be of any size."
+        )
+
+    buffer, size = io.StringIO(newline=""), 0
     for number, line in enumerate(lines, source.skip_rows + 1):
         if isinstance(line, Undecoded):
             raise OlidError(wrong_encoding(source, number))
-        size += text.write(line)
+        size += buffer.write(line)
         if size > limits.MOST_CHARACTERS:
-            raise OlidError(
-                f"{source.name} has over {limits.MOST_CHARACTERS:,} characters, the limit for a "
-                "JSON document. Save it as JSON Lines (.jsonl), which may be of any size."
-            )
-    return text.getvalue()
+            refuse(f"{limits.MOST_CHARACTERS:,} characters")
+    if _has_more_values(text := buffer.getvalue(), limits.MOST_VALUES_IN_A_DOCUMENT):
+        refuse(f"{limits.MOST_VALUES_IN_A_DOCUMENT:,} values")
+    return text
 
 
 def _values(source: Source, text: str) -> Iterator[Any]:
@@ -155,13 +179,13 @@ def _has_posts(items: list[Any], path: str, chosen: str | None) -> bool:
     if isinstance(items[0], str):
         return not chosen and is_usual_for_text(path.rpartition(".")[2])
     fields = chain.from_iterable(map(nested_fields, items[:_ITEMS_FOR_CHOOSING_A_LIST]))
-    names = {name for name, value in fields if isinstance(value, str)}
+    names = {name for name, value in fields if isinstance(value, str) or joined_text(value)}
     return any(_names_posts(x, chosen) or _names_posts(f"{path}.{x}", chosen) for x in names)
 
 
 def _names_posts(path: str, chosen: str | None) -> bool:
     if chosen:
-        return plain_name(path) == plain_name(chosen)
+        return plain_name(path) in map(plain_name, (chosen, _INDEX.sub(EVERY_ITEM, chosen)))
     return is_usual_for_text(path.rpartition(".")[2])
 
 

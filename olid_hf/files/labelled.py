@@ -45,7 +45,7 @@ def read_labelled(
 
     examples, naming, unusable, faults = [], [], [], []
     for number, (line, fields) in enumerate(rows, 1):
-        text = rows.text((line, fields), text_column) if text_column else ""
+        text = (rows.text((line, fields), text_column) if text_column else None) or ""
         try:
             labels, soft = cells.read(fields)
         except OlidError as error:

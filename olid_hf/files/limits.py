@@ -4,15 +4,28 @@ from olid_hf.errors import OlidError
 
 # For one row of any text file, and for a JSON document, which is read whole.
 MOST_CHARACTERS = 100_000_000
+# A value may take one character in a file, and a hundred bytes in memory.
+MOST_VALUES_IN_A_ROW = 1_000_000
+MOST_VALUES_IN_A_DOCUMENT = 10_000_000
+MOST_COLUMNS = 16_384
 MOST_WORKBOOK_BYTES = 250_000_000
-# Real text packs about five to one.
+# Real text packs about five to one. Up to this size, any ratio is harmless.
 MOST_PACKING = 100
+HARMLESS_BYTES = 10_000_000
+# Rows are gathered into a batch, a sample or a queue only until they are this large together.
+MOST_SIZE_GATHERED = 2_000_000
 
 
-def check_packing(name: str, packed: int, unpacked: int) -> None:
+def check_packing(name: str, packed: int, unpacked: int, leeway: int = 1) -> None:
     """Refuse a small archive that unpacks to a huge one."""
-    if unpacked > MOST_CHARACTERS and unpacked > MOST_PACKING * packed:
+    harmless, ratio = HARMLESS_BYTES * leeway, MOST_PACKING * leeway
+    if unpacked > harmless and unpacked > ratio * packed:
         raise OlidError(
-            f"{name} unpacks to over {MOST_CHARACTERS // 10**6} MB and over {MOST_PACKING} times "
-            "its own size, which real posts do not. If you trust it, save it as a plain .csv."
+            f"{name} unpacks to over {harmless // 10**6} MB and over {ratio:,} times its own "
+            "size, which real posts do not. If you trust it, save it as a plain .csv or .jsonl."
         )
+
+
+def check_repeats(name: str, packed: int, spelled_out: int) -> None:
+    """Parquet and workbooks store a repeated value once, so real ones grow more than archives."""
+    check_packing(name, packed, spelled_out, leeway=10)

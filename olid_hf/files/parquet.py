@@ -1,15 +1,11 @@
 """Parquet, in and out. Import this module only when it is needed: pyarrow is slow to load."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
-from weakref import finalize
 
 from olid_hf.errors import OlidError
-from olid_hf.files.limits import check_packing
-from olid_hf.files.rows import Row, Rows, distinct_columns
+from olid_hf.files.rows import Row, Rows
 from olid_hf.files.source import Source
 from olid_hf.files.values import as_text
 
@@ -17,59 +13,15 @@ try:
     import pyarrow
     import pyarrow.parquet
     from pyarrow import types
+
+    from olid_hf.files.arrow_table import ArrowTable
 except ModuleNotFoundError:
     raise OlidError(
         "Parquet needs pyarrow, which the slim install leaves out. "
         'Run this in the checkout: pip install "./slim[parquet]"'
     ) from None
 
-_ROWS_PER_BATCH = 1024
 _ROW_GROUP_BYTES = 16_000_000
-
-
-class ArrowTable:
-    """A Parquet file, to be read as Python's values and again in Arrow's own types."""
-
-    def __init__(self, source: Source) -> None:
-        self._name, file = source.name, source.open_seekable()
-        finalize(self, file.close)
-        with self._naming_damage():
-            # Without these settings a whole row group, often the whole file, is held in memory.
-            self._file = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
-            self.schema = self._file.schema_arrow
-        groups = map(self._file.metadata.row_group, range(self._file.num_row_groups))
-        unpacked = sum(group.total_byte_size for group in groups)
-        check_packing(self._name, os.fstat(file.fileno()).st_size, unpacked)
-        # Columns that only pass through need never become Python's values.
-        self.converted = distinct_columns(self.schema.names, self._name)
-
-    def batches(self) -> Iterator[pyarrow.RecordBatch]:
-        with self._naming_damage():
-            yield from self._file.iter_batches(_ROWS_PER_BATCH, use_threads=False)
-
-    def records(self) -> Iterator[dict[str, Any]]:
-        for batch in self.batches():
-            columns = [self._values(batch, name) for name in self.converted]
-            for values in zip(*columns, strict=True):
-                yield dict(zip(self.converted, values, strict=True))
-
-    def _values(self, batch: pyarrow.RecordBatch, name: str) -> list[Any]:
-        try:
-            return _without_nanoseconds(batch[name]).to_pylist()
-        except (OverflowError, ValueError, pyarrow.ArrowException) as error:
-            raise OlidError(
-                f"{self._name} holds a value in {name!r} that Python cannot ({error}). "
-                "Export that column as text, or write the output as .parquet."
-            ) from None
-
-    @contextmanager
-    def _naming_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except (pyarrow.ArrowException, OSError) as error:
-            raise OlidError(
-                f"{self._name} is not a whole Parquet file ({error}). Export it again."
-            ) from None
 
 
 def read_parquet(source: Source) -> Rows:
@@ -164,35 +116,3 @@ def _example(kind: pyarrow.DataType) -> Any:
     if types.is_dictionary(kind):
         return _example(kind.value_type)
     return "" if kind in (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view()) else 0
-
-
-def _without_nanoseconds(column: pyarrow.Array) -> pyarrow.Array:
-    """Python's times stop at microseconds, so any that are finer become text."""
-
-    def in_microseconds(kind: pyarrow.DataType) -> pyarrow.DataType:
-        if types.is_timestamp(kind):
-            return pyarrow.timestamp("us", kind.tz)
-        return pyarrow.time64("us") if types.is_time(kind) else pyarrow.duration("us")
-
-    coarse = _replacing_nanoseconds(column.type, in_microseconds)
-    if coarse == column.type:
-        return column
-    try:
-        return column.cast(coarse)
-    except pyarrow.ArrowInvalid:
-        return column.cast(_replacing_nanoseconds(column.type, lambda _: pyarrow.string()))
-
-
-def _replacing_nanoseconds(
-    kind: pyarrow.DataType, replace: Callable[[pyarrow.DataType], pyarrow.DataType]
-) -> pyarrow.DataType:
-    def inner(field: pyarrow.Field) -> pyarrow.Field:
-        return field.with_type(_replacing_nanoseconds(field.type, replace))
-
-    if types.is_struct(kind):
-        return pyarrow.struct(map(inner, kind))
-    if types.is_list(kind):
-        return pyarrow.list_(inner(kind.value_field))
-    if types.is_large_list(kind):
-        return pyarrow.large_list(inner(kind.value_field))
-    return replace(kind) if getattr(kind, "unit", None) == "ns" else kind

@@ -1,6 +1,7 @@
 """A post to a line."""
 
 import logging
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -24,7 +25,7 @@ def read_lines(source: Source, is_guessed: bool) -> Rows:
 def _warning_of_a_table(lines: Iterator[str], name: str) -> Iterator[str]:
     """A pipe has no name to tell its format, and spreadsheets save tables as .txt."""
     for first in islice(lines, 1):
-        if file_format := _table_format(first):
+        if file_format := table_format(first):
             logger.warning(
                 "Each line of %s is read as one post, but it looks like a table. "
                 "If it is, add --input-format %s.",
@@ -34,8 +35,9 @@ def _warning_of_a_table(lines: Iterator[str], name: str) -> Iterator[str]:
     yield from lines
 
 
-def _table_format(first: str) -> str | None:
-    if first.startswith('{"'):
+def table_format(first: str) -> str | None:
+    """The format that a file's first line suggests, if it is more than a post."""
+    if re.match(r'\{\s*"', first):
         return "jsonl"
     if first.startswith(("[{", '["')) or first.strip() in ("[", "{"):
         return "json"

@@ -1,24 +1,37 @@
 """A user's rows, whatever their format, and finding the column that holds the posts."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from olid_hf.errors import OlidError
-from olid_hf.files.column_names import TEXT_COLUMNS, is_usual_for_text, plain_name
-from olid_hf.files.nesting import nested_fields, value_at
+from olid_hf.files.column_names import (
+    NO_HEADER_ADVICE,
+    TEXT_COLUMNS,
+    is_usual_for_text,
+    plain_name,
+)
+from olid_hf.files.nesting import joined_text, nested_fields, value_at
 from olid_hf.files.source import BadRow, BadRows, UnclearHeader
 from olid_hf.files.values import as_text
 
 if TYPE_CHECKING:
-    from olid_hf.files.parquet import ArrowTable
+    from olid_hf.files.arrow_table import ArrowTable
 
 logger = logging.getLogger(__name__)
 
 Row = tuple[int, dict[str, Any]]
 _MOST_LISTED = 50
+_WORDS_OF_A_POST = 3
+_ABSENT = object()
+# All that a spreadsheet saves of a post that it took for a formula.
+_SPREADSHEET_ERRORS = frozenset(
+    ["#NAME?", "#VALUE!", "#REF!", "#N/A", "#NULL!", "#NUM!", "#DIV/0!", "#SPILL!", "#ERROR!"]
+)
+# An id or a date. Not 0, which is what pandas calls a column that has no name.
+_DATUM = re.compile(r"(?!0$)\d[\d\WTZ]*")
 
 
 @dataclass
@@ -30,7 +43,10 @@ class Rows:
         live: The rows come through a pipe, so the next may be long in coming.
         sample: Some rows, to show which fields are nested in others.
         within: The path of the list that holds the rows, in a JSON document that has more.
-        separator, has_mark: How a CSV was saved, and whether with a byte-order mark.
+        separator: What a CSV was split at.
+        needs_mark: The program that saved them opens a UTF-8 CSV only with a byte-order mark.
+        has_header: The columns' names were taken from a table's first row.
+        size_read: About how many characters the rows so far have held, in all their columns.
         arrow: A Parquet file's columns in their own types.
     """
 
@@ -43,7 +59,9 @@ class Rows:
     sample: Sequence[dict[str, Any]] = ()
     within: str = ""
     separator: str = ","
-    has_mark: bool = False
+    needs_mark: bool = False
+    has_header: bool = False
+    size_read: Callable[[], int] = lambda: 0
     arrow: "ArrowTable | None" = None
 
     def __iter__(self) -> Iterator[Row]:
@@ -70,12 +88,13 @@ class Rows:
         lack = f"no obvious {role} column" if chosen is None else f"no column {chosen!r}"
         names = [*self.columns, *(self._nested_texts() if role == "text" else ())]
         listed = ", ".join(repr(name[:60]) for name in names[:_MOST_LISTED])
-        fault = (
-            f"{self.name} has {lack}. Its columns are: {listed}. Choose one with --{role}-column"
+        fault = f"{self.name} has {lack}. Its columns are: {listed}."
+        if not self.has_header:
+            raise OlidError(f"{fault} Choose one with --{role}-column.")
+        raise UnclearHeader(
+            f"{fault} {NO_HEADER_ADVICE} Choose one with --{role}-column if these are its names. "
+            "Otherwise remove any title above the header."
         )
-        if self.format not in ("csv", "xlsx"):
-            raise OlidError(f"{fault}.")
-        raise UnclearHeader(f"{fault}. If these are wrong, remove any title above the header.")
 
     def path(self, role: str, chosen: str | None, usual: Sequence[str]) -> str:
         """As `column`, but the user may choose a nested field. Read it with `value_at`."""
@@ -93,14 +112,28 @@ class Rows:
 
     def text_column(self, chosen: str | None = None) -> str:
         if chosen is not None:
-            return self.path("text", chosen, TEXT_COLUMNS)
-        holders = {k for row in self.sample for k, v in row.items() if isinstance(v, dict | list)}
-        holders -= {k for row in self.sample for k, v in row.items() if isinstance(v, str)}
-        usual = [name for name in self.columns if is_usual_for_text(name) and name not in holders]
+            path = self.path("text", chosen, TEXT_COLUMNS)
+            if self.has_header and len(path.split()) >= _WORDS_OF_A_POST:
+                logger.warning(
+                    "%r is taken for a column's name in %s, and is not judged. %s",
+                    *(path[:60], self.name, NO_HEADER_ADVICE),
+                )
+            return path
+        usual = [name for name in self.columns if is_usual_for_text(name)]
+        values = {name: [row[name] for row in self.sample if name in row] for name in usual}
+        flat = [name for name in usual if not _holds_only_fields(values[name])]
+        in_parts = [name for name in usual if any(map(joined_text, values[name]))]
+        usual = flat or in_parts
         found = _find(TEXT_COLUMNS, usual)
         if found is None:
             inner = [x for x in self._nested_texts() if is_usual_for_text(x.rpartition(".")[2])]
             return inner[0] if len(inner) == 1 else self.column("text", None, ())
+        # In a row such as `17,comment,you idiot`, the usual name is only the kind of post.
+        if self.has_header and _DATUM.fullmatch(self.columns[0].strip()):
+            raise OlidError(
+                f"{self.name} starts with {self.columns[0]!r}, an odd name for a column. "
+                f"{NO_HEADER_ADVICE} Otherwise give --text-column {found!r}."
+            )
         if others := [name for name in usual if name != found]:
             logger.warning(
                 "The posts of %s are taken from %r, not %r. --text-column chooses another.",
@@ -108,14 +141,18 @@ class Rows:
             )
         return found
 
-    def text(self, row: Row, column: str) -> str:
-        """A row's post; a missing one is blank."""
-        value = value_at(row[1], column)
+    def text(self, row: Row, column: str) -> str | None:
+        """A row's post, or None if the row lacks it. An empty cell or a null is a blank post."""
+        value = value_at(row[1], column, _ABSENT)
+        if value is _ABSENT:
+            return None
         if isinstance(value, str):
-            return value
+            return None if value in _SPREADSHEET_ERRORS and self.format != "lines" else value
         # A spreadsheet turns a post such as "100" into a number.
         if value is None or self.format == "xlsx":
             return as_text(value)
+        if (text := joined_text(value)) is not None:
+            return text
         raise BadRow(
             f"{self.place(row[0])}: {column!r} holds {value!r:.60}, which is not text. "
             "Correct it, or choose another column with --text-column."
@@ -128,20 +165,9 @@ class Rows:
         return [path for path in paths if path not in columns]
 
 
-def distinct_columns(columns: list[str], name: str) -> list[str]:
-    for column, count in Counter(columns).items():
-        if count > 1:
-            raise OlidError(
-                f"{name} has {count} columns named {column!r}. Give each a name of its own."
-            )
-    return columns
-
-
-def header_columns(header: list[str], name: str) -> list[str]:
-    """The names in a header row, less the empty cells that pad its end."""
-    while header and not header[-1].strip():
-        header.pop()
-    return distinct_columns(header, name)
+def _holds_only_fields(values: list[Any]) -> bool:
+    is_nested = any(isinstance(value, dict | list) for value in values)
+    return is_nested and not any(isinstance(value, str) for value in values)
 
 
 def _find(names: Iterable[str], columns: Sequence[str]) -> str | None:

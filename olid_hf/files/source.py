@@ -4,6 +4,7 @@ import logging
 import shutil
 import sys
 from dataclasses import dataclass, field
+from io import BufferedReader
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -39,7 +40,11 @@ class BadRows:
 
 @dataclass
 class Source:
-    """A file or standard input, with what the user has said about it."""
+    """A file or standard input, with what the user has said about it.
+
+    Attributes:
+        size_read: About how many characters its rows have held so far. Readers add to it.
+    """
 
     path: Path
     encoding: str = "utf-8"
@@ -48,6 +53,7 @@ class Source:
     skip_rows: int = 0
     bad_rows: BadRows = field(default_factory=BadRows)
     no_header: bool = False
+    size_read: int = 0
 
     @property
     def is_piped(self) -> bool:
@@ -62,7 +68,7 @@ class Source:
         """Whether it is a stream, whose next row may be long in coming."""
         return self.is_piped or not self.path.is_file()
 
-    def open(self) -> IO[bytes]:
+    def open(self) -> BufferedReader:
         if self.is_piped:
             return open(sys.stdin.fileno(), "rb", closefd=False)
         return self.path.open("rb")

@@ -8,7 +8,7 @@ from typing import Any
 from olid_hf.errors import OlidError
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, slots=True)
 class Number:
     """A number in JSON that a float would round or spell another way."""
 

@@ -4,10 +4,9 @@ import logging
 import math
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import date, datetime, time, timedelta
+from datetime import date, time, timedelta
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
@@ -20,8 +19,9 @@ from openpyxl.utils import get_column_letter
 
 from olid_hf.errors import OlidError
 from olid_hf.files import limits
-from olid_hf.files.column_names import TEXT_COLUMNS, names_any
-from olid_hf.files.rows import Row, Rows, header_columns
+from olid_hf.files.column_names import TEXT_COLUMNS, header_columns, names_any, numbered_columns
+from olid_hf.files.rows import Row, Rows
+from olid_hf.files.sheet_cells import SheetRow, load_workbook, rows_of
 from olid_hf.files.source import Source
 from olid_hf.files.titles import MOST_TITLE_ROWS, looks_like_a_header, title_rows
 from olid_hf.files.values import Number, as_text
@@ -35,81 +35,78 @@ _MOST_CELL_CHARACTERS = 32_767
 _MOST_DIGITS = 15
 # A workbook spells a character that XML cannot hold as _x000D_, and openpyxl leaves that to us.
 _NEEDS_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-_ESCAPE = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
-
-SheetRow = tuple[int, list[Any]]
 
 
 def read_workbook(source: Source) -> Rows:
     """One sheet, with numbers and dates in their own types and formulas as their results."""
-    name = source.name
-    cells: Iterator[SheetRow] = islice(_sheet_rows(source), source.skip_rows, None)
-    first = next((row for row in cells if _filled(row[1])), None)
-    if first is None:
+    name, cells = source.name, _sheet_rows(source)
+    opening = list(islice(cells, MOST_TITLE_ROWS + 1))
+    if not opening:
         raise OlidError(f"{name} is empty.")
-    opening = [first, *islice(cells, 0 if source.skip_rows else MOST_TITLE_ROWS)]
-    title = title_rows(
-        [_filled(values) for _, values in opening],
-        source.text_column,
-        is_padded=True,
-        place=lambda index: f"{name}, row {opening[index][0]}",
-    )
-    header = list(map(as_text, opening[title][1]))
+    if not (source.skip_rows or source.no_header):
+        title = title_rows(
+            [_texts(values) for _, values in opening],
+            source.text_column,
+            is_padded=True,
+            place=lambda index: f"{name}, row {opening[index][0]}",
+        )
+        opening = opening[title:]
     # A table need not start in column A, and its first column may have no name.
-    margin = min(_margin(values) for _, values in opening[title:] if _filled(values))
-    columns = header_columns(header[margin:], name)
-    rows = _rows(chain(opening[title + 1 :], cells), columns, margin, source)
+    margin = min(min(_filled(values)) for _, values in opening)
+    if source.no_header:
+        above = opening[0][0] - 1
+        end = max(max(_filled(values)) for _, values in opening) + 1
+        columns = numbered_columns(end - margin, name)
+    else:
+        above, header = opening.pop(0)
+        columns = header_columns(
+            [as_text(header.get(i)) for i in range(margin, max(header) + 1)], name
+        )
+    rows = _rows(chain(opening, cells), dict(enumerate(columns, margin)), above, source)
     return Rows(name, columns, rows, "xlsx", bad_rows=source.bad_rows)
 
 
-def _filled(values: list[Any]) -> list[str]:
-    return [text for value in values if value is not None and (text := as_text(value).strip())]
+def _filled(values: dict[int, Any]) -> list[int]:
+    return [index for index, value in values.items() if not isinstance(value, str) or value.strip()]
 
 
-def _margin(values: list[Any]) -> int:
-    return next(index for index, value in enumerate(values) if _filled([value]))
+def _texts(values: dict[int, Any]) -> list[str]:
+    return [as_text(values[index]).strip() for index in _filled(values)]
 
 
 def _rows(
-    cells: Iterator[SheetRow], columns: list[str], margin: int, source: Source
+    cells: Iterator[SheetRow], columns: dict[int, str], above: int, source: Source
 ) -> Iterator[Row]:
-    end, blanks = margin + len(columns), []
     for number, values in cells:
-        if not _filled(values):
-            # In a lone column, an empty row between two others is a blank comment.
-            blanks += [(number, dict.fromkeys(columns))] * (len(columns) == 1)
-            continue
-        yield from blanks
-        blanks.clear()
-        outside = chain(range(min(margin, len(values))), range(end, len(values)))
-        if (stray := next((i for i in outside if _filled([values[i]])), None)) is not None:
+        # In a lone column, an empty row between two others is a blank comment.
+        if len(columns) == 1:
+            yield from ((x, dict.fromkeys(columns.values())) for x in range(above + 1, number))
+        above = number
+        source.size_read += len(columns)
+        if strays := [index for index in _filled(values) if index not in columns]:
             source.bad_rows.report(
-                f"{source.name}, row {number}: column {get_column_letter(stray + 1)} holds a value "
+                f"{source.name}, row {number}: column {get_column_letter(strays[0])} holds a value "
                 "but has no name. Name it, and remove any rows above the column names."
             )
             continue
-        yield number, dict.fromkeys(columns) | dict(zip(columns, values[margin:], strict=False))
+        yield number, {name: values.get(index) for index, name in columns.items()}
 
 
 def _sheet_rows(source: Source) -> Iterator[SheetRow]:
     with source.open_seekable() as file, _naming_damage(source.name):
         _check_size(file, source.name)
-        sheet = _chosen_sheet(_load(file, data_only=False), source)
-        results = None
-        for number, cells in enumerate(_cells(sheet), 1):
+        packed = os.fstat(file.fileno()).st_size
+        sheet = _chosen_sheet(load_workbook(file), source)
+        for number, values in _filled_rows(sheet, source.skip_rows):
             if number > _MOST_ROWS:
                 raise OlidError(f"{source.name} has over {_MOST_ROWS:,} rows. Save it as .csv.")
-            values = list(map(_value, cells))
-            if any(cell.data_type == "f" for cell in cells):
-                # openpyxl gives formulas or their results, so having both takes a second reading.
-                results = results or enumerate(_cells(_load(file, data_only=True)[sheet.title]), 1)
-                computed = next(row for at, row in results if at == number)
-                # A program that saves a post such as "=)" makes a formula that has no result.
-                values = [
-                    value if cell.value is None and cell.data_type != "str" else _value(cell)
-                    for value, cell in zip(values, computed, strict=True)
-                ]
+            source.size_read += sum(len(x) for x in values.values() if isinstance(x, str))
+            limits.check_repeats(source.name, packed, source.size_read)
             yield number, values
+
+
+def _filled_rows(sheet: Any, skip_rows: int) -> Iterator[SheetRow]:
+    return (row for row in rows_of(sheet) if row[0] > skip_rows and _filled(row[1]))
 
 
 @contextmanager
@@ -138,12 +135,6 @@ def _check_size(file: IO[bytes], name: str) -> None:
         )
 
 
-def _load(file: IO[bytes], data_only: bool) -> openpyxl.Workbook:
-    # Its warnings are about styles and the like, which are not read.
-    with warnings.catch_warnings(action="ignore"):
-        return openpyxl.load_workbook(file, read_only=True, data_only=data_only, keep_links=False)
-
-
 def _chosen_sheet(workbook: openpyxl.Workbook, source: Source) -> Any:
     sheets = workbook.worksheets
     listed = ", ".join(repr(sheet.title) for sheet in sheets)
@@ -169,27 +160,8 @@ def _chosen_sheet(workbook: openpyxl.Workbook, source: Source) -> Any:
 
 
 def _opening_cells(sheet: Any, skip_rows: int) -> list[list[str]]:
-    rows = islice(_cells(sheet), skip_rows, _MOST_ROWS)
-    filled = filter(None, (_filled([cell.value for cell in cells]) for cells in rows))
-    return list(islice(filled, MOST_TITLE_ROWS + 1))
-
-
-def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
-    # Many programs declare a wrong size, which would cut rows and columns off.
-    sheet.reset_dimensions()
-    return sheet.iter_rows()
-
-
-def _value(cell: Any) -> Any:
-    # An array formula is an object that has its text.
-    value = getattr(cell.value, "text", cell.value)
-    if isinstance(value, str):
-        return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
-    if isinstance(value, datetime) and value.time() == time():
-        return value if "h" in cell.number_format.lower() else value.date()
-    if type(value) is int and re.fullmatch("00+", cell.number_format):
-        return str(value).zfill(len(cell.number_format))
-    return value
+    rows = islice(_filled_rows(sheet, skip_rows), MOST_TITLE_ROWS + 1)
+    return [_texts(values) for _, values in rows]
 
 
 def write_workbook(

@@ -1,7 +1,6 @@
 """Streams batches of rows out as JSON or CSV."""
 
 import csv
-import gzip
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, TextIO
 
+from olid_hf.files.packing import open_for_writing
 from olid_hf.files.values import JSON_DECODER, Number, as_json, as_text
 from olid_hf.saving import staged
 
@@ -27,11 +27,10 @@ def draft_of(path: Path) -> AbstractContextManager[Path]:
 
 @contextmanager
 def text_file(path: Path) -> Iterator[TextIO]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     # Half an emoji has no UTF-8, so it is written as JSON would write it.
     with (
         draft_of(path) as draft,
-        opener(draft, "wt", encoding="utf-8", errors="backslashreplace", newline="") as stream,
+        open_for_writing(draft, encoding="utf-8", errors="backslashreplace", newline="") as stream,
     ):
         yield stream
 

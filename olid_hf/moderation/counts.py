@@ -1,4 +1,4 @@
-"""What a file came to."""
+"""Counts of a labelled file's rows, and a summary of them."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,12 +6,19 @@ from typing import Any
 
 from olid_hf.inference.policy import ACTIONS
 
+# Where the value of `skipped` would not explain itself to a person.
+_WORDING = {
+    "language": "skipped as not English",
+    "missing": "with no text to read",
+    "stopped": "unread when the stream was stopped",
+}
+
 
 class Counts(Counter[str]):
     """The number of rows with each label, or with each reason for none. They add up to the rows.
 
     Attributes:
-        not_english: How many of those rows seem to be in another language.
+        not_english: How many of those rows seem to be in another language, labelled or not.
         actions: Under a policy, how many of them get each action.
         bad_rows: How many more rows could not be read, and were left out.
     """
@@ -27,11 +34,13 @@ class Counts(Counter[str]):
 
 
 def summary(counts: Counts) -> str:
-    """Such as "8 rows: 6 NOT, 1 OFF, 1 blank. 2 not English. Actions: 7 allow, 1 review, ..."."""
-    labels = ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items()))
+    """Such as "8 rows: 6 NOT, 1 OFF, 1 blank. Actions: 7 allow, 1 review, ..."."""
+    labels = ", ".join(
+        f"{count:,} {_WORDING.get(name, name)}" for name, count in sorted(counts.items())
+    )
     sentences = [_rows(counts.total(), "row") + (f": {labels}" if labels else "")]
-    if counts.not_english:
-        sentences.append(f"{counts.not_english:,} not English")
+    if (labelled := counts.not_english - counts["language"]) > 0:
+        sentences.append(f"{labelled:,} labelled but not English")
     if counts.actions:
         sentences.append("Actions: " + ", ".join(f"{counts.actions[x]:,} {x}" for x in ACTIONS))
     if counts.bad_rows:

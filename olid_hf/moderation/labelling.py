@@ -1,10 +1,12 @@
 """Rows in, labelled rows out, a bounded batch at a time."""
 
 import logging
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from olid_hf.files import limits
 from olid_hf.files.arrivals import as_they_come
 from olid_hf.files.rows import Row, Rows
 from olid_hf.files.source import BadRow
@@ -18,10 +20,22 @@ __all__ = ["Labelled", "Labelling", "summary"]
 logger = logging.getLogger(__name__)
 
 _ROWS_PER_BATCH = 2048
-_CHARACTERS_PER_BATCH = 500_000
-# An explanation reads a post twice for each word, and progress shows only between batches.
-_EXPLAINED_CHARACTERS_PER_BATCH = 10_000
+# Progress, a stream's answers and Ctrl-C all wait for a batch, so the model's speed sizes it.
+_SECONDS_PER_BATCH = 1.0
+_FEWEST_CHARACTERS, _MOST_CHARACTERS = 4_000, 500_000
+_FASTEST_GROWTH = 8
+# Docker kills a program ten seconds after asking it to stop, and then nothing would be saved.
+_SECONDS_TO_FINISH = 5.0
 _MOST_REPORTS = 20
+_ADVICE = {
+    "too long": f"over {MAX_CHARACTERS:,} characters, so it gets no label. "
+    "Split it to have it read.",
+    "missing": "{column!r} is absent or holds a spreadsheet's error, so the row gets no label. "
+    "If its post is in another field, name that with --text-column.",
+}
+
+# A row and its text, which is None if the row lacks it.
+_Post = tuple[Row, str | None]
 
 
 class Labelled(NamedTuple):
@@ -30,7 +44,7 @@ class Labelled(NamedTuple):
     text: str
     prediction: Prediction
     words: list[Word] | None
-    # None unless they were asked for, and for a post that was too long to read.
+    # None unless they were asked for, and for a post that was not read.
     spans: list[Span] | None = None
 
     @property
@@ -51,8 +65,10 @@ class Labelling:
     spans: bool = False
     censor: bool = False
     counts: Counts = field(default_factory=Counts)
-    # Set this to end a live stream after the rows that have already come.
-    is_stopped: bool = False
+    # Whether every row has been read, so that no batch follows those that are being given.
+    is_read: bool = field(default=False, init=False)
+    _deadline: float | None = field(default=None, init=False)
+    _characters_per_batch: float = field(default=_FEWEST_CHARACTERS, init=False)
 
     def __post_init__(self) -> None:
         # Refuses what this model cannot do before any output is written.
@@ -65,62 +81,109 @@ class Labelling:
         """The level that was asked about."""
         return self.subtask or (self.classifier.levels or self.classifier.heads.names)[0]
 
+    @property
+    def is_stopped(self) -> bool:
+        return self._deadline is not None
+
+    def stop(self) -> None:
+        """End a live stream after the rows that have already come."""
+        self._deadline = self._deadline or time.monotonic() + _SECONDS_TO_FINISH
+
     def __iter__(self) -> Iterator[list[Labelled]]:
-        most = _EXPLAINED_CHARACTERS_PER_BATCH if self.explain else _CHARACTERS_PER_BATCH
-        rows, texts, characters = [], [], 0
-        live = as_they_come(self.rows, lambda: self.is_stopped)
-        for row in live if self.rows.live else self.rows:
-            if row and (text := self._text(row)) is not None:
-                rows.append(row)
-                texts.append(text)
-                characters += len(text)
-            if rows and (not row or len(rows) == _ROWS_PER_BATCH or characters >= most):
-                yield self._label(rows, texts)
-                rows, texts, characters = [], [], 0
-        if rows:
-            yield self._label(rows, texts)
+        for posts in self._gathered():
+            batch, due = [], None
+            for row in self._label(posts):
+                batch.append(row)
+                # Spans and explanations take more readings of each post, so part may go ahead.
+                due = due or time.monotonic() + _SECONDS_PER_BATCH
+                if time.monotonic() > due:
+                    yield batch
+                    batch, due = [], None
+            if batch:
+                yield batch
         self.counts.bad_rows = self.rows.bad_rows.count
 
-    def _text(self, row: Row) -> str | None:
-        try:
-            return self.rows.text(row, self.text_column)
-        except BadRow as error:
-            self.rows.bad_rows.report(str(error))
-            return None
+    def _gathered(self) -> Iterator[list[_Post]]:
+        rows = self.rows
+        posts: list[_Post] = []
+        characters, most_size = 0, rows.size_read() + limits.MOST_SIZE_GATHERED
+        for row in as_they_come(rows, lambda: self.is_stopped) if rows.live else rows:
+            if row:
+                try:
+                    text = rows.text(row, self.text_column)
+                except BadRow as error:
+                    rows.bad_rows.report(str(error))
+                    continue
+                posts.append((row, text))
+                characters += len(text or "")
+            is_full = (
+                len(posts) == _ROWS_PER_BATCH
+                or characters >= self._characters_per_batch
+                or rows.size_read() > most_size
+            )
+            if posts and (is_full or not row):
+                yield posts
+                posts, characters, most_size = [], 0, rows.size_read() + limits.MOST_SIZE_GATHERED
+        self.is_read = True
+        if posts:
+            yield posts
 
-    def _label(self, rows: list[Row], texts: list[str]) -> list[Labelled]:
-        # Oversized posts are reported here and not by the classifier, which knows no line numbers.
-        readable = [text if len(text) <= MAX_CHARACTERS else "" for text in texts]
-        predictions = self.classifier.predict(readable, self.subtask, self.threshold)
-        batch, level, counts = [], self.level, self.counts
-        for (line, fields), text, prediction in zip(rows, texts, predictions, strict=True):
-            if len(text) > MAX_CHARACTERS:
-                self._mark_too_long(line, prediction)
-            words = spans = None
+    def _label(self, posts: list[_Post]) -> Iterator[Labelled]:
+        # Unread posts are reported here and not by the classifier, which knows no line numbers.
+        readable = [text if text and len(text) <= MAX_CHARACTERS else "" for _, text in posts]
+        is_late = self._is_late()
+        predictions = self._predict([""] * len(posts) if is_late else readable)
+        level, counts = self.level, self.counts
+        for ((line, fields), text), prediction in zip(posts, predictions, strict=True):
+            if text is None:
+                self._mark_unread(line, prediction, "missing")
+            elif len(text) > MAX_CHARACTERS:
+                self._mark_unread(line, prediction, "too long")
+            elif is_late:
+                self._mark_unread(line, prediction, "stopped")
+            text, words = text or "", None
             if self.explain:
-                words = [] if prediction.skipped else self.classifier.explain(text, self.subtask)
-            if (self.spans or self.censor) and prediction.skipped != "too long":
-                spans = self.classifier.find_spans(text) if _is_flagged(prediction) else []
+                is_left_out = prediction.skipped or self._is_late()
+                words = [] if is_left_out else self.classifier.explain(text, self.subtask)
+            spans = self._spans(text, prediction) if self.spans or self.censor else None
             counts[prediction.skipped or prediction.label(level) or "scored"] += 1
             counts.not_english += prediction.english is False
             if prediction.action:
                 counts.actions[prediction.action] += 1
-            batch.append(Labelled(line, fields, text, prediction, words, spans))
-        return batch
+            yield Labelled(line, fields, text, prediction, words, spans)
 
-    def _mark_too_long(self, line: int, prediction: Prediction) -> None:
-        prediction.skipped = "too long"
+    def _is_late(self) -> bool:
+        return self._deadline is not None and time.monotonic() > self._deadline
+
+    def _predict(self, texts: list[str]) -> list[Prediction]:
+        """Also sizes the next batch by how long this one took."""
+        started = time.monotonic()
+        predictions = self.classifier.predict(texts, self.subtask, self.threshold)
+        seconds = max(time.monotonic() - started, _SECONDS_PER_BATCH / _FASTEST_GROWTH)
+        fitting = sum(map(len, texts)) * _SECONDS_PER_BATCH / seconds
+        self._characters_per_batch = min(max(fitting, _FEWEST_CHARACTERS), _MOST_CHARACTERS)
+        return predictions
+
+    def _spans(self, text: str, prediction: Prediction) -> list[Span] | None:
+        """None for a post that was not read, since an empty list would pass it as clean."""
+        if prediction.skipped == "blank" or (prediction.skipped and prediction.action == "allow"):
+            return []
+        if prediction.skipped:
+            # A policy's word lists need no model, so they find words in any language.
+            is_listed = prediction.skipped == "language" and prediction.rule not in (
+                None,
+                "language",
+            )
+            return (self.classifier.find_spans(text, self.threshold) or None) if is_listed else None
+        # A model with no level A clears no post, and a policy may block a word in a NOT one.
+        if prediction.subtask_a == "NOT" and prediction.action in (None, "allow"):
+            return []
+        return self.classifier.find_spans(text, self.threshold)
+
+    def _mark_unread(self, line: int, prediction: Prediction, reason: str) -> None:
+        prediction.skipped = reason
         if policy := self.classifier.policy:
             prediction.action, prediction.rule = policy.decide(prediction)
-        if self.counts["too long"] < _MOST_REPORTS:
-            logger.warning(
-                "%s: over %s characters, so it gets no label. Split it to have it read.",
-                self.rows.place(line),
-                f"{MAX_CHARACTERS:,}",
-            )
-
-
-def _is_flagged(prediction: Prediction) -> bool:
-    """A model with no level A clears no post, and a policy may block a word in a NOT one."""
-    is_cleared = prediction.subtask_a == "NOT" and prediction.action in (None, "allow")
-    return not (is_cleared or prediction.skipped)
+        if reason in _ADVICE and self.counts[reason] < _MOST_REPORTS:
+            advice = _ADVICE[reason].format(column=self.text_column)
+            logger.warning("%s: %s", self.rows.place(line), advice)

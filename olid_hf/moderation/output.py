@@ -2,7 +2,8 @@
 
 import csv
 import os
-from collections.abc import Callable, Iterable, Iterator
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -60,11 +61,12 @@ def label_file(
         progress: Called after each batch with the number of rows so far.
 
     Returns:
-        A `Counter` of the rows with each label, and of those that were "blank" or "too long".
-        It also has the attributes `not_english`, `actions` and `bad_rows`.
+        A `Counter` of the rows with each label, and of those that were skipped as "blank",
+        "missing", "too long" or "language". It also has the attributes `not_english`, `actions`
+        and `bad_rows`.
     """
     output = Path(output)
-    check_output(output, source)
+    check_output(output, source, {})
     rows = read_rows(
         source,
         encoding,
@@ -99,14 +101,38 @@ def format_of(output: Path, rows: Rows | None = None) -> str:
     return "jsonl" if file_format == "json" and not is_array else file_format
 
 
-def check_output(output: Path, source: str | Path | None) -> None:
+def check_output(output: Path, source: str | Path | None, others: Mapping[Path, str]) -> None:
+    """Refuse to replace the input, or any of `others`, which say what each file is."""
     if not output.exists():
         return
     if not output.is_file():
         raise OlidError(f"{output} is not an ordinary file. Give the name of a file to write.")
-    read = 0 if str(source) == STANDARD_INPUT else source
-    if read is not None and os.path.exists(read) and os.path.samefile(read, output):
-        raise OlidError(f"{output} is the input. Give the output another name.")
+    if role := _role_of(output.stat(), source, others):
+        raise OlidError(f"{output} is {role}. Give the output another name.")
+
+
+def check_redirection(
+    stream: TextIO, source: str | Path | None, others: Mapping[Path, str]
+) -> None:
+    """Rows that `>>` adds to the input would be read in their turn, without end."""
+    try:
+        status = os.fstat(stream.fileno())
+    except (OSError, ValueError):
+        return
+    if stat.S_ISREG(status.st_mode) and (role := _role_of(status, source, others)):
+        raise OlidError(f"The output is redirected into {role}. Send it to another file.")
+
+
+def _role_of(
+    written: os.stat_result, source: str | Path | None, others: Mapping[Path, str]
+) -> str | None:
+    files: list[tuple[str | Path | int, str]] = list(others.items())
+    if source is not None:
+        files.append((0 if str(source) == STANDARD_INPUT else source, "the input"))
+    for file, role in files:
+        if os.path.exists(file) and os.path.samestat(os.stat(file), written):
+            return role
+    return None
 
 
 def save(
@@ -141,7 +167,7 @@ def write_text(
     # The spreadsheet that saved the input needs the same separator and mark to open the output.
     separator = "\t" if file_format == "tsv" else rows.separator if rows.separator in ";|" else ","
     with _as_table(rows, added, batches, survey=rows.ragged) as (own, records):
-        if rows.has_mark and not stream.isatty():
+        if rows.needs_mark and not stream.isatty():
             stream.write(BYTE_ORDER_MARK)
         write_csv(records, [*own, *added.names], stream, separator, escape_formulas)
 

@@ -209,8 +209,22 @@ def test_the_table_says_what_is_wrong_and_what_to_do(predict, full_model):
         "A    B    C    P(OFF)  categories         action  rule       text\n"
         "OFF  TIN  IND  0.982   insult, profanity  review  offensive  **** *****\n"
         "OFF  TIN  IND  0.953   threat             remove  threat     I **** you\n"
-        "NOT  -    -    0.018   -                  allow   -          (not English) bonjour\n",
-        "3 rows: 1 NOT, 2 OFF. 1 not English. Actions: 1 allow, 1 review, 1 remove.\n",
+        "-    -    -    -       -                  review  language   (not English, so no label)\n",
+        "3 rows: 2 OFF, 1 skipped as not English. Actions: 0 allow, 2 review, 1 remove.\n",
+    )
+
+
+def test_unread_posts_are_shown_and_counted_as_such(predict, full_model):
+    foreign = "bonjour " * 10 + "madame"
+    Path("in.json").write_text(json.dumps([foreign, "bonjour idiot", {"txt": "idiot"}]))
+    output, messages = predict("--input", "in.json", *full_model)
+    skipped, flagged, missing = (line.split() for line in output.splitlines()[1:])
+    assert skipped == ["-"] * 5 + f"(not English, so no label) {foreign}".split()
+    assert (flagged[0], " ".join(flagged[-4:])) == ("OFF", "(not English) bonjour idiot")
+    assert missing == ["idiot", *"-----", "(missing)"]
+    assert messages.startswith(
+        "3 rows: 1 OFF, 1 skipped as not English, 1 with no text to read. "
+        "1 labelled but not English."
     )
 
 
@@ -229,7 +243,7 @@ def test_spans_are_marked_in_a_terminal(command, full_model):
 
 def test_any_exclusive_head_is_a_subtask(predict):
     config = moderation_checkpoint(Path("own")) / "config.json"
-    heads = [Head("tone", ("calm", "rude")), Head("aim", tuple("pqrstuvwxyz"), parent="rude")]
+    heads = [Head("tone", ("calm", "rude")), Head("aim", tuple("opqrstuvwxyz"), parent="rude")]
     config.write_text(json.dumps(json.loads(config.read_text()) | Heads(heads).to_settings()))
     header, row = predict("idiot", "--model", "own", "--subtask", "aim").out.splitlines()
     assert (header.split(), row.split()[:2]) == (["tone", "aim", "P(aim)", "text"], ["rude", "z"])
@@ -253,22 +267,54 @@ def test_a_stream_goes_on_past_a_bad_line(command, cases_dir):
     assert result.returncode == 1
 
 
-@pytest.mark.parametrize(("name", "kept"), [("SIGINT", ["out.csv"]), ("SIGTERM", [])])
-def test_ctrl_c_on_a_stream_keeps_the_rows_so_far(command, tmp_path, name, kept):
+def test_a_table_with_no_header(predict):
+    Path("in.csv").write_text("you idiot\nnice day\n")
+    assert "add --no-header" in predict("--input", "in.csv", status=1).err
+    assert predict("--input", "in.csv", "--no-header").err.startswith("2 rows: 1 NOT, 1 OFF.")
+
+
+def test_the_policy_and_the_model_are_not_overwritten(predict):
+    Path("rules.toml").write_text("[offensive]\nreview = 0.5\n")
+    keyword_checkpoint(Path("own"))
+    options = ["a", "--model", "own", "--policy", "rules.toml", "--format", "jsonl", "--output"]
+    for name, role in {"rules.toml": "the policy", "own/config.json": "part of the model"}.items():
+        before = Path(name).read_bytes()
+        assert f"is {role}." in predict(*options, f"own/../{name}", status=1).err
+        assert Path(name).read_bytes() == before
+
+
+@pytest.mark.parametrize("is_piped", [False, True])
+def test_output_is_not_appended_to_the_input(command, tmp_path, is_piped):
+    (path := tmp_path / "in.txt").write_text("idiot\n")
+    with path.open() as read, path.open("a") as appended:
+        result = subprocess.run(
+            [*command, "--input", "-" if is_piped else path],
+            stdin=read if is_piped else subprocess.DEVNULL,
+            stdout=appended,
+            stderr=subprocess.PIPE,
+            timeout=60,
+        )
+    assert (result.returncode, path.read_text()) == (1, "idiot\n")
+    assert b"redirected into the input" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_on_a_stream_keeps_the_rows_so_far(command, tmp_path, name):
     with subprocess.Popen(
         [*command, "--output", tmp_path / "out.csv"],
         bufsize=0,
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
         # A test runner in the background passes on that Ctrl-C is ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(signal.Signals[name], signal.SIG_DFL),
     ) as process:
         # The report of the bad line shows that those before it have been read.
         process.stdin.write(b"idiot\nfine\n\xff\n")
         assert b"line 3" in process.stderr.readline()
+        # As when the terminal has gone.
+        process.stderr.close()
         process.send_signal(signal.Signals[name])
         assert process.wait(timeout=60) == 128 + signal.Signals[name]
-    assert os.listdir(tmp_path) == kept
-    for file in kept:
-        lines = (tmp_path / file).read_text().splitlines()[1:]
-        assert [line.split(",")[:2] for line in lines] == [["idiot", "OFF"], ["fine", "NOT"]]
+    assert os.listdir(tmp_path) == ["out.csv"]
+    lines = (tmp_path / "out.csv").read_text().splitlines()[1:]
+    assert [line.split(",")[:2] for line in lines] == [["idiot", "OFF"], ["fine", "NOT"]]

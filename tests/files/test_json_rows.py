@@ -47,7 +47,7 @@ def test_a_path_may_cross_lists_and_keys_with_dots(save):
     rows = [{"a.b": {"turns": [{"said": "x"}, {"said": "y"}]}}, {"a.b": {"turns": []}}, {"a.b": 1}]
     path = save(json.dumps(rows), "posts.json")
     assert list(read_texts(path, "a.b.turns.1.said")) == ["y", "", ""]
-    with pytest.raises(OlidError, match=r"columns are: 'a\.b', 'a\.b\.turns\.0\.said'"):
+    with pytest.raises(OlidError, match=r"columns are: 'a\.b', 'a\.b\.turns\.\*\.said'"):
         read_texts(path)
 
 
@@ -92,3 +92,62 @@ def test_a_bad_document_is_explained(save, content, message):
 def test_json_lines_under_the_name_json_have_no_size_limit(save, monkeypatch):
     monkeypatch.setattr(limits, "MOST_CHARACTERS", 100)
     assert len(list(read_rows(save('{"text": "a"}\n' * 50, "posts.json")))) == 50
+
+
+def texts(path, column=None):
+    rows = read_rows(path, text_column=column)
+    found = rows.text_column(column)
+    return [rows.text(row, found) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("parts", "text"),
+    [
+        (["what an id", {"type": "bold", "text": "iot"}, ""], "what an idiot"),
+        ([{"type": "mention", "text": "@fern"}, ", go away"], "@fern, go away"),
+        ([{"type": "text", "text": "you"}, {"type": "text", "text": "idiot"}], "you idiot"),
+        (["you", "", None, "idiot\n", "bye"], "you idiot\nbye"),
+    ],
+)
+@pytest.mark.parametrize("column", [None, "text", "messages.text"])
+def test_text_in_parts_is_joined(save, parts, text, column):
+    messages = [{"id": 1, "text": parts}, {"id": 2, "text": []}]
+    export = {"name": "Club", "members": [{"id": 7}], "messages": messages}
+    assert texts(save(json.dumps(export), "a.json"), column) == [text, ""]
+    messages.append({"id": 3, "text": "plain"})
+    assert texts(save(json.dumps(export), "a.json"), column) == [text, "", "plain"]
+
+
+def test_a_part_that_cannot_be_read_is_not_left_out_in_silence(save):
+    path = save(json.dumps([{"text": ["hi", {"elements": [{"said": "idiot"}]}]}]), "a.json")
+    with pytest.raises(OlidError, match="which is not text"):
+        texts(path, "text")
+
+
+def test_a_field_inside_a_list_is_read_from_every_item(save):
+    turns = [{"content": "hello"}, {"role": "tool"}, "you", {"content": "idiot"}]
+    rows = [{"turns": turns}, {"turns": []}, {"turns": [{"said": "idiot"}]}]
+    path = save(json.dumps(rows), "a.json")
+    assert texts(path) == texts(path, "turns.*.content") == ["hello you idiot", "", None]
+    assert texts(path, "turns.0.content") == ["hello", None, None]
+
+
+def test_a_missing_field_is_not_a_blank_post(save):
+    rows = [{"text": "hi"}, {"text": None}, {"text": ""}, {"data": {"text": "x"}}, {"Text": "x"}]
+    assert texts(save(json.dumps(rows), "a.json"), "text") == ["hi", "", "", None, None]
+
+
+def test_too_many_small_values_are_refused_before_they_are_parsed(save, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_VALUES_IN_A_ROW", 50)
+    monkeypatch.setattr(limits, "MOST_VALUES_IN_A_DOCUMENT", 70)
+    row = json.dumps({"text": "a", "junk": [{}] * 40})
+    with pytest.raises(OlidError, match="line 2: over 50 values"):
+        texts(save('{"text": "a"}\n' + row, "a.jsonl"))
+    with pytest.raises(OlidError, match="over 70 values, the limit for a JSON document"):
+        texts(save(f"[{row}]", "a.json"))
+
+
+def test_large_rows_are_not_all_held_to_find_the_columns(save, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_SIZE_GATHERED", 2500)
+    rows = read_rows(save((json.dumps({"text": "a" * 1000}) + "\n") * 10, "a.jsonl"))
+    assert (len(rows.sample), len(list(rows))) == (3, 10)

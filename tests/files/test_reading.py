@@ -1,9 +1,15 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import os
+import random
 import re
+import sys
+import tarfile
+import zipfile
 
 import pyarrow
 import pyarrow.parquet
@@ -12,6 +18,11 @@ import pytest
 from olid_hf import OlidError
 from olid_hf.files import limits
 from olid_hf.files.reading import read_rows, read_texts
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 TEXTS = ["Yes, quite; so", 'He wrote "hi",\nthen left', "NA", "", "null", " =2+2 ", "naïve 😍"]
 RECORDS = [{"id": f"{number:03}", "text": text} for number, text in enumerate(TEXTS)]
@@ -91,7 +102,7 @@ def test_an_obvious_text_column_is_found(save, header):
     assert list(read_texts(save(f"post,{header}\n12,hello\n"))) == ["hello"]
 
 
-def test_missing_json_text_is_blank(save):
+def test_texts_to_train_on_are_blank_where_they_are_missing(save):
     path = save('{"id": 1}\n{"text": null}\n{"text": "hi"}\n', "posts.jsonl")
     assert list(read_texts(path)) == ["", "", "hi"]
 
@@ -319,16 +330,60 @@ def test_utf_16_with_no_mark_gets_the_hint(save, name, content, encoding):
     assert records(path, encoding=encoding)[-1] == {"text": content.split()[-1]}
 
 
-def test_text_formats_may_be_packed(tmp_path):
+@pytest.mark.parametrize(
+    ("suffix", "module", "packing"),
+    [("GZ", gzip, "gzip"), ("zst", zstd, "Zstandard"), ("bz2", bz2, "bzip2"), ("xz", lzma, "xz")],
+)
+def test_text_formats_may_be_packed(tmp_path, suffix, module, packing):
     lines = "\n".join(map(json.dumps, RECORDS))
     for name, content in {"csv": as_csv(), "jsonl": lines, "json": json.dumps(RECORDS)}.items():
-        path = tmp_path / f"posts.{name}.GZ"
-        path.write_bytes(packed := gzip.compress(content.encode()))
-        assert records(path) == RECORDS
+        path, unmarked = tmp_path / f"posts.{name}.{suffix}", tmp_path / f"posts.{name}"
+        path.write_bytes(packed := module.compress(content.encode()))
+        unmarked.write_bytes(packed)
+        assert records(path) == records(unmarked) == RECORDS
         for damaged in (packed[:-12], content.encode()):
             path.write_bytes(damaged)
-            with pytest.raises(OlidError, match="not a whole gzip file"):
+            with pytest.raises(OlidError, match=f"not a whole {packing} file"):
                 records(path, skip_bad_rows=True)
+
+
+def test_a_dump_with_a_long_window_and_no_format_in_its_name(tmp_path, save):
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
+    lines = "\n".join(map(json.dumps, RECORDS))
+    (tmp_path / "RC_2024-01.zst").write_bytes(packer.compress(lines.encode()) + packer.flush())
+    assert records(tmp_path / "RC_2024-01.zst") == records(save(lines, "RC_2024-01")) == RECORDS
+    assert list(read_texts(save("[sic] a\nb", "chat"))) == ["[sic] a", "b"]
+
+
+def not_text(kind):
+    buffer = io.BytesIO()
+    if kind == "a zip archive":
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr("posts.csv", as_csv())
+    elif kind == "an archive":
+        with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+            archive.addfile(tarfile.TarInfo("posts.csv"))
+    elif kind == "Parquet":
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), buffer)
+    else:
+        buffer.write(random.Random(0).randbytes(1000))
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "latin-1", "utf-16-le"])
+@pytest.mark.parametrize("kind", ["a zip archive", "an archive", "Parquet", "any encoding"])
+def test_no_encoding_turns_a_binary_file_into_posts(tmp_path, kind, encoding):
+    (tmp_path / "posts.txt").write_bytes(not_text(kind))
+    with pytest.raises(OlidError, match=f"is not text (but|in) {kind}") as refusal:
+        records(tmp_path / "posts.txt", encoding=encoding, skip_bad_rows=True)
+    assert "--encoding" not in str(refusal.value)
+
+
+def test_narrow_text_is_not_read_as_wide(save):
+    with pytest.raises(OlidError, match="not utf-16-le text"):
+        records(save("you idiot, café\n", "a.txt", "cp1252"), encoding="utf-16-le")
+    wide = "".join(map(chr, range(0x4E00, 0x4F00)))
+    assert list(read_texts(save(wide, "a.txt", "utf-16-le"), encoding="utf-16-le")) == [wide]
 
 
 @pytest.mark.parametrize(
@@ -338,12 +393,82 @@ def test_text_formats_may_be_packed(tmp_path):
         ("a.csv", 'text\n"' + "a\n" * 6000 + '"', "line 2: a quoted field"),
         ("a.json", "[\n" + '"a",\n' * 3000 + '"a"]', "the limit for a JSON document"),
         ("a.txt.gz", "a\n" * 50_000, "over 100 times its own size"),
+        ("a.csv", "id,text\n1" + "," * 8000, "line 2: over 7,000 values"),
+        ("a.csv", 'id,text\n1,"\n"' + ("," * 4000 + '"\n"') * 2, "line 2: a quoted field"),
+        ("a.csv", "text," + ",".join(map(str, range(50))), "over 50 columns"),
+        ("a.jsonl", json.dumps(dict.fromkeys(range(51))), "over 50 columns"),
     ],
-    ids=range(4),
+    ids=range(8),
 )
 def test_what_would_fill_memory_is_refused(tmp_path, monkeypatch, name, content, message):
     monkeypatch.setattr(limits, "MOST_CHARACTERS", 10_000)
+    monkeypatch.setattr(limits, "HARMLESS_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MOST_VALUES_IN_A_ROW", 7000)
+    monkeypatch.setattr(limits, "MOST_COLUMNS", 50)
     pack = gzip.compress if name.endswith(".gz") else bytes
     (tmp_path / name).write_bytes(pack(content.encode()))
     with pytest.raises(OlidError, match=message):
         records(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("you idiot\nnice day\n", [{"text": "you idiot"}, {"text": "nice day"}]),
+        ("Hello, you idiot\nbye\n", [{"text": "Hello, you idiot"}, {"text": "bye"}]),
+        ('"a, b\nc"\nd, e\n', [{"text": "a, b\nc"}, {"text": "d, e"}]),
+        ("7;well, well, you\n", [{"column_1": "7", "column_2": "well, well, you"}]),
+        ("x,x\nid,text\n", [{"column_1": a, "column_2": b} for a, b in ["xx", ("id", "text")]]),
+    ],
+)
+def test_with_no_header_the_first_row_is_data(save, content, expected):
+    rows = list(read_rows(save("Title\n" + content), no_header=True, skip_rows=1))
+    assert ([fields for _, fields in rows], rows[0][0]) == (expected, 2)
+
+
+@pytest.mark.parametrize(
+    "content", ["you idiot\nbye\n", "17,comment,you idiot\n18,comment,bye\n", "0,0,idiot\n"]
+)
+def test_a_first_row_that_may_be_data_gets_the_advice(save, content):
+    with pytest.raises(OlidError, match="add --no-header"):
+        read_texts(save(content))
+
+
+def test_a_number_may_name_the_first_column(save):
+    assert list(read_texts(save("0,text\na,hi\n"))) == ["hi"]
+    assert list(read_texts(save("2024,text\na,hi\n"), "text")) == ["hi"]
+
+
+@pytest.mark.parametrize(
+    ("hint", "separator"),
+    [("sep=;", ";"), ('"sep=;";;', ";"), ("\ufeffSEP=\t", "\t"), ("sep=^", "^")],
+)
+def test_excels_line_about_the_separator_is_obeyed(save, hint, separator):
+    path = save(f"{hint}\r\nid{separator}a,b,c\r\n1{separator}x,y,z\r\n")
+    assert list(read_rows(path)) == [(3, {"id": "1", "a,b,c": "x,y,z"})]
+
+
+@pytest.mark.parametrize(
+    ("content", "is_reported"),
+    [
+        ('id,text\nk1,"so then\nk2,you idiot\nk3,a 12 inch"\n', True),
+        ('text,who\n"so then,ann\nyou idiot, really,bob\n12 inch",cy\n', True),
+        ('who;text\n"ann;hello\nbob";you idiot\n', True),
+        ('who, text\nann, "so then\nbob, you idiot"\n', True),
+        ('id,text\nk1,"Dear Sir,\nwell, well\n\nyes, no,maybe\nBest, Ann"\n', False),
+        ('text,who\n"one, two\nthree, four",ann\n', False),
+    ],
+)
+def test_stray_quotes_are_told_from_posts_of_several_lines(save, caplog, content, is_reported):
+    assert len(records(save(content))) == 1
+    assert ("a quote joins these into one row" in caplog.text) == is_reported
+
+
+def test_what_a_spreadsheet_left_of_a_post_is_not_a_post(save):
+    rows = read_rows(save("text\n#NAME?\n#NAME? again\n"))
+    assert [rows.text(row, "text") for row in rows] == [None, "#NAME? again"]
+
+
+def test_a_post_that_is_chosen_as_the_name_of_a_column_is_pointed_out(save, caplog):
+    assert list(read_texts(save("what a fool\nbye\n"), "what a fool")) == ["bye"]
+    assert "is not judged. If its first row is data" in caplog.text

@@ -5,10 +5,12 @@ from decimal import Decimal
 
 import openpyxl
 import pytest
+from openpyxl.xml.constants import ARC_CONTENT_TYPES, SHARED_STRINGS, SHEET_MAIN_NS
 
 from olid_hf import OlidError
 from olid_hf.files import limits, workbook
 from olid_hf.files.reading import read_rows, read_texts
+from olid_hf.files.sheet_cells import load_workbook, rows_of
 from olid_hf.files.workbook import write_workbook
 
 TABLE = [("id", "text"), (1, "a"), (2, "b")]
@@ -99,7 +101,7 @@ def test_a_broken_sheet_is_explained(path):
 
 @pytest.mark.parametrize(
     ("limit", "message"),
-    [("MOST_CHARACTERS", "times its own size"), ("MOST_WORKBOOK_BYTES", "limit for a workbook")],
+    [("HARMLESS_BYTES", "times its own size"), ("MOST_WORKBOOK_BYTES", "limit for a workbook")],
 )
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(path, monkeypatch, limit, message):
     rewrite(save(path, one=TABLE), "<sheetData>", "<sheetData>" + " " * 2_000_000)
@@ -132,3 +134,65 @@ def test_what_a_sheet_cannot_hold_is_refused(path, monkeypatch, texts, message):
     with pytest.raises(OlidError, match=message):
         write_workbook([[{"text": text} for text in texts]], ["text"], path)
     assert not list(path.parent.iterdir())
+
+
+def with_cells(path, cells):
+    """A workbook whose one column holds these cells, each given as its type and its XML."""
+    save(path, one=[("text",)])
+    rows = (f'<row><c t="{kind}">{xml}</c></row>' for kind, xml in cells)
+    rewrite(path, "</sheetData>", "".join(rows) + "</sheetData>")
+    return path
+
+
+def test_a_post_that_excel_took_for_a_formula_is_read_as_it_was_typed(path):
+    formulas = [
+        ("-what a fool", "#NAME?"),
+        ("+1 fool", "#VALUE!"),
+        ("you fool", "#NAME?"),
+        ("VLOOKUP(A1,B:C,2)", "#N/A"),
+    ]
+    rows = read_rows(with_cells(path, [("e", f"<f>{f}</f><v>{v}</v>") for f, v in formulas]))
+    assert [rows.text(row, "text") for row in rows] == [
+        "-what a fool",
+        "+1 fool",
+        "=you fool",
+        None,
+    ]
+
+
+def test_every_escape_is_decoded_once(path):
+    spellings = ["_xD83E__xdd21_ f_x00F6_ol", "_x005F_x0041_", "x005F_ _xD83E_"]
+    expected = ["🤡 föol", "_x0041_", "x005F_ \ud83e"]
+    with_cells(path, [("inlineStr", f"<is><t>{text}</t></is>") for text in spellings])
+    assert list(read_texts(path)) == expected
+
+    # Excel itself keeps text in a table of shared strings.
+    with_cells(path, [("s", f"<v>{index}</v>") for index in range(len(spellings))])
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    items = "".join(f"<si><t>{text}</t></si>" for text in spellings)
+    parts["xl/sharedStrings.xml"] = f'<sst xmlns="{SHEET_MAIN_NS}">{items}</sst>'
+    listed = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{SHARED_STRINGS}"/></Types>'
+    parts[ARC_CONTENT_TYPES] = parts[ARC_CONTENT_TYPES].replace(b"</Types>", listed.encode())
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    assert list(read_texts(path)) == expected
+
+
+def test_cells_that_are_only_formatted_cost_nothing(path):
+    rewrite(save(path, one=TABLE), "</row>", '<c r="XFD1" s="0"/></row>')
+    with path.open("rb") as file:
+        cells = list(rows_of(load_workbook(file).worksheets[0]))
+    assert cells == [(number, dict(enumerate(row, 1))) for number, row in enumerate(TABLE, 1)]
+    assert list(read_texts(path)) == ["a", "b"]
+
+
+def test_a_sheet_with_no_header(path):
+    save(path, one=[(), (None, "you fool"), (), (None, "text")])
+    assert records(path, no_header=True) == [{"text": x} for x in ("you fool", None, "text")]
+    save(path, one=[(1, None), (2, "b")])
+    assert records(path, no_header=True) == [
+        {"column_1": 1, "column_2": None},
+        {"column_1": 2, "column_2": "b"},
+    ]

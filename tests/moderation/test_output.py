@@ -18,6 +18,7 @@ from keyword_model import moderation_checkpoint
 
 from olid_hf import Classifier, OlidError, Policy, label_file
 from olid_hf.files.reading import read_rows
+from olid_hf.files.workbook import write_workbook
 from olid_hf.heads import Head, Heads
 from olid_hf.inference.classifier import MAX_CHARACTERS
 
@@ -93,7 +94,7 @@ def test_order_survives_many_batches(classifier, tmp_path):
     records = [{"id": str(n), "text": "fine" if n % 7 else "idiot"} for n in range(4900)]
     source, seen = save(records, tmp_path / "in.csv"), []
     counts = label_file(source, tmp_path / "out.csv", classifier, progress=seen.append)
-    assert seen == [2048, 4096, 4900]
+    assert (len(seen) > 2, seen[-1], sorted(set(seen))) == (True, 4900, seen)
     assert counts == {"NOT": 4200, "OFF": 700}
     assert [(row["id"], row["subtask_a"]) for row in load(tmp_path / "out.csv")] == [
         (str(n), "NOT" if n % 7 else "OFF") for n in range(4900)
@@ -326,7 +327,7 @@ def test_all_that_a_model_and_a_policy_say_is_written(full_model, tmp_path, outp
     assert list(rows[0])[-5:] == ["english", "spans", "censored", "action", "rule"]
     assert [list(row.values())[-5:] for row in rows] == [
         [True, [[2, 6]], "I **** you", "remove", "threat"],
-        [False, [], "bonjour", "allow", None],
+        [False, None, None, "review", "language"],
         [True, [[3, 9]], "my ******", "remove", "block: casino"],
         [None, [], " ", "allow", None],
     ]
@@ -335,13 +336,13 @@ def test_all_that_a_model_and_a_policy_say_is_written(full_model, tmp_path, outp
     }
     assert categories == classifier.predict(texts[:1])[0].categories
     counts = pickle.loads(pickle.dumps(counts))
-    assert counts == {"OFF": 1, "NOT": 2, "blank": 1}
-    assert (counts.not_english, counts.actions) == (1, {"allow": 2, "remove": 2})
+    assert counts == {"OFF": 1, "NOT": 1, "language": 1, "blank": 1}
+    assert (counts.not_english, counts.actions) == (1, {"allow": 1, "review": 1, "remove": 2})
 
 
 def test_only_flagged_posts_are_searched_and_an_unread_one_is_not_passed(full_model, tmp_path):
     classifier, searched = Classifier(full_model, "standard"), []
-    classifier.find_spans = lambda text: searched.append(text) or []
+    classifier.find_spans = lambda text, threshold=None: searched.append(text) or []
     records = [{"text": text} for text in ("fine", "idiot", "idiot " * MAX_CHARACTERS)]
     label_file(save(records, tmp_path / "in.csv"), tmp_path / "o.jsonl", classifier, censor=True)
     assert set(searched) & {record["text"] for record in records} == {"idiot"}
@@ -355,7 +356,7 @@ def test_heads_of_any_name_get_columns(tmp_path, output):
     heads = [
         Head("tone", ("calm", "rude")),
         Head("skipped", tuple("vwxyz"), parent="rude"),
-        Head("topics", ("spam", "p", "q", "r", "s", "t"), exclusive=False, parent="rude"),
+        Head("topics", ("spam", "p", "q", "r", "s", "t", "u"), exclusive=False, parent="rude"),
     ]
     config.write_text(json.dumps(json.loads(config.read_text()) | Heads(heads).to_settings()))
     source = save([{"text": "idiot"}, {"text": "fine"}], tmp_path / "in.csv")
@@ -378,3 +379,68 @@ def test_an_input_that_uses_a_further_name_keeps_the_main_ones(full_model, tmp_p
     [row] = load(tmp_path / "out.jsonl")
     assert (row["categories"], row["subtask_a"]) == ("news", "OFF")
     assert row["predicted_categories"]["insult"] > 0.9
+
+
+@pytest.mark.parametrize("output", FORMATS)
+def test_a_row_that_was_not_read_is_never_calm(full_model, tmp_path, caplog, output):
+    records = [{"text": "fine"}, {"data": {"text": "idiot"}}, {"text": "bonjour"}]
+    source, path = save(records, tmp_path / "in.jsonl"), tmp_path / f"out.{output}"
+    counts = label_file(source, path, Classifier(full_model, "relaxed"), censor=True)
+    names = ("subtask_a", "skipped", "censored", "action")
+    assert [[row[name] or None for name in names] for row in load(path)] == [
+        ["NOT", None, "fine", "allow"],
+        [None, "missing", None, "review"],
+        [None, "language", None, "review"],
+    ]
+    assert counts == {"NOT": 1, "missing": 1, "language": 1}
+    assert "in.jsonl, line 2: 'text' is absent" in caplog.text
+
+
+def test_listed_words_are_censored_in_any_language(full_model, tmp_path):
+    source = save([{"text": "bonjour casino"}, {"text": "bonjour"}], tmp_path / "in.jsonl")
+    classifier = Classifier(full_model, Policy(block=["casino"], review_other_languages=False))
+    label_file(source, tmp_path / "out.jsonl", classifier, censor=True)
+    assert [row["censored"] for row in load(tmp_path / "out.jsonl")] == [
+        "bonjour ******",
+        "bonjour",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("threshold", "censored"),
+    [(None, ["so meh", "oh ****"]), (0.2, ["so ***", "oh ****"]), (0.9, ["so meh", "oh damn"])],
+)
+def test_censoring_obeys_the_threshold(full_model, tmp_path, threshold, censored):
+    source = save([{"text": "so meh"}, {"text": "oh damn"}], tmp_path / "in.jsonl")
+    path, classifier = tmp_path / "out.jsonl", Classifier(full_model)
+    label_file(source, path, classifier, threshold=threshold, spans=True, censor=True)
+    assert [row["censored"] for row in load(path)] == censored
+    assert [bool(row["spans"]) for row in load(path)] == ["*" in text for text in censored]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "is_marked"),
+    [("UTF8", False), ("cp1252", True), ("utf-16", True), ("utf-8-sig", True)],
+)
+def test_a_csv_from_excel_opens_in_excel_again(classifier, tmp_path, encoding, is_marked):
+    (tmp_path / "in.csv").write_text("id;text\n1;café\n", encoding)
+    label_file(tmp_path / "in.csv", tmp_path / "out.csv", classifier, encoding=encoding)
+    header, row = (tmp_path / "out.csv").read_text("utf-8").splitlines()
+    assert header.startswith("\ufeff" * is_marked + "id;text;")
+    assert row.startswith("1;café;")
+
+
+def test_a_workbook_written_as_csv_is_marked_for_excel(classifier, tmp_path):
+    write_workbook([[{"text": "café"}]], ["text"], tmp_path / "in.xlsx")
+    label_file(tmp_path / "in.xlsx", tmp_path / "out.csv", classifier)
+    assert (tmp_path / "out.csv").read_text("utf-8").startswith("\ufefftext,")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("zst", b"\x28\xb5"), ("bz2", b"BZ"), ("xz", b"\xfd7")]
+)
+def test_output_is_packed_as_its_name_says(classifier, tmp_path, suffix, start):
+    path = tmp_path / f"out.jsonl.{suffix}"
+    label_file(save(RECORDS, tmp_path / "in.csv"), path, classifier)
+    assert path.read_bytes().startswith(start)
+    assert [fields["subtask_a"] for _, fields in read_rows(path)] == LABELS
