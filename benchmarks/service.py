@@ -1,6 +1,6 @@
-"""Time `olid-hf serve` on loopback: `python -m benchmarks.service`.
+"""Measure one worker of `olid-hf serve` on loopback, on Linux: `python -m benchmarks.service`.
 
-It rewrites its record and the table in docs/service.md.
+It rewrites the model's record, and its column of the table in docs/service.md.
 """
 
 import argparse
@@ -9,105 +9,126 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import cycle, islice, repeat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import cycle, islice, repeat, takewhile
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-import psutil
 
 from benchmarks.__main__ import describe_machine
-from benchmarks.common import tweets, verdict
+from benchmarks.common import tweets
 from benchmarks.generated_part import with_generated
-from olid_hf import DEFAULT_MODEL
 from olid_hf.evaluation.audit import model_sha256
-from olid_hf.saving import write_json
+from olid_hf.inference.checkpoint import locate
+from olid_hf.inference.classifier import MAX_CHARACTERS
+from olid_hf.moderation.service import google_api, perspective
+from olid_hf.moderation.service.posts import MAX_BODY_BYTES
+from olid_hf.saving import read_json, write_json
 
 RECORD = Path(__file__).with_suffix(".json")
 PAGE = Path(__file__).parents[1] / "docs/service.md"
-CONNECTIONS = 32
-_ROUNDS = 10
+CLIENTS = 32
+UPLOADS = 400
+# Each of these characters is read as several tokens.
+WORST_POST = "⒇🔠" * (MAX_CHARACTERS // 2)
+
 _EMPTY = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
+_ROWS = {
+    "`/health`, requests a second": "{empty[rate]:,.0f}",
+    f"Tweets a second, from {CLIENTS} clients": "{crowd[rate]:,.0f}",
+    "A tweet, ms": "{alone[p50_ms]:.1f} ({alone[p99_ms]:.1f})",
+    "A tweet beside the worst post, ms": "{beside[p50_ms]:.1f} ({beside[p99_ms]:.1f})",
+    "A 20 KB comment, ms": "{comment[p50_ms]:,.0f} ({comment[p99_ms]:,.0f})",
+    "A 20 KB comment beside the worst post, ms": (
+        "{comment_beside[p50_ms]:,.0f} ({comment_beside[p99_ms]:,.0f})"
+    ),
+    "Peak memory with tweets and comments, MB": "{usual_megabytes:.0f}",
+    "Peak memory under the worst input, MB": "{worst_megabytes:.0f}",
+}
 
 
-def measure(model: str, requests: int) -> dict[str, Any]:
-    # Each is made distinct, so that a cache would show as growth.
-    posts = (_request(f"{text} {number}") for number, text in enumerate(cycle(tweets())))
-    size, alone = requests // _ROUNDS, max(requests // 500, 10)
-    loads: dict[str, tuple[Iterator[bytes], int, int]] = {
-        "empty": (repeat(_EMPTY), size // 10, CONNECTIONS),
-        "post": (posts, size, CONNECTIONS),
-        "empty_alone": (repeat(_EMPTY), alone, 1),
-        "post_alone": (posts, alone, 1),
+async def measure(pid: int, port: int, texts: list[str], seconds: float) -> dict[str, Any]:
+    """It takes about ten times `seconds`."""
+    # Each is made distinct, so that no cache can answer.
+    posts = (_predict(f"{text} {number}") for number, text in enumerate(cycle(texts)))
+    comments = _comments(cycle(texts))
+    record: dict[str, Any] = {
+        "empty": await _load(port, repeat(_EMPTY), seconds / 5, CLIENTS),
+        "crowd": await _load(port, posts, seconds, CLIENTS),
+        "alone": await _load(port, posts, seconds),
+        "comment": await _load(port, comments, seconds),
+        "usual_megabytes": _peak_megabytes(pid),
     }
-    seconds = dict.fromkeys(loads, 0.0)
-    waits: dict[str, list[float]] = {name: [] for name in loads}
-    megabytes = []
-    with _server(model) as (worker, port):
-        # The loads take turns, so that a slow spell of the machine falls on all of them.
-        for number in range(1, _ROUNDS + 1):
-            for name, (source, count, connections) in loads.items():
-                batch = list(islice(source, count))
-                start = perf_counter()
-                waits[name] += asyncio.run(_send(batch, port, connections))
-                seconds[name] += perf_counter() - start
-            megabytes.append(worker.memory_info().rss / 1e6)
-            print(f"Round {number} of {_ROUNDS}.", file=sys.stderr)
-    results = {
-        name: {"requests": len(own), "rate": len(own) / seconds[name]}
-        | {f"p{rank}_ms": np.percentile(own, rank) * 1000 for rank in (50, 99)}
-        for name, own in waits.items()
-    }
-    setting = {"machine": describe_machine(), "model_sha256": model_sha256(Path(model))}
-    return setting | {"loads": results, "megabytes": megabytes}
 
-
-def section(record: dict[str, Any]) -> str:
-    loads, megabytes = record["loads"], record["megabytes"]
-    titles = {
-        "post": f"One post, {CONNECTIONS} clients",
-        "empty": f"Empty route, {CONNECTIONS} clients",
-        "post_alone": "One post, one client",
-        "empty_alone": "Empty route, one client",
-    }
-    rows = "".join(
-        "| {} | {requests:,} | {rate:,.0f} | {p50_ms:.1f} | {p99_ms:.1f} |\n".format(
-            x, **loads[key]
-        )
-        for key, x in titles.items()
+    worst_waits: list[float] = []
+    worst = asyncio.create_task(_client(port, repeat(_predict(WORST_POST)), worst_waits))
+    record["beside"] = await _load(port, posts, seconds)
+    record["comment_beside"] = await _load(port, comments, seconds)
+    await asyncio.gather(
+        _load(port, posts, 3 * seconds, CLIENTS),
+        _load(port, comments, 3 * seconds),
+        *(_unfinished_upload(port, 3 * seconds) for _ in range(UPLOADS)),
     )
-    share = loads["post"]["rate"] / loads["empty"]["rate"]
-    growth = megabytes[-1] / megabytes[0]
-    return f"""\
-Measured on {record["machine"]}, which the clients shared with the worker.
-
-| | Requests | A second | p50, ms | p99, ms |
-| --- | --- | --- | --- | --- |
-{rows}
-| | Measured | Target | Met |
-| --- | --- | --- | --- |
-| Rate against the empty route, {CONNECTIONS} clients | {share:.2f}× | 0.5× | {verdict(share >= 0.5)} |
-| The worker's most memory | {max(megabytes):.0f} MB | 200 MB | {verdict(max(megabytes) < 200)} |
-| Its memory at the end, against a tenth of the way | {growth:.2f}× | 1.05× | {verdict(growth <= 1.05)} |
-"""  # noqa: E501
+    record["worst_megabytes"] = _peak_megabytes(pid)
+    worst.cancel()
+    with suppress(asyncio.CancelledError):
+        await worst
+    return record | {"worst_posts_finished": len(worst_waits)}
 
 
-def _request(text: str) -> bytes:
-    body = json.dumps({"texts": text}).encode()
-    head = f"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+def section(records: dict[str, Any]) -> str:
+    if not records:
+        return "No model has been measured yet.\n"
+    rows = [["", *(f"`{model}`" for model in records)], ["---"] * (len(records) + 1)]
+    rows += [[title, *map(cell.format_map, records.values())] for title, cell in _ROWS.items()]
+    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    machines = " and ".join(sorted({record["machine"] for record in records.values()}))
+    notes = "".join(
+        f"`{model}` was still reading the worst post when the run ended.\n"
+        for model, record in records.items()
+        if not record["worst_posts_finished"]
+    )
+    return f"{table}\nMeasured on {machines}, which the clients shared with the worker.\n{notes}"
+
+
+def _request(path: str, content: Any) -> bytes:
+    body = json.dumps(content, ensure_ascii=False).encode()
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
     return head.encode() + body
 
 
-async def _send(requests: list[bytes], port: int, connections: int) -> list[float]:
-    """Each request's wait. An HTTP library would be slower than the server that it measures."""
-    unsent, waits = iter(requests), []
+def _predict(text: str) -> bytes:
+    return _request("/v1/predict", {"texts": text})
 
-    async def client() -> None:
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        for request in unsent:
+
+def _comments(texts: Iterator[str]) -> Iterator[bytes]:
+    """The longest that Perspective takes."""
+    while True:
+        text = "\n".join(islice(texts, 1000)).encode()[: perspective.MAX_BYTES]
+        comment = {"text": text.decode(errors="ignore")}
+        question = {"comment": comment, "requestedAttributes": {"TOXICITY": {}}}
+        yield _request(google_api.ANALYZE, question)
+
+
+async def _load(
+    port: int, requests: Iterator[bytes], seconds: float, clients: int = 1
+) -> dict[str, float]:
+    waits: list[float] = []
+    start = perf_counter()
+    in_time = takewhile(lambda _: perf_counter() - start < seconds, requests)
+    await asyncio.gather(*(_client(port, in_time, waits) for _ in range(clients)))
+    percentiles = {f"p{rank}_ms": float(np.percentile(waits, rank)) * 1000 for rank in (50, 99)}
+    return {"requests": len(waits), "rate": len(waits) / (perf_counter() - start)} | percentiles
+
+
+async def _client(port: int, requests: Iterable[bytes], waits: list[float]) -> None:
+    """An HTTP library would be slower than the server that it measures."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    try:
+        for request in requests:
             start = perf_counter()
             writer.write(request)
             head = await reader.readuntil(b"\r\n\r\n")
@@ -115,33 +136,57 @@ async def _send(requests: list[bytes], port: int, connections: int) -> list[floa
                 raise RuntimeError(f"The server answered {head!r}")
             await reader.readexactly(int(re.findall(rb"content-length: (\d+)", head)[0]))
             waits.append(perf_counter() - start)
+    finally:
         writer.close()
 
-    await asyncio.gather(*(client() for _ in range(connections)))
-    return waits
+
+_UNFINISHED = memoryview(_predict("a" * (MAX_BODY_BYTES - 100)))[:-1]
+
+
+async def _unfinished_upload(port: int, seconds: float) -> None:
+    _, writer = await asyncio.open_connection("127.0.0.1", port)
+    writer.write(_UNFINISHED)
+    await asyncio.sleep(seconds)
+    writer.transport.abort()
+
+
+def _peak_megabytes(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024 / 1e6
 
 
 @contextmanager
-def _server(model: str) -> Iterator[tuple[psutil.Process, int]]:
+def server(model: str) -> Iterator[tuple[int, int]]:
+    """Its process id and its port."""
     options = ["--model", model, "--policy", "standard", "--port", "0"]
     command = [sys.executable, "-m", "olid_hf", "serve", *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            ports = (x for line in server.stderr or () for x in re.findall(r"\.1:(\d+)", line))
-            yield psutil.Process(server.pid), int(next(ports))
+            log = ""
+            for line in process.stderr or ():
+                if port := re.search(r"127\.0\.0\.1:(\d+)", log := log + line):
+                    yield process.pid, int(port[1])
+                    return
+            raise RuntimeError(f"The service did not start:\n{log}")
         finally:
-            server.terminate()
+            process.terminate()
+            process.communicate()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.service", description=__doc__)
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="an ONNX checkpoint's folder")
-    parser.add_argument("--requests", type=int, default=100_000, help="how many single posts")
+    parser.add_argument("--model", default="default", help="fast, or an ONNX checkpoint's folder")
+    parser.add_argument("--seconds", type=float, default=10, help="the length of each load")
     options = parser.parse_args()
-    record = measure(options.model, options.requests)
-    write_json(RECORD, record)
-    PAGE.write_text(with_generated(PAGE, section(record)), encoding="utf-8")
-    print(section(record))
+    record = {"machine": describe_machine(), "model_sha256": model_sha256(locate(options.model))}
+    texts = tweets()
+    print(f"Measuring for about {10 * options.seconds:.0f} seconds.", file=sys.stderr)
+    with server(options.model) as (pid, port):
+        record |= asyncio.run(measure(pid, port, texts, options.seconds))
+    records = dict(sorted((read_json(RECORD) | {options.model: record}).items()))
+    write_json(RECORD, records)
+    PAGE.write_text(with_generated(PAGE, section(records)), encoding="utf-8")
+    print(section(records))
 
 
 if __name__ == "__main__":

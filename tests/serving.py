@@ -5,11 +5,13 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from socket import create_connection
 from threading import Thread
 
 import httpx
 import uvicorn
 
+from olid_hf.moderation.service.running import server_config
 from olid_hf.moderation.web import listen
 
 KEY = "a-secret-key"
@@ -18,7 +20,7 @@ KEY = "a-secret-key"
 @contextmanager
 def served(app):
     """Yield the address at which `app` answers."""
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+    server = uvicorn.Server(server_config(app, log_config=None))
     with listen("127.0.0.1", 0) as socket:
         thread = Thread(target=server.run, args=([socket],), daemon=True)
         address = f"http://127.0.0.1:{socket.getsockname()[1]}"
@@ -41,6 +43,18 @@ def running(command, *options, environment=None):
             yield process, next(url for line in lines for url in re.findall(r"http://\S+", line))
         finally:
             process.terminate()
+
+
+def connect(address):
+    return create_connection(("127.0.0.1", int(address.rpartition(":")[2])), timeout=60)
+
+
+def eventually(condition):
+    """Whether `condition()` comes true. The limit only keeps a failing test from hanging."""
+    deadline = time.monotonic() + 60
+    while not (is_true := condition()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return is_true
 
 
 def wait_until_healthy(address):

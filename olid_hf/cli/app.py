@@ -1,9 +1,10 @@
 """The `olid-hf` command. Each subcommand's module imports what is heavy only when it runs."""
 
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from olid_hf import __version__
 from olid_hf.cli.audit import audit
 from olid_hf.cli.demo import demo
 from olid_hf.cli.distill import distill
@@ -32,6 +33,22 @@ app.command()(distill)
 app.command()(reproduce)
 app.command()(export)
 app.command()(push)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"olid-hf {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

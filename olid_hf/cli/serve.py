@@ -1,6 +1,7 @@
 """`olid-hf serve`."""
 
 import os
+import re
 from typing import Annotated
 
 import typer
@@ -9,11 +10,13 @@ from olid_hf import DEFAULT_MODEL
 from olid_hf.errors import OlidError
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_ORIGIN = re.compile(r"\*|[a-z][a-z+-]*://[\w.:\[\]-]+")
 
 
 def serve(
     model: Annotated[
-        str | None, typer.Option(help="A checkpoint's folder or Hub id; else the default model.")
+        str | None,
+        typer.Option(help="A checkpoint's folder or Hub id, or fast; else the default model."),
     ] = None,
     policy: Annotated[
         str | None, typer.Option(help="A policy's TOML file, or strict, standard or relaxed.")
@@ -21,10 +24,14 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="Processes; one for each core.")] = 1,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(help="A site whose pages may call this, such as https://forum.example."),
+    ] = None,
 ) -> None:
     """Answer over HTTP: our own route, Perspective's and Hugging Face's.
 
-    If OLID_API_KEY is set, requests must carry that key.
+    If OLID_API_KEY is set, requests must carry that key. SIGHUP reloads the policy.
     """
     from olid_hf.moderation.service.running import KEY_VARIABLE, run
 
@@ -36,4 +43,16 @@ def serve(
         )
     if key is None and host not in _LOOPBACK:
         typer.echo(f"Anyone who can reach {host} may call this. Set {KEY_VARIABLE}.", err=True)
-    run(model or DEFAULT_MODEL, policy, host, port, workers)
+    origins = [_origin(site) for site in allow_origin or ()]
+    run(model or DEFAULT_MODEL, policy, host, port, workers, origins)
+
+
+def _origin(site: str) -> str:
+    """As a browser would send it, since the two are compared as text."""
+    origin = site.lower().removesuffix("/")
+    if not _ORIGIN.fullmatch(origin):
+        raise OlidError(
+            f"--allow-origin takes a scheme and a host with no path, not {site!r}. Write it as "
+            "https://forum.example, once for each site, or give * for every site."
+        )
+    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")

@@ -53,9 +53,16 @@ async def body_chunks(request: Request, most_bytes: int, advice: str) -> AsyncIt
         raise HTTPException(400, "The request broke off.") from None
 
 
-async def read_body(request: Request, shape: type[Body], most_bytes: int = 2**20) -> Body:
-    """The JSON body, whatever type its header gives. Unlike FastAPI's, no error repeats it."""
-    body = b"".join([x async for x in body_chunks(request, most_bytes, "Send less at a time.")])
+async def read_body(request: Request, shape: type[Body], most_bytes: int | None = None) -> Body:
+    """The JSON body, whatever type its header gives. Without `most_bytes`, the app limits it."""
+    if most_bytes is None:
+        return parse_body(await request.body(), shape)
+    chunks = body_chunks(request, most_bytes, "Send less at a time.")
+    return parse_body(b"".join([chunk async for chunk in chunks]), shape)
+
+
+def parse_body(body: bytes, shape: type[Body]) -> Body:
+    """Unlike FastAPI's, no error repeats the body."""
     try:
         content = json.loads(body)
     except (ValueError, RecursionError) as error:

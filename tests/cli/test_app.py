@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from olid_hf import __version__
+
 HEAVY = ["torch", "transformers", "datasets", "sklearn", "scipy", "matplotlib", "onnx", "pandas"]
 SLIM = f"""
 import sys
@@ -32,6 +34,11 @@ def test_help_predicting_and_the_service_need_nothing_heavy(arguments, shown):
     result = slim(*arguments)
     assert (result.returncode, result.stderr) == (0, "")
     assert shown in result.stdout
+
+
+def test_the_version_is_shown():
+    result = slim("--version")
+    assert (result.returncode, result.stdout) == (0, f"olid-hf {__version__}\n")
 
 
 def test_a_command_that_needs_more_names_the_install(tmp_path):

@@ -1,4 +1,5 @@
 import os
+import signal
 from http.client import HTTPConnection
 
 import httpx
@@ -8,7 +9,7 @@ from keyword_model import moderation_checkpoint
 from serving import KEY, running, wait_until_healthy
 
 from olid_hf import OlidError
-from olid_hf.cli.serve import serve
+from olid_hf.cli.serve import _origin, serve
 from olid_hf.moderation.web import listen
 
 BODY = b'{"texts": "private idiot"}'
@@ -47,6 +48,73 @@ def test_from_start_to_sigterm(workers, tmp_path):
         assert server.wait() == 0
     assert not [word for word in ("private", KEY, "Traceback") if word in log + counts]
     assert not list(scratch.glob("olid-hf-*"))
+
+
+def log_until(server, words):
+    return next(line for line in server.stdout if words in line)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGHUP")
+@pytest.mark.parametrize("workers", [1, 2])
+def test_sighup_reloads_the_policy_in_every_worker_or_in_none(workers, tmp_path):
+    model, policy = moderation_checkpoint(tmp_path / "model"), tmp_path / "policy.toml"
+    policy.write_text('block = ["gold"]')
+    options = ["--model", model, "--policy", policy, "--workers", workers, "--port", 0]
+    with running("serve", *options, "--allow-origin", "https://a.example") as (server, address):
+
+        def processes():
+            children = psutil.Process(server.pid).children()
+            return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+
+        def removed():
+            words = ["gold", "silver", "bronze"]
+            options = {"json": {"texts": words}, "headers": {"Origin": "https://a.example"}}
+            response = httpx.post(f"{address}/v1/predict", **options, timeout=60)
+            assert response.headers["access-control-allow-origin"] == "https://a.example"
+            answers = zip(words, response.json()["predictions"], strict=True)
+            return [word for word, answer in answers if answer["action"] == "remove"]
+
+        def removed_by_each_worker():
+            if workers == 1:
+                return [removed()]
+            answers = []
+            for other in processes():
+                # While one of two is stopped, the other must answer.
+                other.suspend()
+                try:
+                    answers.append(removed())
+                finally:
+                    other.resume()
+            return answers
+
+        for _ in range(workers if workers > 1 else 0):
+            log_until(server, "startup complete")
+        wait_until_healthy(address)
+        policy.write_text('block = ["silver"]')
+        assert removed_by_each_worker() == [["gold"]] * workers
+        server.send_signal(signal.SIGHUP)
+        log_until(server, "Reloaded the policy")
+        assert removed_by_each_worker() == [["silver"]] * workers
+
+        for broken, cause in (("block = [", "TOML"), ("[categories.spam]\nreview = 0.5", "spam")):
+            policy.write_text(broken)
+            server.send_signal(signal.SIGHUP)
+            assert cause in log_until(server, "The old policy stays in force")
+            assert removed_by_each_worker() == [["silver"]] * workers
+
+        if workers > 1:
+            policy.write_text('block = ["bronze"]')
+            processes()[0].kill()
+            log_until(server, "startup complete")
+            assert removed_by_each_worker() == [["silver"]] * workers
+
+
+def test_an_origin_is_taken_as_a_browser_sends_it():
+    assert _origin("https://Forum.example:443/") == "https://forum.example"
+    assert _origin("http://localhost:3000") == "http://localhost:3000"
+    for site in ("forum.example", "https://forum.example/latest"):
+        with pytest.raises(OlidError, match="--allow-origin takes a scheme"):
+            serve(allow_origin=[site])
 
 
 def test_a_port_that_is_taken_is_named():

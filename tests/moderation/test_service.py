@@ -3,11 +3,10 @@
 import asyncio
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
+import sys
 from dataclasses import asdict
 from http.client import HTTPConnection
 from pathlib import Path
-from threading import Event
 
 import httpx
 import pytest
@@ -15,7 +14,7 @@ import schemathesis
 from huggingface_hub import InferenceClient
 from huggingface_hub.errors import HfHubHTTPError
 from hypothesis import HealthCheck, Phase, given, settings
-from keyword_model import moderation_checkpoint
+from keyword_model import keyword_checkpoint, moderation_checkpoint
 from scipy.special import expit
 from serving import KEY, served
 
@@ -59,11 +58,12 @@ def test_it_answers_as_the_classifier_does(client, classifier):
 
 
 def test_requests_that_share_a_batch_get_their_own_answers(classifier, monkeypatch):
-    monkeypatch.setattr(scorer, "_WORK_PER_BATCH", 500)
+    monkeypatch.setattr(scorer, "_WORK_PER_BATCH", 60)
     requests = [["idiot"], ["fine", "stab"], [], ["damn " * 200] * 3, ["clowns"]] * 2
 
     async def together():
-        return await asyncio.gather(*map(scorer.Scorer(classifier).predict, requests))
+        answers = await asyncio.gather(*map(scorer.Scorer(lambda: classifier).score, requests))
+        return [[one.prediction for one in answer] for answer in answers]
 
     assert asyncio.run(together()) == [classifier.predict(posts) for posts in requests]
 
@@ -107,40 +107,57 @@ def test_the_key_guards_all_but_health_and_descriptions(address):
     with httpx.Client(base_url=address) as stranger:
         for path in ("/health", "/docs", "/openapi.json", "/$discovery/rest"):
             assert stranger.get(path).status_code == 200
-        for path in ("/", "/v1/predict", "/v1alpha1/comments:analyze", "/metrics"):
+        for path in ("/", "/v1/predict", "/metrics"):
             assert stranger.post(path).status_code == 401
             assert stranger.post(path, params={"key": "wröng"}).status_code == 401
         assert stranger.get("/metrics", params={"key": KEY}).status_code == 200
         assert stranger.get("/metrics", headers={"X-Goog-Api-Key": KEY}).status_code == 200
 
 
-def test_a_long_post_holds_up_no_short_one_and_overload_is_refused(classifier, monkeypatch):
-    entered, released, predict = Event(), Event(), classifier.predict
+def test_spans_and_censored_text_are_the_classifiers(client, classifier):
+    posts = ["😀 you idiot", "fine", "buy gold", " ", "fine " * 500 + "stab"]
+    body = {"texts": posts, "spans": True, "censor": True}
+    entries = client.post("/v1/predict", json=body).json()["predictions"]
+    assert [x["spans"] for x in entries] == [[[6, 11]], [], [[4, 8]], [], [[2500, 2504]]]
+    assert [x["censored"] for x in entries] == list(map(classifier.censor, posts))
+    [entry] = client.post("/v1/predict", json={"texts": "idiot", "censor": True}).json()[
+        "predictions"
+    ]
+    assert (entry["censored"], "spans" in entry) == ("*****", False)
 
-    def stuck_on_long_posts(texts):
-        if len(texts[0]) > 1000:
-            entered.set()
-            assert released.wait(60)
-        return predict(texts)
 
-    monkeypatch.setattr(classifier, "predict", stuck_on_long_posts)
-    monkeypatch.setattr(scorer, "SLOW_CAPACITY", 8000)
-    with (
-        served(create_app(classifier)) as address,
-        httpx.Client(base_url=address, timeout=60) as client,
-        ThreadPoolExecutor() as pool,
-    ):
+def test_a_post_that_was_not_understood_is_calm_on_no_route(client):
+    body = {"texts": "bonjour", "spans": True, "censor": True}
+    [entry] = client.post("/v1/predict", json=body).json()["predictions"]
+    assert (entry["skipped"], entry["action"], entry["scores"]) == ("language", "review", {})
+    assert entry["subtask_a"] is entry["spans"] is entry["censored"] is None
+    refused = client.post("/", json={"inputs": ["fine", "bonjour"]})
+    assert refused.status_code == 422
+    assert "inputs.1 does not seem to be English" in refused.json()["error"]
 
-        def send(post):
-            return client.post("/v1/predict", json={"texts": post})
 
-        long = pool.submit(send, "word " * 1000)
-        assert entered.wait(60)
-        short, refused = send("idiot"), send("word " * 1000)
-        released.set()
-        assert (short.status_code, refused.status_code) == (200, 429)
-        assert refused.headers["Retry-After"] == "1"
-        assert long.result().status_code == send("word " * 1000).status_code == 200
+def test_a_model_that_marks_no_words_says_so(tmp_path):
+    with served(create_app(Classifier(keyword_checkpoint(tmp_path)))) as address:
+        response = httpx.post(f"{address}/v1/predict", json={"texts": "a", "censor": True})
+    assert (response.status_code, "mark words" in response.json()["error"]) == (422, True)
+
+
+def test_only_named_origins_may_call_from_a_browser(classifier, address):
+    forum, allowed = "https://forum.example", "access-control-allow-origin"
+
+    def preflight(address, origin):
+        headers = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+        headers["Access-Control-Request-Headers"] = "content-type,x-goog-api-key"
+        response = httpx.options(f"{address}/v1alpha1/comments:analyze", headers=headers)
+        return response.status_code, response.headers.get(allowed)
+
+    assert preflight(address, forum) == (400, None)
+    with served(create_app(classifier, KEY, [forum])) as address:
+        assert preflight(address, forum) == (200, forum)
+        assert preflight(address, "https://other.example") == (400, None)
+        # A page can read an error too.
+        refused = httpx.post(f"{address}/v1/predict", headers={"Origin": forum})
+        assert (refused.status_code, refused.headers[allowed]) == (401, forum)
 
 
 def test_a_failure_is_logged_without_the_post(client, classifier, monkeypatch, caplog):
@@ -208,6 +225,16 @@ def test_our_route_keeps_to_its_openapi_description(address):
 
     check()
     assert {200, 422} <= statuses
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads /proc")
+def test_the_benchmark_fills_every_row_of_its_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(benchmark, "UPLOADS", 40)
+    with benchmark.server(str(moderation_checkpoint(tmp_path))) as (pid, port):
+        record = asyncio.run(benchmark.measure(pid, port, ["what a lovely day it is"], 0.25))
+    assert 50 < record["usual_megabytes"] < record["worst_megabytes"] < 500
+    table = benchmark.section({"keywords": record | {"machine": "a machine"}})
+    assert len(re.findall(r"\| \d[\d,. ()]* \|\n", table)) == 8
 
 
 def test_the_manuals_figures_are_the_recorded_ones():

@@ -1,69 +1,110 @@
-"""What every request passes through: the key, the count, and errors in its protocol's form."""
+"""What every request passes through: the key, the count, and the limits on what a worker holds."""
 
-import logging
-import traceback
-from hmac import compare_digest
 from time import perf_counter
 
-from fastapi import Request, Response
-from fastapi.responses import JSONResponse
-from starlette.exceptions import HTTPException
+from fastapi import HTTPException, Request
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from olid_hf.moderation.service import perspective
+from olid_hf.moderation.service import discourse, google_api
+from olid_hf.moderation.service.batch import MAX_BATCH_BYTES
+from olid_hf.moderation.service.compression import decoded
+from olid_hf.moderation.service.errors import logged_failure, refuse
+from olid_hf.moderation.service.keys import WrongKey, may_enter
 from olid_hf.moderation.service.metrics import Metrics
+from olid_hf.moderation.service.posts import MAX_BODY_BYTES
 
-logger = logging.getLogger("uvicorn.error")
+MAX_REQUESTS = 512
+MAX_HELD_BYTES = 24 * 2**20
+# A body this small is taken however many large ones are held.
+_SMALL_BYTES = 2**16
+_CLIENT_LEFT = 499  # nginx's number for it
 
-_OPEN_PATHS = {"/health", "/docs", "/openapi.json", perspective.DISCOVERY}
-_COUNTED_PATHS = {"/", "/v1/predict", "/health", "/metrics", perspective.ANALYZE}
-_NO_KEY = "The key is missing or wrong. Send it as 'Authorization: Bearer KEY' or as ?key=KEY."
+# A batch has the key in each of its parts.
+_OPEN_PATHS = {"/health", "/docs", "/openapi.json", google_api.DISCOVERY, google_api.BATCH}
+_MONITORING_PATHS = {"/health", "/metrics"}
+_COUNTED_PATHS = {
+    *("/", "/v1/predict", *_MONITORING_PATHS),
+    *(google_api.ANALYZE, google_api.SUGGEST, google_api.BATCH, discourse.ANALYZE),
+}
 
 
 class Gate:
     def __init__(self, app: ASGIApp, key: str | None, metrics: Metrics) -> None:
         self._app, self._key, self._metrics = app, key, metrics
+        self._requests = self._held_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request, path, start = Request(scope), scope["path"], perf_counter()
 
+        def count(status: int) -> None:
+            route = path if path in _COUNTED_PATHS else "other"
+            self._metrics.count_request(route, status, perf_counter() - start)
+
         async def count_and_send(message: Message) -> None:
             if message["type"] == "http.response.start":
-                route = path if path in _COUNTED_PATHS else "other"
-                self._metrics.count_request(route, message["status"], perf_counter() - start)
+                count(message["status"])
             await send(message)
 
-        if self._key and path not in _OPEN_PATHS and not _has_key(request, self._key):
-            refusal = HTTPException(401, _NO_KEY, {"WWW-Authenticate": 'Bearer realm="olid-hf"'})
-        else:
-            try:
-                return await self._app(scope, receive, count_and_send)
-            except Exception as error:
-                # Without the error's message, which may quote a post.
-                frames = "".join(traceback.format_tb(error.__traceback__))
-                logger.error("A request failed with %s:\n%s", type(error).__name__, frames)
-                refusal = HTTPException(500, "The service failed. Its log says where.")
-        await (await refuse(request, refusal))(scope, receive, count_and_send)
+        try:
+            self._admit(request)
+            receive = decoded(receive, request.headers.get("content-encoding", ""))
+            return await self._run(scope, receive, count_and_send)
+        except ClientDisconnect:
+            return count(_CLIENT_LEFT)
+        except HTTPException as error:
+            response = await refuse(request, error)
+        except Exception as error:
+            response = await refuse(request, logged_failure(error))
+        await response(scope, receive, count_and_send)
 
+    def _admit(self, request: Request) -> None:
+        path = request.scope["path"]
+        if path not in _OPEN_PATHS and not may_enter(request, self._key):
+            raise WrongKey
+        if self._requests >= MAX_REQUESTS and path not in _MONITORING_PATHS:
+            message = "Too many requests are open. Try again in a second."
+            raise HTTPException(503, message, {"Retry-After": "1"})
 
-async def refuse(request: Request, error: HTTPException) -> Response:
-    # A message may name a field of the request, and half an emoji in that cannot be sent.
-    message = error.detail.encode(errors="replace").decode()
-    if request.scope["path"].startswith(f"/{perspective.VERSION}/"):
-        response = perspective.error_response(error.status_code, message, error)
-    else:
-        response = JSONResponse({"error": message}, error.status_code)
-    response.headers.update(error.headers or {})
-    return response
+    async def _run(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Runs the app, and counts the request's bytes as held until the client has its answer."""
+        held, is_too_large = 0, False
 
+        def hold(message: Message) -> int:
+            nonlocal held
+            size = len(message.get("body", b""))
+            held += size
+            self._held_bytes += size
+            return size
 
-def _has_key(request: Request, key: str) -> bool:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    offered = (
-        token if scheme.lower() == "bearer" else "",
-        request.headers.get("x-goog-api-key", ""),
-        request.query_params.get("key", ""),
-    )
-    return any(compare_digest(own.encode(), key.encode()) for own in offered)
+        async def receive_within_limit() -> Message:
+            message = await receive()
+            if hold(message) and held > _SMALL_BYTES and self._held_bytes > MAX_HELD_BYTES:
+                advice = "Too many large requests are open. Try again in a second."
+                raise HTTPException(429, advice, {"Retry-After": "1"})
+            return message
+
+        async def send_and_wait(message: Message) -> None:
+            nonlocal is_too_large
+            # Starlette's body limit answers in plain text, and does not say what the limit is.
+            is_too_large = is_too_large or message.get("status") == 413
+            if is_too_large:
+                return
+            if not message.get("more_body") and hold(message) > _SMALL_BYTES:
+                # Uvicorn waits for a slow reader only before it sends more.
+                await send({**message, "more_body": True})
+                message = {"type": "http.response.body"}
+            await send(message)
+
+        self._requests += 1
+        try:
+            await self._app(scope, receive_within_limit, send_and_wait)
+        finally:
+            self._requests -= 1
+            self._held_bytes -= held
+        if is_too_large:
+            limit = MAX_BATCH_BYTES if scope["path"] == google_api.BATCH else MAX_BODY_BYTES
+            message = f"The request is over the limit of {limit:,} bytes. Send less at a time."
+            raise HTTPException(413, message)

@@ -5,9 +5,12 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from olid_hf.heads import LANGUAGE, Head, Heads
+from olid_hf.moderation.service.connections import unless_client_leaves
 from olid_hf.moderation.service.posts import Posts
 from olid_hf.moderation.service.scorer import Scorer
 from olid_hf.moderation.web import read_body
+
+_CAUSES = {"language": "does not seem to be English"}
 
 
 class Parameters(BaseModel):
@@ -27,11 +30,14 @@ def routes(scorer: Scorer) -> APIRouter:
     async def classify(request: Request) -> Response:
         question = await read_body(request, Question)
         parameters = question.parameters or Parameters(top_k=None)
-        head = _head(scorer.classifier.heads, request.query_params.get("subtask"), parameters)
+        head = _head(scorer.current().heads, request.query_params.get("subtask"), parameters)
         answers = []
-        for index, prediction in enumerate(await scorer.predict(question.inputs)):
+        scored = await unless_client_leaves(request, scorer.score(question.inputs))
+        for index, prediction in enumerate(one.prediction for one in scored):
             if prediction.skipped:
-                raise HTTPException(422, f"inputs.{index} is blank, so it has no scores.")
+                cause = _CAUSES.get(prediction.skipped, f"is {prediction.skipped}")
+                advice = "/v1/predict skips such a post and answers for the others."
+                raise HTTPException(422, f"inputs.{index} {cause}, so it has no scores. {advice}")
             scores = prediction.scores | prediction.categories
             ranked = sorted(((scores.get(x, 0.0), x) for x in head.labels), reverse=True)
             answers.append([{"label": x, "score": p} for p, x in ranked[: parameters.top_k]])

@@ -24,6 +24,9 @@ class Metrics:
         self._actions = Counter(
             "olid_actions", "Posts to which /v1/predict gave each action.", ["action"], registry=own
         )
+        self._dropped = Counter(
+            "olid_dropped_connections", "Connections closed for being idle or slow.", registry=own
+        )
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             # Each worker counts in a file there, and whichever is asked adds them up.
             self._registry = CollectorRegistry()
@@ -35,6 +38,9 @@ class Metrics:
     def count_actions(self, predictions: Iterable[Prediction]) -> None:
         for prediction in predictions:
             self._actions.labels(prediction.action or "none").inc()
+
+    def count_dropped_connection(self) -> None:
+        self._dropped.inc()
 
     def text(self) -> bytes:
         return generate_latest(self._registry)

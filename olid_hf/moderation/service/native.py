@@ -1,14 +1,20 @@
 """Our own route, which answers with all that `Classifier.predict` does."""
 
+from dataclasses import dataclass, fields
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import APIRouter, HTTPException, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic_core import to_json
 
+from olid_hf.errors import OlidError
+from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.prediction import Prediction
+from olid_hf.inference.spans import Span, masked
+from olid_hf.moderation.service.connections import unless_client_leaves
 from olid_hf.moderation.service.metrics import Metrics
 from olid_hf.moderation.service.posts import Posts
-from olid_hf.moderation.service.scorer import Scorer
+from olid_hf.moderation.service.scorer import Scored, Scorer
 from olid_hf.moderation.web import read_body
 
 
@@ -16,10 +22,20 @@ class Question(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     texts: Posts = Field(description="One post, or a list.", examples=[["what a lovely day"]])
+    spans: StrictBool = Field(False, description="Add the places of each post's offending words.")
+    censor: StrictBool = Field(False, description="Add each post with those words starred out.")
+
+
+@dataclass(slots=True)
+class Entry(Prediction):
+    """A `Prediction`. The last two fields come if asked for, and are null for an unread post."""
+
+    spans: list[Span] | None = None
+    censored: str | None = None
 
 
 class Answer(BaseModel):
-    predictions: list[Prediction] = Field(description="One for each post, in order.")
+    predictions: list[Entry] = Field(description="One for each post, in order.")
 
 
 class Failure(BaseModel):
@@ -33,7 +49,9 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
         401: "The key is missing or wrong",
         413: "The body is too large",
         422: "A field is wrong, or past its limit",
+        415: "The body is compressed, but not with gzip",
         429: "Too many posts are waiting",
+        503: "Too many requests are open",
     }.items()
 }
 _BODY = {
@@ -43,15 +61,37 @@ _BODY = {
 
 
 def routes(scorer: Scorer, metrics: Metrics, needs_key: bool) -> APIRouter:
-    router = APIRouter()
+    router, marks_words = APIRouter(), _marks_words(scorer.current())
     extra = {"requestBody": _BODY, "security": [{"key": []}] * needs_key}
 
     @router.post("/v1/predict", response_model=Answer, responses=_FAILURES, openapi_extra=extra)
     async def predict(request: Request) -> Response:
         """Label posts. Under a policy, each also gets an `action` and the `rule` that decided."""
-        predictions = await scorer.predict((await read_body(request, Question)).texts)
-        metrics.count_actions(predictions)
-        answer = Answer.model_construct(predictions=predictions)
-        return Response(answer.model_dump_json(), media_type="application/json")
+        question = await read_body(request, Question)
+        with_spans = question.spans or question.censor
+        if with_spans and not marks_words:
+            advice = "Leave out spans and censor, or serve the default model."
+            raise HTTPException(422, f"This model was not trained to mark words. {advice}")
+        scored = await unless_client_leaves(request, scorer.score(question.texts, with_spans))
+        metrics.count_actions(one.prediction for one in scored)
+        entries = [_entry(question, *pair) for pair in zip(question.texts, scored, strict=True)]
+        return Response(to_json({"predictions": entries}), media_type="application/json")
 
     return router
+
+
+def _entry(question: Question, text: str, scored: Scored) -> dict[str, Any]:
+    entry = {field.name: getattr(scored.prediction, field.name) for field in fields(Prediction)}
+    if question.spans:
+        entry["spans"] = scored.spans
+    if question.censor:
+        entry["censored"] = None if scored.spans is None else masked(text, scored.spans, "*")
+    return entry
+
+
+def _marks_words(classifier: Classifier) -> bool:
+    try:
+        classifier.find_spans("hello")
+    except OlidError:
+        return False
+    return True

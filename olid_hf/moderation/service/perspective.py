@@ -1,30 +1,39 @@
-"""Perspective's `comments:analyze`, its discovery document and its errors."""
+"""Perspective's `comments:analyze` and `comments:suggestscore`."""
 
 import re
-from collections.abc import Collection
 from itertools import accumulate, pairwise
+from math import ceil
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from olid_hf.inference.prediction import Prediction
-from olid_hf.moderation.service.attributes import Attribute, attributes_of
-from olid_hf.moderation.service.posts import Strings, Text
-from olid_hf.moderation.service.scorer import Scorer
+from olid_hf.moderation.service import google_api
+from olid_hf.moderation.service.attributes import PERSPECTIVES, Attribute, attributes_of
+from olid_hf.moderation.service.connections import unless_client_leaves
+from olid_hf.moderation.service.google_api import InvalidRequest
+from olid_hf.moderation.service.posts import Languages, Text
+from olid_hf.moderation.service.scorer import Scored, Scorer
 from olid_hf.moderation.web import read_body
 
-VERSION = "v1alpha1"
-ANALYZE = f"/{VERSION}/comments:analyze"
-DISCOVERY = "/$discovery/rest"
 MAX_BYTES = 20_480
+TOO_LONG, UNSUPPORTED = "COMMENT_TOO_LONG", "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE"
+_MOST_SPANS = 500
+_MOST_ATTRIBUTES = 100
 
 _SENTENCE_START = re.compile(r"(?:[.!?…][\"”')]?\s|\n)\s*")
-_STATUSES = {401: "UNAUTHENTICATED", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 500: "INTERNAL"}
 # Google reads null as an empty object, and PHP writes an empty object as [].
 _OR_EMPTY = BeforeValidator(lambda value: {} if value in (None, []) else value)
+
+
+def _few_attributes(value: Any) -> Any:
+    # Pydantic would check every entry before it counted them.
+    if isinstance(value, dict) and len(value) > _MOST_ATTRIBUTES:
+        raise ValueError(f"ask for at most {_MOST_ATTRIBUTES}")
+    return value
 
 
 class _Message(BaseModel):
@@ -33,158 +42,170 @@ class _Message(BaseModel):
 
 class Comment(_Message):
     text: Text | None = None
-    type: Literal["PLAIN_TEXT"] | None = None
+    type: Literal["PLAIN_TEXT", "TEXT_TYPE_UNSPECIFIED"] | None = None
 
 
-class Wish(_Message):
-    score_type: Literal["PROBABILITY"] | None = None
+class AttributeOptions(_Message):
+    score_type: Literal["PROBABILITY", "SCORE_TYPE_UNSPECIFIED"] | None = None
     score_threshold: float | None = None
 
 
-class Question(_Message):
+class Suggestion(_Message):
+    client_token: Text | None = Field(None, max_length=10_000)
+
+
+class Question(Suggestion):
     comment: Annotated[Comment, _OR_EMPTY] = Comment()
-    requested_attributes: Annotated[dict[Text, Annotated[Wish, _OR_EMPTY]], _OR_EMPTY] = {}
+    requested_attributes: Annotated[
+        dict[Text, Annotated[AttributeOptions, _OR_EMPTY]],
+        _OR_EMPTY,
+        BeforeValidator(_few_attributes),
+    ] = {}
     span_annotations: bool | None = None
-    languages: Strings | None = Field(None, max_length=100)
-    client_token: Text | None = None
+    drop_unsupported_attributes: bool | None = None
+    languages: Languages | None = Field(None, max_length=100)
 
 
-class InvalidRequest(HTTPException):
-    def __init__(self, message: str, error_type: str = "INVALID_REQUEST") -> None:
-        super().__init__(400, message)
-        self.error_type = error_type
+class Analyzer:
+    """Answers a `Question`, whether it came by itself, in a batch or from Discourse."""
 
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+        self._known = attributes_of(scorer.current())
+        self._read = scorer.current().languages
 
-def routes(scorer: Scorer) -> APIRouter:
-    router = APIRouter(include_in_schema=False)
-    known, read = attributes_of(scorer.classifier), scorer.classifier.languages
-
-    @router.post(ANALYZE)
-    async def analyze(request: Request) -> Response:
-        question = await read_body(request, Question)
-        text = _checked_text(question, known)
+    async def __call__(self, question: Question, most_bytes: int = MAX_BYTES) -> dict[str, Any]:
+        text = _checked_text(question, most_bytes)
+        attributes = self._attributes(question)
         parts = _sentences(text) if question.span_annotations else [text]
-        whole, *own = await scorer.predict([text, *parts] if len(parts) > 1 else [text])
+        whole, *sentences = await self._scorer.score([text, *parts] if len(parts) > 1 else [text])
+
         # A model of several languages scores a post without knowing which of them it is in.
-        detected = ["und" if whole.english is False or len(read) > 1 else read[0]]
-        languages = question.languages or detected
-        is_read = any(code.lower().partition("-")[0] in read for code in languages)
-        if not is_read and (question.languages or len(read) == 1):
-            advice = " The comment seems to be in another. Set `languages` to score it anyway."
-            raise InvalidRequest(
-                f"Attribute {next(iter(question.requested_attributes))} does not support request "
-                f"languages: {', '.join(languages):.100}. This model reads: {', '.join(read)}."
-                f"{'' if question.languages else advice}",
-                "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
-            )
+        is_unknown = whole.prediction.english is False or len(self._read) > 1
+        detected = ["und" if is_unknown else self._read[0]]
+        if obstacle := self._language_obstacle(question, whole.prediction):
+            if not question.drop_unsupported_attributes:
+                raise _unsupported(question, next(iter(attributes)), detected, obstacle)
+            attributes = {}
 
         offsets = pairwise(accumulate((len(x.encode("utf-16-le")) // 2 for x in parts), initial=0))
-        spans = list(zip(offsets, own or [whole], strict=True))
+        spans = list(zip(offsets, sentences or [whole], strict=True))
         scores = {
             name: answer
-            for name, wish in question.requested_attributes.items()
-            if (answer := _attribute_scores(known[_stable(name)], wish, whole, spans))
+            for name, attribute in attributes.items()
+            if (answer := _scores(attribute, question.requested_attributes[name], whole, spans))
         }
-        token = {} if question.client_token is None else {"clientToken": question.client_token}
-        return JSONResponse(
-            {"attributeScores": scores, "languages": languages, "detectedLanguages": detected}
-            | token
-        )
+        languages = [code for code in question.languages or () if self._reads(code)]
+        return {
+            "attributeScores": scores,
+            "languages": detected if whole.prediction.skipped else languages or detected,
+            "detectedLanguages": detected,
+        } | acknowledge(question)
 
-    @router.get(DISCOVERY)
+    def _attributes(self, question: Question) -> dict[str, Attribute]:
+        attributes = {}
+        for name in question.requested_attributes:
+            stable = name.removesuffix("_EXPERIMENTAL")
+            if stable in self._known:
+                attributes[name] = self._known[stable]
+                continue
+            answered = f"This model answers {', '.join(self._known) or 'none'}."
+            if stable not in PERSPECTIVES:
+                raise InvalidRequest(f"Unknown attribute {name:.100}. {answered}")
+            if not question.drop_unsupported_attributes:
+                raise _unsupported(question, name, list(self._read[:1]), answered)
+        return attributes
+
+    def _reads(self, code: str) -> bool:
+        return code.lower().partition("-")[0] in self._read
+
+    def _language_obstacle(self, question: Question, prediction: Prediction) -> str | None:
+        """Why the comment's scores would mean nothing, if they would."""
+        reads = f"This model reads: {', '.join(self._read)}."
+        if not _has_score(prediction):
+            return f"The comment seems to be in another language. {reads}"
+        are_read = [self._reads(code) for code in question.languages or ()]
+        # Only a model that tells languages apart knows which of those named the comment is in.
+        is_read = any(are_read) and prediction.english is not None
+        return None if is_read or all(are_read) else reads
+
+
+def routes(analyze: Analyzer) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.post(google_api.ANALYZE)
+    async def analyze_one(request: Request) -> Response:
+        question = await read_body(request, Question)
+        return JSONResponse(await unless_client_leaves(request, analyze(question)))
+
+    @router.post(google_api.SUGGEST)
+    async def suggest(request: Request) -> Response:
+        return JSONResponse(acknowledge(await read_body(request, Suggestion)))
+
+    @router.get(google_api.DISCOVERY)
     async def discovery(request: Request) -> Response:
-        return JSONResponse(_discovery_document(str(request.base_url)))
+        return JSONResponse(google_api.discovery_document(str(request.base_url)))
 
     return router
 
 
-def error_response(status: int, message: str, error: Exception | None = None) -> Response:
-    """Google's form, in which every fault in a request is a 400."""
-    code = status if status in _STATUSES else 400
-    content: dict[str, Any] = {"code": code, "message": message}
-    content["status"] = _STATUSES.get(code, "INVALID_ARGUMENT")
-    if code == 400:
-        usual = "COMMENT_TOO_LONG" if status == 413 else "INVALID_REQUEST"
-        content["details"] = [
-            {
-                "@type": f"type.googleapis.com/google.commentanalyzer.{VERSION}.Error",
-                "errorType": getattr(error, "error_type", usual),
-            }
-        ]
-    return JSONResponse({"error": content}, code)
+def acknowledge(message: Suggestion) -> dict[str, Any]:
+    return {} if message.client_token is None else {"clientToken": message.client_token}
 
 
-def _checked_text(question: Question, known: Collection[str]) -> str:
+def _checked_text(question: Question, most_bytes: int) -> str:
     text = question.comment.text or ""
     if not text.strip():
         raise InvalidRequest("Comment must be non-empty.", "COMMENT_EMPTY")
-    if len(text.encode()) > MAX_BYTES:
-        raise InvalidRequest(f"Comment text is over {MAX_BYTES:,} bytes.", "COMMENT_TOO_LONG")
+    if len(text.encode()) > most_bytes:
+        raise InvalidRequest(f"Comment text is over {most_bytes:,} bytes.", TOO_LONG)
     if not question.requested_attributes:
         raise InvalidRequest("Missing requestedAttributes.", "NO_REQUESTED_ATTRIBUTES")
-    for name in question.requested_attributes:
-        if _stable(name) not in known:
-            answered = ", ".join(known) or "none"
-            raise InvalidRequest(f"Unknown attribute {name:.100}. This model answers {answered}.")
     return text
 
 
-def _stable(attribute: str) -> str:
-    return attribute.removesuffix("_EXPERIMENTAL")
+def _unsupported(question: Question, name: str, detected: list[str], why: str) -> InvalidRequest:
+    """Clients read the attribute's name in this error, and try again without it."""
+    languages = ", ".join(question.languages or detected)
+    requested = {"requestedLanguages": question.languages} if question.languages else {}
+    return InvalidRequest(
+        f"Attribute {name} does not support request languages: {languages:.100}. {why}",
+        UNSUPPORTED,
+        languageNotSupportedByAttributeError={"detectedLanguages": detected, "attribute": name}
+        | requested,
+    )
+
+
+def _has_score(prediction: Prediction) -> bool:
+    """A post that was not read has one only if a policy holds it, and then it is a high one."""
+    return not prediction.skipped or prediction.action in ("review", "remove")
 
 
 def _sentences(text: str) -> list[str]:
-    """They cover the text, and none is blank."""
+    """They cover the text, and none is blank. Where there are too many, neighbours are joined."""
     inner = len(text) - len(text.lstrip()), len(text.rstrip())
-    starts = [match.end() for match in _SENTENCE_START.finditer(text, *inner)]
-    return [text[start:end] for start, end in pairwise([0, *starts, len(text)])]
+    starts = [0, *(match.end() for match in _SENTENCE_START.finditer(text, *inner))]
+    kept = starts[:: ceil(len(starts) / _MOST_SPANS)]
+    return [text[start:end] for start, end in pairwise([*kept, len(text)])]
 
 
-def _attribute_scores(
+def _scores(
     attribute: Attribute,
-    wish: Wish,
-    whole: Prediction,
-    spans: list[tuple[tuple[int, int], Prediction]],
+    options: AttributeOptions,
+    whole: Scored,
+    spans: list[tuple[tuple[int, int], Scored]],
 ) -> dict[str, Any]:
-    def score(prediction: Prediction) -> dict[str, Any] | None:
-        value = attribute(prediction.scores | prediction.categories)
-        is_left_out = value < (wish.score_threshold or 0)
+    def score(scored: Scored) -> dict[str, Any] | None:
+        if not _has_score(scored.prediction):
+            return None
+        value = attribute(scored.prediction, scored.policy)
+        is_left_out = value < (options.score_threshold or 0)
         return None if is_left_out else {"value": value, "type": "PROBABILITY"}
 
     span_scores = [
         {"begin": begin, "end": end, "score": own}
-        for (begin, end), prediction in spans
-        if (own := score(prediction))
+        for (begin, end), scored in spans
+        if (own := score(scored))
     ]
     answer = {"spanScores": span_scores, "summaryScore": score(whole)}
     return {key: value for key, value in answer.items() if value}
-
-
-def _discovery_document(root: str) -> dict[str, Any]:
-    method: dict[str, Any] = {
-        "id": "commentanalyzer.comments.analyze",
-        "description": "Scores a comment on each requested attribute.",
-        "path": ANALYZE.lstrip("/"),
-        "httpMethod": "POST",
-        "parameters": {},
-        "request": {"$ref": "AnalyzeCommentRequest"},
-        "response": {"$ref": "AnalyzeCommentResponse"},
-    }
-    schemas = (method[part]["$ref"] for part in ("request", "response"))
-    return {
-        "kind": "discovery#restDescription",
-        "discoveryVersion": "v1",
-        "id": f"commentanalyzer:{VERSION}",
-        "name": "commentanalyzer",
-        "version": VERSION,
-        "protocol": "rest",
-        "rootUrl": root,
-        "baseUrl": root,
-        "servicePath": "",
-        "parameters": {
-            name: {"type": "string", "location": "query"}
-            for name in ("key", "alt", "fields", "prettyPrint", "quotaUser")
-        },
-        "schemas": {name: {"id": name, "type": "object"} for name in schemas},
-        "resources": {"comments": {"methods": {"analyze": method}}},
-    }

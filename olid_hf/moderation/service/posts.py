@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 from olid_hf.inference.backend import whole_characters
 from olid_hf.inference.classifier import MAX_CHARACTERS
 
+MAX_BODY_BYTES = 2**20
 MAX_POSTS = 1000
 
 
@@ -23,4 +24,5 @@ _Many = Annotated[list[_Post], Field(max_length=MAX_POSTS)]
 
 Text = Annotated[str, BeforeValidator(_mended)]
 Posts = Annotated[_Many, BeforeValidator(_listed, json_schema_input_type=_Many | _Post)]
-Strings = Annotated[list[Text], BeforeValidator(_listed)]
+_Code = Annotated[str, Field(max_length=100), BeforeValidator(_mended)]
+Languages = Annotated[list[_Code], BeforeValidator(_listed)]

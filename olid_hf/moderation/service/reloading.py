@@ -1,0 +1,60 @@
+"""Changes the policy of a running service, for all its workers at once."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from olid_hf.errors import OlidError
+from olid_hf.inference.classifier import Classifier
+from olid_hf.inference.policy import Policy
+from olid_hf.inference.screening import Screen
+from olid_hf.saving import staged
+
+logger = logging.getLogger("uvicorn.error")
+
+
+def reload_policy(source: str | None, adopt: Callable[[Policy], None]) -> None:
+    if source is None:
+        return logger.warning("There is no policy to reload. Start the service with --policy.")
+    try:
+        adopt(Policy.from_file(source))
+    except (OlidError, OSError) as error:
+        logger.error("The old policy stays in force. %s", error)
+    else:
+        logger.info("Reloaded the policy %s.", source)
+
+
+def with_policy(classifier: Classifier, policy: Policy) -> Classifier:
+    """Another classifier on the same network, since loading that again would double the memory."""
+    other = Classifier.__new__(Classifier)
+    vars(other).update(vars(classifier))
+    tokenizer = classifier._backend.rust_tokenizer
+    other._policy = policy.for_model(classifier.heads, classifier.languages)
+    other._screen = Screen(other._policy, tokenizer.normalizer if tokenizer else None)
+    return other
+
+
+def publish(policy: Policy, shared: Path) -> None:
+    with staged(shared) as draft:
+        draft.write_text(policy.to_toml(), encoding="utf-8")
+
+
+class Follower:
+    """Gives a worker's classifier with the policy last published, which it checks at each call."""
+
+    def __init__(self, classifier: Classifier, shared: Path) -> None:
+        self._shared, self._version = shared, _version(shared)
+        self._classifier = with_policy(classifier, Policy.from_file(shared))
+
+    def __call__(self) -> Classifier:
+        with suppress(FileNotFoundError):  # Some systems clear out old temporary files.
+            if (version := _version(self._shared)) != self._version:
+                self._classifier = with_policy(self._classifier, Policy.from_file(self._shared))
+                self._version = version
+        return self._classifier
+
+
+def _version(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
