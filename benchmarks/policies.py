@@ -1,26 +1,31 @@
 """Choose the three shipped policies on held-out posts: `python -m benchmarks.policies`.
 
-It rewrites the policies, their record and the tables in docs/policy.md. A threshold is set by the
-harmless posts alone, so it depends neither on how common offence is nor on having many examples
-of a rare category.
+It scores at most 8,000 short posts, once, and rewrites the policies, their record and the tables
+in docs/policy.md. A threshold is set by the harmless posts alone, so it depends neither on how
+common offence is nor on having many examples of a rare category.
 """
 
 import argparse
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks.generated_part import with_generated
-from olid_hf import DEFAULT_MODEL, Classifier, Policy, Prediction
+from olid_hf import Classifier, Policy, Prediction
 from olid_hf.corpora.catalogue import CORPORA
-from olid_hf.corpora.folds import pooled_fold, texts_of
+from olid_hf.corpora.entry import Row
+from olid_hf.corpora.folds import pooled_fold, take, texts_of
 from olid_hf.corpora.labels import given_probabilities
-from olid_hf.corpora.pooling import training_rows
+from olid_hf.corpora.pooling import text_hash, training_rows
 from olid_hf.evaluation.audit import model_sha256
-from olid_hf.heads import KNOWN
-from olid_hf.inference.policy import ACTIONS, SHIPPED_FOLDER, Thresholds
+from olid_hf.evaluation.proportions import lower_bound
+from olid_hf.evaluation.system_predictions import predict_with_progress, probability
+from olid_hf.heads import KNOWN, OLID
+from olid_hf.inference.checkpoint import DEFAULT_NAME, locate
+from olid_hf.inference.policy import ACTIONS, SELF_HARM, SHIPPED_FOLDER, Thresholds
 from olid_hf.saving import write_json
 
 RECORD = Path(__file__).parent / "policies.json"
@@ -28,65 +33,106 @@ PAGE = Path(__file__).parents[1] / "docs/policy.md"
 
 
 class Aim(NamedTuple):
-    """The shares of harmless posts that may reach level A's thresholds, and swearing's fate."""
+    """What a policy may cost harmless posts.
+
+    Attributes:
+        review: The share of them that may reach level A's review threshold.
+        remove: The share of them that all the rules together may remove.
+        doubtful: A post is reviewed from this probability of OFF, whatever that costs.
+        swearing: The sternest action for swearing alone.
+    """
 
     review: float
     remove: float
+    doubtful: float
     swearing: str
 
 
 AIMS = {
-    "strict": Aim(review=0.15, remove=0.03, swearing="remove"),
-    "standard": Aim(review=0.08, remove=0.01, swearing="review"),
-    "relaxed": Aim(review=0.03, remove=0.003, swearing="allow"),
+    "strict": Aim(review=0.15, remove=0.03, doubtful=0.5, swearing="remove"),
+    "standard": Aim(review=0.08, remove=0.005, doubtful=0.5, swearing="review"),
+    "relaxed": Aim(review=0.03, remove=0.0025, doubtful=0.9, swearing="allow"),
 }
+CHAT = "conda"
+MOST_POSTS = {"harmless": 3500, "harmless game chat": 2500, "offensive": 2000}
+_MOST_CHARACTERS = 280
 _CATEGORY_SHARE = 0.2
+_RISK = 0.05
 # Hardly any harmless post scores on a rare category, which is no reason to act on a faint score.
-_LEAST = {"review": 0.25, "remove": 0.7}
-_STEPS = np.array([*range(10, 1000, 10), 995, 999]) / 1000
+_LEAST_REVIEW, _LEAST_REMOVE = 0.25, 0.7
+_STEPS = np.array([*range(10, 1000, 10), *range(991, 1000)]) / 1000
 _LEAST_EXAMPLES = 30
 
 
-def choose(harmless: list[Prediction], aim: Aim) -> Policy:
-    def thresholds(scores: list[float], share: float, sternest: str = "remove") -> Thresholds:
-        reached = (np.array(scores)[:, None] >= _STEPS).mean(0)
-        lowest = {}
-        for action in ACTIONS[1 : ACTIONS.index(sternest) + 1]:
-            fits = (reached <= getattr(aim, action) * share) & (_LEAST[action] <= _STEPS)
-            lowest[action] = next(iter(_STEPS[fits]), None)
-        return Thresholds(**lowest)
-
-    categories = {
-        name: thresholds(
-            [post.categories[name] for post in harmless],
-            _CATEGORY_SHARE,
-            aim.swearing if name == "profanity" else "remove",
-        )
-        for name in harmless[0].categories
+def choose(harmless: Sequence[list[Prediction]], aim: Aim) -> Policy:
+    """The sternest policy that keeps within `aim` on each group of harmless posts by itself."""
+    categories = list(harmless[0][0].categories)
+    # The share of the worst-hit group that each step would catch.
+    reached = {
+        label: np.max([_reached(group, label) for group in harmless], axis=0)
+        for label in ("OFF", *categories)
     }
-    return Policy(
-        thresholds([post.scores["OFF"] for post in harmless], 1),
-        categories,
-        tolerate=["profanity"] if "profanity" in categories and aim.swearing != "remove" else [],
-    )
+
+    def thresholds(label: str, removed: float) -> Thresholds:
+        part = 1 if label == "OFF" else _CATEGORY_SHARE
+        review = _lowest_step(reached[label] <= aim.review * part, _LEAST_REVIEW)
+        remove = _lowest_step(reached[label] <= removed * part, _LEAST_REMOVE)
+        if label == SELF_HARM:
+            return Thresholds(min(review or 1, 0.5))
+        if label == "OFF":
+            return Thresholds(min(review or 1, aim.doubtful, remove or 1), remove)
+        sternest = ACTIONS.index(aim.swearing if label == "profanity" else "remove")
+        return Thresholds(*[review, remove][:sternest])
+
+    tolerate = ["profanity"] if "profanity" in categories and aim.swearing != "remove" else []
+    # Rules remove different posts, so each one's share shrinks until their sum is within the aim.
+    for share in np.linspace(aim.remove, 0, 41):
+        by_category = {name: thresholds(name, share) for name in categories}
+        policy = Policy(thresholds("OFF", share), by_category, tolerate)
+        if all(_most_removed(policy, group) < aim.remove for group in harmless):
+            return policy
+    raise SystemExit(f"Too few harmless posts to show that under {aim.remove:.2%} are removed.")
 
 
-def measure(model: str) -> dict[str, Any]:
-    names = [x.name for x in CORPORA.values() if x.language == "en" and not x.report_only]
-    rows = [row for row in training_rows(names) if pooled_fold(row["text"], 0) == 0]
-    given = dict(zip(KNOWN.labels, given_probabilities(rows, KNOWN).T, strict=True))
-    classifier = Classifier(model)
-    predictions = classifier.predict(texts_of(rows))
+def _reached(posts: list[Prediction], label: str) -> np.ndarray:
+    return (np.array([probability(post, label) for post in posts])[:, None] >= _STEPS).mean(0)
+
+
+def _lowest_step(fits: np.ndarray, least: float) -> float | None:
+    return next(iter(_STEPS[fits & (least <= _STEPS)].tolist()), None)
+
+
+def _most_removed(policy: Policy, posts: list[Prediction]) -> float:
+    """An upper bound on the share, which leaves a margin for posts that were not sampled."""
+    kept = sum(policy.decide(post).action != "remove" for post in posts)
+    return 1 - float(lower_bound([kept], len(posts), _RISK)[0])
+
+
+def held_out_sample(corpora: Sequence[str]) -> dict[str, list[Row]]:
+    short = (row for row in training_rows(corpora) if len(row["text"]) <= _MOST_CHARACTERS)
+    rows = [row for row in short if pooled_fold(row["text"], 0) == 0]
+    rows.sort(key=lambda row: text_hash(row["text"]))
     # Posts on which the raters were evenly split, and those with no label, are in no group.
-    members = {"harmless": given["OFF"] < 0.5, "offensive": given["OFF"] > 0.5}
-    members |= {name: given[name] > 0.5 for name in classifier.categories if name in given}
-    groups = {
-        name: [predictions[i] for i in np.flatnonzero(is_member) if not predictions[i].skipped]
-        for name, is_member in members.items()
+    offensive = given_probabilities(rows, OLID)[:, OLID.labels.index("OFF")]
+    is_chat = np.array([row["corpus"] == CHAT for row in rows])
+    members = (offensive < 0.5) & ~is_chat, (offensive < 0.5) & is_chat, offensive > 0.5
+    return {
+        name: take(rows, is_member)[:most]
+        for (name, most), is_member in zip(MOST_POSTS.items(), members, strict=True)
     }
+
+
+def measure(model: str, sample: Mapping[str, list[Row]]) -> dict[str, Any]:
+    classifier = Classifier(model)
+    groups = {x: predict_with_progress(classifier, texts_of(rows)) for x, rows in sample.items()}
+    harmless = [groups["harmless"], groups["harmless game chat"]]
+    given = dict(zip(KNOWN.labels, given_probabilities(sample["offensive"], KNOWN).T, strict=True))
+    for name in classifier.categories:
+        groups[name] = [groups["offensive"][i] for i in np.flatnonzero(given[name] > 0.5)]
+
     policies = {}
     for name, aim in AIMS.items():
-        policy = choose(groups["harmless"], aim)
+        policy = choose(harmless, aim)
         policies[name] = {
             "thresholds": {"offensive": vars(policy.offensive)}
             | {category: vars(own) for category, own in policy.categories.items()},
@@ -96,9 +142,15 @@ def measure(model: str) -> dict[str, Any]:
                 for group, posts in groups.items()
             },
         }
-    sizes = {group: len(posts) for group, posts in groups.items()}
-    setting = {"model_sha256": model_sha256(Path(model)), "corpora": names, "posts": sizes}
-    return setting | {"policies": policies}
+    return {
+        "model_sha256": model_sha256(locate(model)),
+        "corpora": sorted({row["corpus"] for rows in sample.values() for row in rows}),
+        "posts": {group: len(posts) for group, posts in groups.items()},
+        "not_english": {
+            group: sum(post.english is False for post in posts) for group, posts in groups.items()
+        },
+        "policies": policies,
+    }
 
 
 def recorded_policy(record: dict[str, Any], name: str) -> Policy:
@@ -123,7 +175,7 @@ def manual_page(record: dict[str, Any]) -> str:
     }
     outcomes = {
         f"{size:,} labelled {group}": [
-            " / ".join(f"{policy['actions'][group].get(x, 0) / size:.1%}" for x in ACTIONS[1:])
+            " / ".join(f"{policy['actions'][group].get(x, 0) / size:.2%}" for x in ACTIONS[1:])
             for policy in policies.values()
         ]
         for group, size in record["posts"].items()
@@ -133,16 +185,25 @@ def manual_page(record: dict[str, Any]) -> str:
     return with_generated(PAGE, "\n".join(tables))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.policies", description=__doc__)
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="an ONNX checkpoint's folder")
-    record = measure(parser.parse_args().model)
+def save(record: dict[str, Any]) -> None:
     write_json(RECORD, record)
     for name in AIMS:
         text = recorded_policy(record, name).to_toml()
         (SHIPPED_FOLDER / f"{name}.toml").write_text(text, encoding="utf-8")
     PAGE.write_text(manual_page(record), encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.policies", description=__doc__)
+    parser.add_argument("--model", default=DEFAULT_NAME, help="an ONNX checkpoint's folder")
+    model = parser.parse_args().model
+    corpora = [x.name for x in CORPORA.values() if x.language == "en" and not x.report_only]
+    record = measure(model, held_out_sample(corpora))
+    save(record)
     print(f"Wrote {SHIPPED_FOLDER}, {RECORD} and {PAGE}.")
+    for group in MOST_POSTS:
+        share = record["not_english"][group] / record["posts"][group]
+        print(f"Taken for another language: {share:.2%} of the {group} posts.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,13 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from olid_hf.cli.options import LABEL_MAP_HELP, SHEET_HELP, SKIP_ROWS_HELP, panel_option
+from olid_hf.cli.options import (
+    LABEL_MAP_HELP,
+    NO_HEADER_HELP,
+    SHEET_HELP,
+    SKIP_ROWS_HELP,
+    panel_option,
+)
 from olid_hf.errors import OlidError
 
 _SYSTEMS, _TRUTH = "What to score: one, or two to compare", "Labels"
@@ -15,7 +21,7 @@ _THRESHOLDS = "Thresholds and policies"
 def evaluate(
     model: Annotated[
         list[str] | None,
-        panel_option(_SYSTEMS, "A checkpoint's folder or Hub id, or `default`."),
+        panel_option(_SYSTEMS, "A checkpoint's folder or Hub id, `default` or `fast`."),
     ] = None,
     predictions: Annotated[
         list[Path] | None,
@@ -42,6 +48,7 @@ def evaluate(
     encoding: Annotated[str, panel_option(_TRUTH, "The file's encoding, if not UTF-8.")] = "utf-8",
     sheet: Annotated[str | None, panel_option(_TRUTH, SHEET_HELP)] = None,
     skip_rows: Annotated[int, panel_option(_TRUTH, SKIP_ROWS_HELP)] = 0,
+    no_header: Annotated[bool, panel_option(_TRUTH, NO_HEADER_HELP, "--no-header")] = False,
     corpus: Annotated[
         str | None, panel_option(_TRUTH, "A public corpus, by name, in place of OLID.")
     ] = None,
@@ -70,7 +77,7 @@ def evaluate(
         panel_option(
             _THRESHOLDS,
             "Write a policy that removes with --target-precision, and reviews with "
-            "--target-recall (0.9 by default).",
+            "--target-recall (by default 0.9, if few harmless posts pay for it).",
             dir_okay=False,
         ),
     ] = None,
@@ -121,7 +128,7 @@ def evaluate(
     from olid_hf.evaluation.report import FORMAT_VERSION, build_report, span_report
     from olid_hf.evaluation.report_files import save_report
     from olid_hf.evaluation.report_tables import report_tables
-    from olid_hf.evaluation.scored_posts import Posts, corpus_posts
+    from olid_hf.evaluation.scored_posts import Posts, corpus_posts, with_category_column
     from olid_hf.evaluation.system_predictions import model_answers
     from olid_hf.files.head_labels import read_label_map
     from olid_hf.files.labelled import read_labelled
@@ -142,7 +149,11 @@ def evaluate(
         wanted = None if has_policy and not head.exclusive else head.name
         words = read_label_map(label_map or ())
         how = text_column, label_column, encoding, wanted, bool(models), read, words
-        rows = read_labelled(data, *how, sheet=sheet, skip_rows=skip_rows)
+        place = {"sheet": sheet, "skip_rows": skip_rows, "no_header": no_header}
+        rows = read_labelled(data, *how, **place)
+        if has_policy:
+            categories = classifiers[models[0]].categories
+            rows = with_category_column(rows, categories, data, encoding, **place)
         posts = Posts(str(data), rows)
     else:
         posts = corpus_posts(corpus or "olid", split)

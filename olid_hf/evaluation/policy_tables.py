@@ -3,6 +3,7 @@
 from typing import Any
 
 from olid_hf.evaluation.text_table import Table, percent, rounded_down
+from olid_hf.inference.policy import SELF_HARM
 
 
 def policy_tables(report: dict[str, Any], data_name: str) -> list[Table]:
@@ -15,7 +16,7 @@ def _choices(report: dict[str, Any]) -> Table:
     for name, choice in report["choices"].items():
         precision, recall = choice["precision"], choice["recall"]
         rows.append([name, *(_threshold(choice[action]) for action in ("review", "remove"))])
-        if precision["threshold"] is None:
+        if precision["threshold"] is None and name != SELF_HARM:
             highest = rounded_down(precision["highest_supported_target"])
             notes.append(
                 f"For {name}, these posts support a precision of {highest:g} at most, so that "
@@ -23,6 +24,13 @@ def _choices(report: dict[str, Any]) -> Table:
             )
         if recall["threshold"] is None:
             notes.append(f"Too few posts are labelled {name} to promise that recall.")
+        if choice["refused_price"]:
+            notes.append(
+                f"For {name}, a recall of {100 * recall['target']:g}% would review "
+                f"{percent(choice['refused_price'])} of the other posts, so it is not promised. "
+                f"The rule finds {percent(choice['sample_recall'])} here. "
+                "--target-recall asks for more."
+            )
     promise = (
         f"With {precision['confidence']:.0%} confidence, on new posts like these, at least "
         f"{100 * precision['target']:g}% of what a rule removes has its label, and the rule "
@@ -56,8 +64,8 @@ def _outcome(report: dict[str, Any], data_name: str) -> Table:
         ["Action", "Posts", "Unwanted", "Harmless", "Decided by"],
         rows,
         f"{_part(actions['review']['posts'], total)} of the posts go to review. "
-        f"Of the {unwanted:,} unwanted ones, which are labelled OFF or with a category, "
-        f"{_part(actions['allow']['unwanted'], unwanted)} are allowed.",
+        f"Of the {unwanted:,} unwanted ones, which are labelled OFF or with a category other "
+        f"than self_harm, {_part(actions['allow']['unwanted'], unwanted)} are allowed.",
     )
 
 

@@ -50,10 +50,13 @@ def file_answers(
     needed = [row["id"] for row in labelled_on(rows, head)]
 
     # Labels before ids: a file for another level has other ids too, but that is not its fault.
-    answers, faults, scored = {}, [], set(needed)
+    answers, faults, scored, not_english = {}, [], set(needed), 0
     for row_id, (line, fields) in zip(ids, lines, strict=True):
         try:
-            if row_id in scored:
+            if row_id in scored and layout.is_not_english(fields):
+                not_english += 1
+                answers[row_id] = 0, [float(label == "NOT") for label in head.labels]
+            elif row_id in scored:
                 answers[row_id] = layout.read(fields)
         except OlidError as error:
             faults.append((f"{table.place(line)}, id {row_id!r:.60}", str(error)))
@@ -66,6 +69,7 @@ def file_answers(
         np.array(predicted),
         np.array(probabilities) if layout.has_scores else None,
         layout.label_column or ", ".join(layout.score_columns.values()) or layout.nested,
+        not_english,
     )
 
 
@@ -77,10 +81,16 @@ class _Layout:
     label_column: str | None
     score_columns: dict[str, str]  # by label
     nested: str | None  # the column whose values are objects from label to score
+    skipped: str | None = None  # the column in which `predict` says why a row has no answer
 
     @property
     def has_scores(self) -> bool:
         return bool(self.score_columns or self.nested)
+
+    def is_not_english(self, fields: dict[str, Any]) -> bool:
+        """Such a row has no answer. On level A and categories, nothing was found in it."""
+        is_skipped = self.skipped is not None and fields.get(self.skipped) == "language"
+        return is_skipped and (self.head.name == "a" or not self.head.exclusive)
 
     def read(self, fields: dict[str, Any]) -> tuple[int, list[float]]:
         if not self.label_column:
@@ -115,7 +125,9 @@ def _layout(
     if score_column:
         # A column named "label" beside such scores may well be the truth, so it is not guessed.
         labels = column and table.column("prediction", column, ())
-        return _Layout(head, labels, {"OFF": table.column("score", score_column, ())}, None)
+        off = table.column("score", score_column, ())
+        skipped = table.find_column(off.removesuffix("score_OFF") + "skipped")
+        return _Layout(head, labels, {"OFF": off}, None, skipped)
 
     prefix, own = "", column_of(head.name)
     while table.find_column(*(_PREFIX + prefix + name for name in (own, "subtask_a"))):
@@ -124,7 +136,9 @@ def _layout(
     scores = {x: found for x in head.labels if (found := table.find_column(f"{prefix}score_{x}"))}
     nested = prefix + ("scores" if head.exclusive else "categories")
     has_nested = any(isinstance(fields.get(nested), dict) for fields in lines)
-    layout = _Layout(head, None, scores, nested if has_nested else None)
+    layout = _Layout(
+        head, None, scores, nested if has_nested else None, table.find_column(f"{prefix}skipped")
+    )
     if not head.exclusive:
         if column or not layout.has_scores:
             wanted = ", ".join(f"score_{label}" for label in head.labels)

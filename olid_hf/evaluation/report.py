@@ -48,7 +48,7 @@ def build_report(
         "rows": len(scored),
         "rows_without_label": len(rows) - len(scored),
         "systems": [
-            {"name": system.name, "column": system.column, **own}
+            {"name": system.name, "column": system.column, "not_english": system.not_english, **own}
             for system, own in zip(systems, results, strict=True)
         ],
         "comparison": _comparison(class_ids(scored, head), head, *systems) if is_paired else None,

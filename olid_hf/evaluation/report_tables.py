@@ -78,7 +78,17 @@ def _by_label(report: dict[str, Any], system: dict[str, Any], data_name: str) ->
         ["Label", "ROC AUC", "Average precision", "Posts", "With it", "Found", "False alarms"],
         rows,
         "Each label is scored on the posts where it is known. Found and false alarms count the "
-        "posts whose probability is 0.5 or more.",
+        f"posts whose probability is 0.5 or more. {_not_english(system)}".strip(),
+    )
+
+
+def _not_english(system: dict[str, Any]) -> str:
+    if not system["not_english"]:
+        return ""
+    counted = "as not flagged, with a score of 0" if system["column"] else "by its scores"
+    return (
+        f"Posts that {system['name']} takes for another language and does not flag: "
+        f"{system['not_english']:,}. `predict` gives them no label. Here they count {counted}."
     )
 
 
@@ -100,7 +110,7 @@ def _scores(report: dict[str, Any], data_name: str) -> Table:
         ]
         for system in systems
     ]
-    notes = []
+    notes = list(filter(None, map(_not_english, systems)))
     if report["threshold"] is not None:
         notes.append(f"Posts are called OFF from a score of {report['threshold']} up.")
     if unlabelled := report["rows_without_label"]:

@@ -1,14 +1,17 @@
 """The posts that `evaluate` scores on, and whether a model has already learned from them."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from olid_hf.corpora.catalogue import find_corpus
 from olid_hf.corpora.entry import Entry, Row
 from olid_hf.corpora.folds import pooled_fold
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.saved_records import Record, is_student, read_record
+from olid_hf.files.labelled import open_labels
 from olid_hf.inference.checkpoint import DEFAULT_NAME, locate
 
 HELD_OUT = "held-out tenth"
@@ -32,6 +35,32 @@ def corpus_posts(name: str, split: str | None) -> Posts:
         rows = [row for row in rows if pooled_fold(row["text"], 0) == 0]
     owner = entry.title if entry.title.casefold() == entry.name else entry.name
     return Posts(f"{owner}'s {_PARTS[part]}", rows, entry, part)
+
+
+def with_category_column(
+    rows: list[Row], categories: Collection[str], path: Path, encoding: str, **reading: Any
+) -> list[Row]:
+    """The file's `rows`, with what a `category` column beside their labels says of them.
+
+    A post lacks a category if it is NOT or names another. Other words, such as a forum's
+    sections, say nothing.
+    """
+    # A pipe cannot be read again.
+    table = open_labels(path, encoding, **reading) if categories and path.is_file() else None
+    if table is None or not (column := table.find_column("category")):
+        return rows
+    spellings = {name.casefold(): name for name in categories}
+    cells = (str(fields.get(column)).strip().casefold() for _, fields in table)
+    named = [spellings.get(cell.replace(" ", "_"), spellings.get(cell)) for cell in cells]
+    used = {name for name in named if name}
+
+    def completed(row: Row, own: str | None) -> Row:
+        if not (row["text"].strip() and (own or row.get("subtask_a") == "NOT")):
+            return row
+        said = {name: float(name == own) for name in used}
+        return row | {"probabilities": said | row.get("probabilities", {})}
+
+    return [completed(*pair) for pair in zip(rows, named, strict=True)] if used else rows
 
 
 def was_trained_on(model: str, posts: Posts) -> bool:

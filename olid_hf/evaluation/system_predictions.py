@@ -30,6 +30,7 @@ class Answers:
     predicted: NDArray  # [rows] class ids, which only an exclusive head uses
     probabilities: NDArray | None  # [rows, labels]
     column: str | None = None  # where a predictions file has its answers
+    not_english: int = 0  # the rows in another language in which nothing was found
 
     def scores(self) -> NDArray:
         if self.probabilities is None:
@@ -40,6 +41,11 @@ class Answers:
         return self.probabilities
 
     def offensive_scores(self) -> NDArray:
+        if self.column and self.not_english:
+            raise OlidError(
+                f"A threshold needs every post's score, and {self.name} skipped "
+                f"{self.not_english:,} for their language. Give the model with --model."
+            )
         return self.scores()[:, LABELS["a"].index("OFF")]
 
     def at_threshold(self, threshold: float) -> "Answers":
@@ -65,7 +71,9 @@ def model_answers(classifier: Classifier, name: str, rows: Sequence[Row], head: 
             "Shorten them, or clear their labels."
         )
     scores = np.array([[probability(one, x) for x in head.labels] for one in predictions])
-    return Answers(name, scores.argmax(1), scores)
+    not_english = sum(one.english is False and one.subtask_a == "NOT" for one in predictions)
+    is_english_only = classifier.languages == ("en",)
+    return Answers(name, scores.argmax(1), scores, not_english=not_english * is_english_only)
 
 
 def probability(prediction: Prediction, label: str) -> float:
@@ -78,11 +86,12 @@ def probability(prediction: Prediction, label: str) -> float:
 def predict_with_progress(
     classifier: Classifier, texts: list[str], level: str | None = None
 ) -> list[Prediction]:
-    return [
-        prediction
-        for start in with_progress(range(0, len(texts), _POSTS_PER_STEP))
-        for prediction in classifier.predict(texts[start : start + _POSTS_PER_STEP], level)
-    ]
+    """Posts in any language keep their scores, since a missing one would be read as a calm one."""
+    predictions = []
+    for start in with_progress(range(0, len(texts), _POSTS_PER_STEP)):
+        step = texts[start : start + _POSTS_PER_STEP]
+        predictions += classifier.predict(step, level, any_language=True)
+    return predictions
 
 
 def with_progress(steps: Sequence[Step]) -> Iterable[Step]:

@@ -6,14 +6,10 @@ from typing import NamedTuple
 from tokenizers.normalizers import Normalizer
 
 from olid_hf.inference import markup
-from olid_hf.inference.policy import BLOCK, Policy  # noqa: F401
+from olid_hf.inference.policy import Policy
 from olid_hf.inference.prediction import Listed
 from olid_hf.inference.spans import masked, merged
 from olid_hf.inference.word_list import Match, WordList
-
-# No post gets this rule now, and `Policy.decide` applies the word lists too. It goes, with the
-# import of BLOCK, once the page no longer imports them from here.
-NOTHING_LEFT = "nothing left"
 
 
 class Screened(NamedTuple):

@@ -286,8 +286,8 @@ def test_a_written_policy_meets_its_targets_and_keeps_the_rest_of_its_base(tmp_p
     options = "--policy base.toml --write-policy p.toml --target-precision 0.85 --target-recall 0.8"
     written = report_of(f"{MODEL} {DATA} {options}")["policy"]
     policy = Policy.from_file("p.toml")
-    assert (policy.allow, list(policy.categories)) == (("scunthorpe",), ["threat"])
-    assert policy.categories["threat"].remove < 0.953
+    assert (policy.allow, list(policy.categories)) == (("scunthorpe",), ["self_harm", "threat"])
+    assert policy.categories["threat"].remove == 0.5
     assert written["actions"]["review"] == {"posts": 30, "unwanted": 15, "rules": {"offensive": 30}}
     assert written["actions"]["remove"]["rules"] == {"offensive": 61, "threat": 40}
     assert report_of(f"{MODEL} {DATA} --policy p.toml")["policy"]["actions"] == written["actions"]
@@ -297,6 +297,59 @@ def test_a_policy_removes_nothing_where_the_precision_cannot_be_promised():
     printed = run(f"evaluate {MODEL} {DATA} --write-policy p.toml --target-precision 0.999").stdout
     assert "removes nothing" in printed
     assert Policy.from_file("p.toml").offensive.remove is None
+
+
+def test_a_recall_that_would_review_most_posts_is_not_written(tmp_path):
+    moderation_checkpoint(tmp_path / "keywords")
+    posts = [*[("idiot", "OFF")] * 60, *[("nice try", "OFF")] * 20, *[("nice", "NOT")] * 85]
+    write_csv("labels.csv", ("text", "label"), *posts)
+    options = f"{MODEL} {DATA} --write-policy p.toml --target-precision 0.9"
+    with pytest.raises(OlidError, match=r"85 of the 85 harmless posts\. Lower --target-recall"):
+        run(f"evaluate {options} --target-recall 0.9")
+    assert not Path("p.toml").exists()
+    report = report_of(options)
+    assert report["policy"]["actions"]["allow"]["posts"] == 105
+    assert "would review 100.0% of the other posts" in report["printed"]
+    assert "finds 75.0% here" in report["printed"]
+
+
+def test_a_category_column_is_read_and_self_harm_is_neither_unwanted_nor_removed(tmp_path):
+    moderation_checkpoint(tmp_path / "keywords")
+    posts = [("stab", "OFF", "Threat"), ("hopeless", "NOT", "self_harm"), ("hi", "NOT", "Games")]
+    posts += [("hi", "NOT", ""), ("hello", "NOT", "")]
+    write_csv("labels.csv", ("text", "label", "category"), *posts * 50)
+    report = report_of(f"{MODEL} {DATA} --write-policy p.toml --target-precision 0.9")["policy"]
+    categories = Policy.from_file("p.toml").categories
+    assert (categories["threat"].remove, vars(categories["self_harm"])) == (
+        0.5,
+        {"review": 0.5, "remove": None},
+    )
+    assert report["actions"]["review"] == {"posts": 50, "unwanted": 0, "rules": {"self_harm": 50}}
+
+
+@pytest.mark.parametrize("written", ["p.csv", "p.jsonl"])
+def test_posts_in_another_language_are_scored_and_pointed_out(tmp_path, written):
+    moderation_checkpoint(tmp_path / "keywords")
+    posts = [("bonjour meh", "OFF"), ("bonjour idiot", "OFF"), ("hi", "NOT")]
+    write_csv("labels.csv", ("id", "text", "label"), *((i, *x) for i, x in enumerate(posts)))
+    run(f"predict {MODEL} --input labels.csv --output {written}")
+    report = report_of(f"{MODEL} --predictions {written} {DATA}")
+    for system in report["systems"]:
+        assert (system["confusion"], system["not_english"]) == ([[1, 0], [1, 1]], 1)
+    assert report["systems"][0]["roc_auc"] == 1
+    assert "takes for another language" in report["printed"]
+    with pytest.raises(OlidError, match="skipped 1 for their language"):
+        run(f"evaluate --predictions {written} {DATA} --threshold 0.2")
+    review = report_of(f"{MODEL} {DATA} --policy standard")["policy"]["actions"]["review"]
+    assert review == {"posts": 2, "unwanted": 2, "rules": {"language": 2}}
+
+
+def test_a_labelled_file_may_have_no_header():
+    write_csv("labels.csv", *POSTS)
+    columns = "--text-column column_1 --label-column column_2"
+    assert (
+        report_of(f"{MODEL} {DATA} --no-header {columns}")["systems"][0]["confusion"] == CONFUSION
+    )
 
 
 def test_it_needs_none_of_what_the_slim_install_lacks():

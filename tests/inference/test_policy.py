@@ -328,16 +328,48 @@ def test_the_shipped_policies_and_their_tables_are_the_recorded_ones():
     assert policies.manual_page(record) == policies.PAGE.read_text(encoding="utf-8")
 
 
-def test_thresholds_are_chosen_by_harmless_posts_and_never_fall_to_a_faint_score():
-    harmless = [
-        Prediction(scores={"OFF": n / 1000}, categories={"threat": 0.001, "profanity": 0.001})
-        for n in range(1000)
+def harmless_posts(count, worst=1.0):
+    """Their threat scores are high where their OFF scores are low."""
+    faint = {"profanity": 0.001, "self_harm": 0.001}
+    return [
+        Prediction(scores={"OFF": x}, categories={"threat": worst - x} | faint)
+        for x in np.arange(count) * worst / count
     ]
-    assert policies.choose(harmless, policies.AIMS["standard"]) == Policy(
-        Thresholds(0.92, 0.99),
-        {"threat": Thresholds(0.25, 0.7), "profanity": Thresholds(0.25)},
-        tolerate=["profanity"],
-    )
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_standard_removes_few_of_each_group_by_all_its_rules_and_reviews_the_doubtful(order):
+    calm, chat = harmless_posts(3000, worst=0.1), harmless_posts(2000)
+    policy = policies.choose([calm, chat][::order], policies.AIMS["standard"])
+    assert 0 < sum(policy.decide(post).action == "remove" for post in chat) < 0.005 * len(chat)
+    assert policy.offensive.review == 0.5
+    assert policy.categories["self_harm"] == policy.categories["profanity"] == Thresholds(0.25)
+
+
+def test_no_shipped_threshold_falls_to_a_faint_score():
+    policy = policies.choose([harmless_posts(2000, worst=0.1)], policies.AIMS["standard"])
+    assert policy.offensive == policy.categories["threat"] == Thresholds(0.25, 0.7)
+    with pytest.raises(SystemExit, match="Too few"):
+        policies.choose([harmless_posts(100)], policies.AIMS["standard"])
+
+
+def test_the_record_shows_that_standard_keeps_its_promise():
+    record = read_json(policies.RECORD)
+    for group in ("harmless", "harmless game chat"):
+        removed = record["policies"]["standard"]["actions"][group].get("remove", 0)
+        assert removed < 0.005 * record["posts"][group]
+
+
+def test_the_benchmark_records_what_each_group_gets(model):
+    calm = [{"text": "hi", "corpus": "toy"}] * 1500
+    rude = [{"text": "stab", "corpus": "toy", "probabilities": {"threat": 1}}] * 40
+    chat = [*calm, {"text": "bonjour", "corpus": "chat"}]
+    sample = dict(zip(policies.MOST_POSTS, (calm, chat, rude), strict=True))
+    record = policies.measure(str(model), sample)
+    actions = record["policies"]["standard"]["actions"]
+    assert actions["harmless game chat"] == {"allow": 1500, "review": 1}
+    assert actions["offensive"] == actions["threat"] == {"remove": 40}
+    assert policies.recorded_policy(record, "relaxed").categories["self_harm"] == Thresholds(0.25)
 
 
 def test_the_manuals_example_is_a_policy(model, tmp_path):
