@@ -9,10 +9,15 @@ from olid_hf import DEFAULT_MODEL
 
 def demo(
     model: Annotated[
-        str | None, typer.Option(help="A checkpoint's folder or Hub id; else the default model.")
+        str | None, typer.Option(help="A checkpoint's folder or Hub id, or fast; else the default.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="By default the first free one from 7860.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=65535,
+            help="By default the first free one from 7860. The browser keeps work for each port.",
+        ),
     ] = None,
     policy: Annotated[
         str | None,

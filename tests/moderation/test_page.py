@@ -148,6 +148,27 @@ def test_posts_that_were_not_scored_wait_for_review_and_a_disclosure_is_shown_wh
     assert sum(answer["histogram"]["review"]) == 1
 
 
+def test_a_row_without_its_text_is_reviewed_unlike_a_blank_post(client, tmp_path):
+    answer = upload(client, "dump.gz", gzip.compress(b'{"text": ""}\n{"txet": "idiot"}\n'))
+    assert answer["summary"] == "2 posts: 1 blank, 1 with no text."
+    path = download(client, "labelled", tmp_path)
+    assert path.name == "dump-labelled.jsonl"
+    assert list(pandas.read_json(path, lines=True).action) == ["allow", "review"]
+
+
+def test_a_file_with_no_header_is_pointed_to_its_control(client):
+    content = "1,you idiot\n2,a fine day\n"
+    assert "tick “No header row”" in upload(client, "a.csv", content)["error"]
+    answer = upload(client, "a.csv", content, no_header=True, text_column="column_2")
+    assert answer["summary"] == "2 posts: 1 not offensive, 1 offensive."
+
+
+def test_a_packed_file_is_limited_by_all_its_columns(client, monkeypatch):
+    monkeypatch.setattr("olid_hf.moderation.page.upload._MOST_CHARACTERS", 1000)
+    content = gzip.compress(b"text,more\n" + (b"a," + b"b" * 500 + b"\n") * 4)
+    assert "1,000 characters" in upload(client, "a.csv.gz", content)["error"]
+
+
 def test_kept_scores_serve_other_thresholds_but_not_other_words(tmp_path):
     folder = moderation_checkpoint(tmp_path)
     policies = Policy(Thresholds(0.5)), Policy(Thresholds(0.6)), Policy(block=["gold"])
@@ -179,7 +200,7 @@ def test_nested_fields_are_offered_and_bad_rows_reported(client):
 
 def test_no_advice_about_a_file_names_a_flag():
     readers = ("delimited", "json_rows", "parquet", "plain_lines", "reading", "rows", "text_lines")
-    for name in (*readers, "workbook", "limits", "source"):
+    for name in (*readers, "workbook", "limits", "source", "column_names", "packing", "titles"):
         code = (ROOT / f"olid_hf/files/{name}.py").read_text(encoding="utf-8")
         code = code.replace("{role}", "text").replace("format %s", "format csv")
         assert not re.findall(r"--\w.*", reworded(code, Path("posts.csv")))

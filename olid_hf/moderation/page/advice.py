@@ -9,9 +9,10 @@ from pathlib import Path
 
 _MOST_WARNINGS = 20
 _IN_THE_PAGES_WORDS = {
-    r"--encoding ": "",
-    r"--no-header": "“No header row”",
+    r"--encoding ?": "",
+    r"add --no-header": "tick “No header row”",
     r"add --input-format (\w+)": r"end its name with .\1",
+    r"give --text-column ": "choose the column ",
     r"--text-column (?=['\"])": "the text column ",
     r"\. --text-column": ". The Text column box",
     r"--text-column": "the Text column box",

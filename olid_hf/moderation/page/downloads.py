@@ -8,6 +8,7 @@ from typing import Any
 
 from olid_hf.files.column_names import ID_COLUMNS, names_any
 from olid_hf.files.nesting import value_at
+from olid_hf.files.packing import unpacked_name
 from olid_hf.files.reading import format_of_name, read_rows
 from olid_hf.files.rows import Rows
 from olid_hf.files.writing import text_file, write_jsonl
@@ -25,9 +26,7 @@ def save_labelled(
 ) -> Path:
     """As `predict` writes it. Any corrections get columns, and decide their rows' actions."""
     upload, categories = queue.upload, queue.classifier.categories
-    name = _unpacked_name(upload)
-    suffix = ".csv" if format_of_name(name) in (None, "lines") else name.suffix
-    path = folder / f"{name.stem.removesuffix('-labelled')}-labelled{suffix}"
+    path = folder / f"{_stem(upload)}-labelled{_suffix(upload)}"
     stale = _stale_columns(queue)
     added = _free_names(upload, stale, [LABEL, *categories]) if corrections else {}
     verdicts = queue.verdicts(policy, corrections)
@@ -61,14 +60,21 @@ def save_corrections(queue: Queue, corrections: Mapping[int, Correction], folder
         | own.cells(queue.classifier.categories)
         for index, own in sorted(corrections.items())
     ]
-    path = folder / f"{_unpacked_name(upload).stem.removesuffix('-labelled')}-corrections.jsonl"
+    path = folder / f"{_stem(upload)}-corrections.jsonl"
     with text_file(path) as stream:
         write_jsonl([records], stream)
     return path
 
 
-def _unpacked_name(upload: Upload) -> Path:
-    return Path(re.sub(r"(?i)\.(gz|zst|bz2|xz)$", "", upload.name))
+def _stem(upload: Upload) -> str:
+    return unpacked_name(Path(upload.name)).stem.removesuffix("-labelled")
+
+
+def _suffix(upload: Upload) -> str:
+    name = unpacked_name(Path(upload.name))
+    if format_of_name(name) in (None, "lines"):
+        return ".jsonl" if upload.rows.ragged else ".csv"
+    return name.suffix
 
 
 def _id_column(upload: Upload) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from threading import Lock
 
-from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
+from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.policy import Policy, Verdict
 from olid_hf.inference.prediction import Prediction
 from olid_hf.moderation.page.corrections import Correction, corrections_in
@@ -27,7 +27,10 @@ class Queue:
         self.scored = 0
         # Marking takes another reading by the model, and each label shows the page again.
         self.parts = lru_cache(_MOST_MARKED)(self._parts)
-        self._predictions: dict[str, Prediction | None] = {x.digest: None for x in self.posts}
+        self._predictions: dict[str, Prediction | None] = {
+            post.digest: Prediction(skipped=post.unread) if post.unread else None
+            for post in self.posts
+        }
         self.indexes = {post.key: index for index, post in enumerate(self.posts)}
         self._in_file = corrections_in(upload, classifier.categories)
         self._ranking: tuple[Policy, dict[int, Verdict]] | None = None
@@ -44,7 +47,8 @@ class Queue:
             end = time.monotonic() + _SECONDS_PER_STEP
             while self.scored < len(self.posts):
                 texts, reached = self._next_batch(_POSTS_PER_STEP - len(new))
-                new |= (batch := self._predict(texts))
+                batch = dict(zip(texts, self.classifier.predict(texts.values()), strict=True))
+                new |= batch
                 self.take(batch)
                 self.scored = reached
                 if len(new) >= _POSTS_PER_STEP or time.monotonic() > end:
@@ -90,12 +94,6 @@ class Queue:
                 characters += len(post.text)
             index += 1
         return texts, index
-
-    def _predict(self, texts: dict[str, str]) -> dict[str, Prediction]:
-        # The classifier would warn in the terminal, and the post's card says it.
-        readable = {x: text for x, text in texts.items() if len(text) <= MAX_CHARACTERS}
-        found = dict(zip(readable, self.classifier.predict(readable.values()), strict=True))
-        return {digest: found.get(digest) or Prediction(skipped="too long") for digest in texts}
 
     def _parts(self, index: int, verdict: Verdict) -> list[Part]:
         return parts(self.classifier, self.posts[index].text, self.prediction(index), verdict)

@@ -10,12 +10,15 @@ from pydantic import BaseModel, Field
 from olid_hf.errors import OlidError
 from olid_hf.files.nesting import nested_fields
 from olid_hf.files.reading import read_rows
-from olid_hf.files.rows import Rows
+from olid_hf.files.rows import Row, Rows
 from olid_hf.files.source import BadRow
+from olid_hf.inference.classifier import MAX_CHARACTERS
 
 MAX_BYTES = 100_000_000
 MAX_ROWS = 100_000
 TOO_LARGE = "Split the file, or label it with the command olid-hf predict."
+# In all columns, once unpacked, since every row stays in memory.
+_MOST_CHARACTERS = 250_000_000
 _MOST_COLUMNS_OFFERED = 50
 
 
@@ -39,6 +42,7 @@ class Post(NamedTuple):
     fields: dict[str, Any]
     text: str
     digest: str  # of the text
+    unread: str | None  # why the model will not get it
 
     @property
     def key(self) -> str:
@@ -61,17 +65,22 @@ def columns_to_offer(rows: Rows) -> list[str]:
 
 
 def read_posts(rows: Rows, column: str) -> list[Post]:
-    posts, characters = [], 0
+    posts = []
     for row in rows:
         try:
             text = rows.text(row, column)
         except BadRow as error:
             rows.bad_rows.report(str(error))
             continue
-        digest = blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
-        posts.append(Post(*row, text, digest))
-        characters += len(text)
-        if len(posts) > MAX_ROWS or characters > MAX_BYTES:
-            limit = f"{MAX_ROWS:,} rows and {MAX_BYTES:,} characters"
+        posts.append(_post(row, text))
+        if len(posts) > MAX_ROWS or rows.size_read() > _MOST_CHARACTERS:
+            limit = f"{MAX_ROWS:,} rows and {_MOST_CHARACTERS:,} characters"
             raise OlidError(f"The page takes at most {limit}. {TOO_LARGE}")
     return posts
+
+
+def _post(row: Row, text: str | None) -> Post:
+    if text is None:
+        return Post(*row, "", digest="none", unread="missing")
+    digest = blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
+    return Post(*row, text, digest, "too long" if len(text) > MAX_CHARACTERS else None)

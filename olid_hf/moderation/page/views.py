@@ -19,10 +19,16 @@ from olid_hf.moderation.page.urgency import is_at_risk, worst_score
 
 _PAGE_SIZE = 20
 _BINS = 20
-_NAMES = MEANINGS | {"language": "not in English"}
-_RULE_NAMES = {MODERATOR: "your label", "language": "not in English", SELF_HARM: "self-harm"}
+_NAMES = MEANINGS | {"missing": "with no text", "language": "not in English"}
+_RULE_NAMES = {
+    MODERATOR: "your label",
+    "missing": "no text",
+    "language": "not in English",
+    SELF_HARM: "self-harm",
+}
 _WHY_UNSCORED = {
     "blank": "This post is blank.",
+    "missing": "This row has no text that can be read. Look it up in your file.",
     "language": "This does not seem to be English, so the model could not judge it.",
     "too long": f"This is too long to score. Its first {MAX_CHARACTERS:,} characters are here.",
 }

@@ -8,7 +8,8 @@ const HOLDS = 0.5;
 
 export const meaning = (label) => titled(model.meanings[label] ?? label);
 export const badge = (action) => element("span", { className: `action ${action}` }, titled(action));
-const rounded = (score) => score.toFixed(2);
+// Thresholds for removal can lie between 0.99 and 1.
+const rounded = (score) => score.toFixed(score >= 0.99 ? 3 : 2);
 
 export function card(tag, post, ...more) {
   const categories = Object.entries(post.categories)
