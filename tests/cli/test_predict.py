@@ -318,3 +318,14 @@ def test_a_signal_on_a_stream_keeps_the_rows_so_far(command, tmp_path, name):
     assert os.listdir(tmp_path) == ["out.csv"]
     lines = (tmp_path / "out.csv").read_text().splitlines()[1:]
     assert [line.split(",")[:2] for line in lines] == [["idiot", "OFF"], ["fine", "NOT"]]
+
+
+def test_a_stream_of_large_rows_is_read_to_its_end(command):
+    row = json.dumps({"text": "idiot", "page": "a" * 300_000}) + "\n"
+    result = subprocess.run(
+        [*command, "--input-format", "jsonl", "--format", "offenseval", "--id-column", "text"],
+        input=(row * 20).encode(),
+        capture_output=True,
+        timeout=60,
+    )
+    assert (result.returncode, result.stdout) == (0, b"idiot,OFF\n" * 20)
