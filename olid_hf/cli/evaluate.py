@@ -149,7 +149,7 @@ def evaluate(
         wanted = None if has_policy and not head.exclusive else head.name
         words = read_label_map(label_map or ())
         how = text_column, label_column, encoding, wanted, bool(models), read, words
-        place = {"sheet": sheet, "skip_rows": skip_rows, "no_header": no_header}
+        place: dict[str, Any] = {"sheet": sheet, "skip_rows": skip_rows, "no_header": no_header}
         rows = read_labelled(data, *how, **place)
         if has_policy:
             categories = classifiers[models[0]].categories

@@ -44,7 +44,7 @@ def policy_report(
     classifier = Classifier(model, policy)
     policy = policy.for_model(classifier.heads, classifier.languages)
     truth = _truth(classifier, rows)
-    is_labelled = is_decided(np.column_stack(list(truth.values()))).any(1)
+    is_labelled = np.asarray(is_decided(np.column_stack(list(truth.values()))).any(1))
     truth = {label: given[is_labelled] for label, given in truth.items()}
     predictions = predict_with_progress(classifier, texts_of(take(rows, is_labelled)))
 
