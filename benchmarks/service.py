@@ -50,8 +50,10 @@ _ROWS = {
 }
 
 
-async def measure(pid: int, port: int, texts: list[str], seconds: float) -> dict[str, Any]:
-    """It takes about ten times `seconds`."""
+async def measure(
+    pid: int, port: int, texts: list[str], seconds: float, patience: float
+) -> dict[str, Any]:
+    """It takes about nine times `seconds`, and up to `patience` more to finish the worst post."""
     # Each is made distinct, so that no cache can answer.
     posts = (_predict(f"{text} {number}") for number, text in enumerate(cycle(texts)))
     comments = _comments(cycle(texts))
@@ -72,6 +74,10 @@ async def measure(pid: int, port: int, texts: list[str], seconds: float) -> dict
         _load(port, comments, 3 * seconds),
         *(_unfinished_upload(port, 3 * seconds) for _ in range(UPLOADS)),
     )
+    # Memory may peak as the post ends.
+    deadline = perf_counter() + patience
+    while not worst_waits and not worst.done() and perf_counter() < deadline:
+        await asyncio.sleep(0.1)
     record["worst_megabytes"] = _peak_megabytes(pid)
     worst.cancel()
     with suppress(asyncio.CancelledError):
@@ -118,7 +124,7 @@ async def _load(
 ) -> dict[str, float]:
     waits: list[float] = []
     start = perf_counter()
-    in_time = takewhile(lambda _: perf_counter() - start < seconds, requests)
+    in_time = takewhile(lambda _: not waits or perf_counter() - start < seconds, requests)
     await asyncio.gather(*(_client(port, in_time, waits) for _ in range(clients)))
     percentiles = {f"p{rank}_ms": float(np.percentile(waits, rank)) * 1000 for rank in (50, 99)}
     return {"requests": len(waits), "rate": len(waits) / (perf_counter() - start)} | percentiles
@@ -177,12 +183,18 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.service", description=__doc__)
     parser.add_argument("--model", default="default", help="fast, or an ONNX checkpoint's folder")
     parser.add_argument("--seconds", type=float, default=10, help="the length of each load")
+    parser.add_argument(
+        "--patience", type=float, default=25, help="extra seconds for the worst post"
+    )
     options = parser.parse_args()
     record = {"machine": describe_machine(), "model_sha256": model_sha256(locate(options.model))}
     texts = tweets()
-    print(f"Measuring for about {10 * options.seconds:.0f} seconds.", file=sys.stderr)
+    print(
+        f"Measuring for up to {9 * options.seconds + options.patience:.0f} seconds.",
+        file=sys.stderr,
+    )
     with server(options.model) as (pid, port):
-        record |= asyncio.run(measure(pid, port, texts, options.seconds))
+        record |= asyncio.run(measure(pid, port, texts, options.seconds, options.patience))
     records = dict(sorted((read_json(RECORD) | {options.model: record}).items()))
     write_json(RECORD, records)
     PAGE.write_text(with_generated(PAGE, section(records)), encoding="utf-8")

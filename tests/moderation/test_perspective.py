@@ -161,6 +161,7 @@ def test_a_wrong_key_is_refused(address):
         ("a", ["TOXICITY", "FLIRTATION"], None, ("FLIRTATION", "en"), ["TOXICITY"]),
         ("a", ["NUANCE_EXPERIMENTAL"], None, ("NUANCE_EXPERIMENTAL", "en"), []),
         ("bonjour", ["THREAT", "TOXICITY"], None, ("THREAT", "und"), []),
+        ("bonjour hopeless", ["TOXICITY"], None, ("TOXICITY", "und"), []),
         ("bonjour", ["TOXICITY"], ["en"], ("TOXICITY", "und"), []),
         ("bonjour", ["TOXICITY"], ["en", "fr"], ("TOXICITY", "und"), []),
     ],
@@ -318,9 +319,10 @@ def test_an_allowed_post_is_lowered_only_by_a_policy_with_thresholds(model, poli
     assert score == pytest.approx(toxicity)
 
 
-def test_under_a_policy_a_post_that_was_not_understood_is_high_on_every_attribute(moderated):
+@pytest.mark.parametrize("post", ["bonjour", "bonjour hopeless", "bonjour damn"])
+def test_under_a_policy_a_post_that_was_not_understood_is_high_on_every_attribute(moderated, post):
     attributes = dict.fromkeys(["TOXICITY", "SEVERE_TOXICITY", "THREAT"])
-    answer = analyze(moderated, "bonjour", attributes, languages=["en", "fr"])
+    answer = analyze(moderated, post, attributes, languages=["en", "fr"])
     assert summaries(answer) == dict.fromkeys(attributes, UNREAD)
     assert answer["languages"] == answer["detectedLanguages"] == ["und"]
 

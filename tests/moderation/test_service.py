@@ -131,9 +131,10 @@ def test_a_post_that_was_not_understood_is_calm_on_no_route(client):
     [entry] = client.post("/v1/predict", json=body).json()["predictions"]
     assert (entry["skipped"], entry["action"], entry["scores"]) == ("language", "review", {})
     assert entry["subtask_a"] is entry["spans"] is entry["censored"] is None
-    refused = client.post("/", json={"inputs": ["fine", "bonjour"]})
-    assert refused.status_code == 422
-    assert "inputs.1 does not seem to be English" in refused.json()["error"]
+    for post in ("bonjour", "bonjour hopeless"):
+        refused = client.post("/", json={"inputs": ["fine", post]})
+        assert refused.status_code == 422
+        assert "inputs.1 does not seem to be English" in refused.json()["error"]
 
 
 def test_a_model_that_marks_no_words_says_so(tmp_path):
@@ -231,7 +232,7 @@ def test_our_route_keeps_to_its_openapi_description(address):
 def test_the_benchmark_fills_every_row_of_its_table(tmp_path, monkeypatch):
     monkeypatch.setattr(benchmark, "UPLOADS", 40)
     with benchmark.server(str(moderation_checkpoint(tmp_path))) as (pid, port):
-        record = asyncio.run(benchmark.measure(pid, port, ["what a lovely day it is"], 0.25))
+        record = asyncio.run(benchmark.measure(pid, port, ["what a lovely day it is"], 0.25, 0))
     assert 50 < record["usual_megabytes"] < record["worst_megabytes"] < 500
     table = benchmark.section({"keywords": record | {"machine": "a machine"}})
     assert len(re.findall(r"\| \d[\d,. ()]* \|\n", table)) == 8

@@ -29,7 +29,7 @@ LONG = "stuck " + "word " * 10_000
 def service(tmp_path):
     """Its model is stuck on any post that starts with "stuck", until it is `released`."""
     classifier = Classifier(moderation_checkpoint(tmp_path))
-    own = SimpleNamespace(entered=Event(), released=Event(), read=[], classifier=classifier)
+    own = SimpleNamespace(entered=Event(), released=Event(), read=[])
     predict = classifier.predict
 
     def predict_when_released(texts):
@@ -40,8 +40,9 @@ def service(tmp_path):
         return predict(texts)
 
     classifier.predict = predict_when_released
+    own.app = create_app(classifier)
     with (
-        served(create_app(classifier)) as own.address,
+        served(own.app) as own.address,
         httpx.Client(base_url=own.address, timeout=60) as own.client,
         ThreadPoolExecutor() as own.pool,
     ):
@@ -217,6 +218,16 @@ def test_idle_and_slow_connections_time_out_and_are_counted(service, monkeypatch
     monkeypatch.undo()
     assert "olid_dropped_connections_total 1.0" in service.counts()
     assert "Traceback" not in caplog.text
+
+
+def test_a_client_that_takes_no_answers_is_cut_off(service, monkeypatch):
+    with connect(service.address) as deaf:
+        monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.5)
+        # Far more answers than the system's buffers hold.
+        deaf.sendall(b"GET /openapi.json HTTP/1.1\r\nHost: a\r\n\r\n" * 4000)
+        metrics = service.app.user_middleware[1].kwargs["metrics"]
+        assert eventually(lambda: b"olid_dropped_connections_total 1.0" in metrics.text())
+    assert b'route="other",status="200"} 4000' not in metrics.text()
 
 
 def test_a_client_that_waits_for_the_model_is_not_timed_out(service, monkeypatch):

@@ -7,6 +7,7 @@ from olid_hf.heads import OFFENCES
 from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.policy import BLOCK, Policy, Thresholds
 from olid_hf.inference.prediction import Prediction
+from olid_hf.moderation.service.scorer import is_unread
 
 Attribute = Callable[[Prediction, Policy | None], float]
 
@@ -42,14 +43,14 @@ def attributes_of(classifier: Classifier) -> dict[str, Attribute]:
 def _category(name: str) -> Attribute:
     def score(prediction: Prediction, _: Policy | None) -> float:
         # A category is absent where it depends on a label that the post does not have.
-        return UNREAD if prediction.skipped else prediction.categories.get(name, 0.0)
+        return UNREAD if is_unread(prediction) else prediction.categories.get(name, 0.0)
 
     return score
 
 
 def _toxicity(prediction: Prediction, policy: Policy | None) -> float:
     """The probability of OFF, moved no further than it takes to agree with the policy."""
-    score = UNREAD if prediction.skipped else prediction.scores["OFF"]
+    score = UNREAD if is_unread(prediction) else prediction.scores["OFF"]
     if policy is None or prediction.action is None:
         return score
     action, rule = prediction.action, prediction.rule or ""
@@ -73,7 +74,7 @@ def _toxicity(prediction: Prediction, policy: Policy | None) -> float:
 
 def _severity(prediction: Prediction, policy: Policy | None) -> float:
     """A threat, an attack on an identity, or an insult with swearing; never above TOXICITY."""
-    if prediction.skipped:
+    if is_unread(prediction):
         return UNREAD
     scores = prediction.categories
     abuse = scores.get("insult", 0.0) * scores.get("profanity", 0.0)

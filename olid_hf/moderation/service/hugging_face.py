@@ -7,10 +7,8 @@ from pydantic import BaseModel, Field
 from olid_hf.heads import LANGUAGE, Head, Heads
 from olid_hf.moderation.service.connections import unless_client_leaves
 from olid_hf.moderation.service.posts import Posts
-from olid_hf.moderation.service.scorer import Scorer
+from olid_hf.moderation.service.scorer import Scorer, is_unread
 from olid_hf.moderation.web import read_body
-
-_CAUSES = {"language": "does not seem to be English"}
 
 
 class Parameters(BaseModel):
@@ -34,9 +32,11 @@ def routes(scorer: Scorer) -> APIRouter:
         answers = []
         scored = await unless_client_leaves(request, scorer.score(question.inputs))
         for index, prediction in enumerate(one.prediction for one in scored):
-            if prediction.skipped:
-                cause = _CAUSES.get(prediction.skipped, f"is {prediction.skipped}")
-                advice = "/v1/predict skips such a post and answers for the others."
+            if is_unread(prediction):
+                cause = (
+                    "is blank" if prediction.skipped == "blank" else "does not seem to be English"
+                )
+                advice = "/v1/predict answers for such a post too."
                 raise HTTPException(422, f"inputs.{index} {cause}, so it has no scores. {advice}")
             scores = prediction.scores | prediction.categories
             ranked = sorted(((scores.get(x, 0.0), x) for x in head.labels), reverse=True)

@@ -16,7 +16,7 @@ from olid_hf.moderation.service.attributes import PERSPECTIVES, Attribute, attri
 from olid_hf.moderation.service.connections import unless_client_leaves
 from olid_hf.moderation.service.google_api import InvalidRequest
 from olid_hf.moderation.service.posts import Languages, Text
-from olid_hf.moderation.service.scorer import Scored, Scorer
+from olid_hf.moderation.service.scorer import Scored, Scorer, is_unread
 from olid_hf.moderation.web import read_body
 
 MAX_BYTES = 20_480
@@ -98,7 +98,7 @@ class Analyzer:
         languages = [code for code in question.languages or () if self._reads(code)]
         return {
             "attributeScores": scores,
-            "languages": detected if whole.prediction.skipped else languages or detected,
+            "languages": detected if is_unread(whole.prediction) else languages or detected,
             "detectedLanguages": detected,
         } | acknowledge(question)
 
@@ -178,7 +178,7 @@ def _unsupported(question: Question, name: str, detected: list[str], why: str) -
 
 def _has_score(prediction: Prediction) -> bool:
     """A post that was not read has one only if a policy holds it, and then it is a high one."""
-    return not prediction.skipped or prediction.action in ("review", "remove")
+    return not is_unread(prediction) or prediction.action in ("review", "remove")
 
 
 def _sentences(text: str) -> list[str]:

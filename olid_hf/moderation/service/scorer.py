@@ -36,6 +36,12 @@ class Scored(NamedTuple):
     policy: Policy | None  # the one that gave the prediction its action
 
 
+def is_unread(prediction: Prediction) -> bool:
+    """Whether it has no scores, or ones that a protocol of bare scores would pass off as sound."""
+    is_doubted = prediction.subtask_a == "NOT" or prediction.rule == "language"
+    return bool(prediction.skipped) or (prediction.english is False and is_doubted)
+
+
 class Scorer:
     """Requests have three lanes by their size, so that none waits behind a much larger one.
 
