@@ -1,4 +1,4 @@
-"""Measure a model, then rewrite benchmarks/records/ and docs/performance.md."""
+"""Measure the built-in models, then rewrite benchmarks/records/ and docs/performance.md."""
 
 import argparse
 import os
@@ -6,9 +6,10 @@ import platform
 import sys
 from pathlib import Path
 
-from benchmarks.page import BENCHMARKS, PAGE, README, RECORDS, performance_page, readme
-from olid_hf import DEFAULT_MODEL, OlidError
+from benchmarks.page import BENCHMARKS, PAGE, README, performance_page, readme, record_path
+from olid_hf import OlidError
 from olid_hf.evaluation.audit import model_sha256
+from olid_hf.inference.checkpoint import BUILT_IN, locate
 from olid_hf.publishing.markdown import write_page
 from olid_hf.saving import write_json
 
@@ -23,12 +24,14 @@ def describe_machine() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="*", choices=BENCHMARKS, default=BENCHMARKS)
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="an ONNX checkpoint's folder")
+    parser.add_argument("--model", nargs="+", choices=BUILT_IN, default=BUILT_IN)
     options = parser.parse_args()
     for name in options.only:
-        print(f"Measuring {name}.", file=sys.stderr)
-        setting = {"machine": describe_machine(), "model_sha256": model_sha256(Path(options.model))}
-        write_json(RECORDS / f"{name}.json", setting | BENCHMARKS[name].measure(options.model))
+        benchmark = BENCHMARKS[name]
+        for model in (model for model in benchmark.MODELS if model in options.model):
+            print(f"Measuring {name}, for {model}.", file=sys.stderr)
+            setting = {"machine": describe_machine(), "model_sha256": model_sha256(locate(model))}
+            write_json(record_path(name, model), setting | benchmark.measure(model))
     write_page(PAGE, performance_page())
     write_page(README, readme())
     print(f"Wrote {PAGE}.", file=sys.stderr)

@@ -5,10 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from olid_hf.corpora.olid import read_split
 
 TOXIC_BERT = "unitary/toxic-bert"
+# One benchmark's record for each built-in model that it measures.
+Records = dict[str, dict[str, Any]]
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 
 

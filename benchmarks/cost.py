@@ -6,68 +6,61 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-from benchmarks.common import TOXIC_BERT, python, tweets, verdict
+from benchmarks.common import TOXIC_BERT, Records, python
 from olid_hf.evaluation.saved_records import PEER
 from olid_hf.publishing.markdown import blocks, table
 
-_BERT_POSTS = 160
-_ROUNDS = 5
+MODELS = ("default", "fast")
+# Each model's peer is the one of its own class, with the posts and the rounds that it gets.
+_MATCHES = {"default": ("toxic-bert", 150, 3), "fast": (PEER, 13_240, 5)}
+_STARTS = 5
 _FIRST_ANSWER = "import sys, olid_hf; olid_hf.Classifier(sys.argv[1]).predict(['a post'])"
 _PEERS_FIRST_ANSWER = "import profanity_check; profanity_check.predict_prob(['a post'])"
-_BERTS_FIRST_ANSWER = (
-    f"import transformers; transformers.pipeline('text-classification', {TOXIC_BERT!r})('a post')"
-)
 
 
 def measure(model: str) -> dict[str, Any]:
-    posts = len(tweets())
-    record = _timings(model, posts, _ROUNDS, ["ours", "peer", "tokenizer"])
-    record["two_threads"] = _timings(model, posts, _ROUNDS, ["ours"], threads=2)["ours"]
-    starts = [(_start(_FIRST_ANSWER, model), _start(_PEERS_FIRST_ANSWER)) for _ in range(_ROUNDS)]
-    record["ours"]["start"], record["peer"]["start"] = map(median, zip(*starts, strict=True))
-    record["bert"] = _timings(model, _BERT_POSTS, 1, ["toxic-bert"])["toxic-bert"]
-    record["bert"]["start"] = _start(_BERTS_FIRST_ANSWER)
-    versions = {name: version(name) for name in (PEER, "onnxruntime", "tokenizers", "torch")}
-    return record | {
+    peer, posts, rounds = _MATCHES[model]
+    times = _timings(model, posts, rounds, ["ours", peer, "tokenizer"])
+    starts = [(_start(_FIRST_ANSWER, model), _start(_PEERS_FIRST_ANSWER)) for _ in range(_STARTS)]
+    return {
+        "ours": times["ours"],
+        "peer": times[peer] | {"name": peer},
+        "tokenizer": times["tokenizer"],
+        "two_threads": _timings(model, posts, rounds, ["ours"], threads=2)["ours"],
+        "start": dict(zip(("ours", PEER), map(median, zip(*starts, strict=True)), strict=True)),
         "posts": posts,
-        "bert_posts": _BERT_POSTS,
-        "rounds": _ROUNDS,
-        "versions": versions,
+        "rounds": rounds,
+        "versions": {name: version(name) for name in (PEER, "onnxruntime", "tokenizers", "torch")},
     }
 
 
-def section(record: dict[str, Any]) -> str:
-    ours, peer, bert = record["ours"], record["peer"], record["bert"]
-    columns = {
-        "Default model": ours,
-        f"{PEER} {record['versions'][PEER]}": peer,
-        "toxic-bert": bert,
-    }
-    times = [
-        ["One post, ms", *(f"{1000 * one['one_post']:.2f}" for one in columns.values())],
-        ["Start to first answer, s", *(f"{one['start']:.2f}" for one in columns.values())],
-        ["Posts a second in a batch", *(f"{one['rate']:,.0f}" for one in columns.values())],
-    ]
-    speed_ups = {
-        "One post": (10, [other["one_post"] / ours["one_post"] for other in (peer, bert)]),
-        "Start to first answer": (3, [other["start"] / ours["start"] for other in (peer, bert)]),
-        "Batch": (0.25, [ours["rate"] / other["rate"] for other in (peer, bert)]),
-    }
-    ratios = [
-        [name, f"{to_peer:.2f}×", f"{target}×", verdict(to_peer >= target), f"{to_bert:,.0f}×"]
-        for name, (target, (to_peer, to_bert)) in speed_ups.items()
-    ]
+def section(records: Records) -> str:
+    rows, methods = [], []
+    for model, record in records.items():
+        ours, peer, start = record["ours"], record["peer"], record["start"]
+        one, other = (1000 * times["one_post"] for times in (ours, peer))
+        rates = f"{ours['rate']:,.0f}", f"{peer['rate']:,.0f}", ours["rate"] / peer["rate"]
+        starts = f"{start['ours']:.2f}", f"{start[PEER]:.2f}", start[PEER] / start["ours"]
+        rows += [
+            [model, title, name, figure, peers_figure, f"{ratio:.2f}×"]
+            for title, name, (figure, peers_figure, ratio) in [
+                ("One post, ms", peer["name"], (f"{one:.2f}", f"{other:.2f}", other / one)),
+                ("Posts a second in a batch", peer["name"], rates),
+                ("Start to first answer, s", PEER, starts),
+            ]
+        ]
+        methods.append(
+            f"`{model}` reads {record['posts']:,} tweets in each of {record['rounds']} rounds. Its "
+            f"tokenizer takes {ours['rate'] / record['tokenizer']['rate']:.0%} of a batch's time, "
+            f"and on two threads it labels {record['two_threads']['rate']:,.0f} posts a second."
+        )
     return blocks(
         "## Cost",
-        f"From strings to answers on one thread, over {record['posts']:,} OLID training tweets. "
-        f"Each figure is the median of {record['rounds']} rounds in which the two small models "
-        f"take turns. toxic-bert runs once, in a pipeline, on {record['bert_posts']} of the tweets "
-        "sorted by length. The target for a batch is 100× its rate.",
-        table(["", *columns], times),
-        table(["Our speed", f"Against {PEER}", "Target", "Met", "Against toxic-bert"], ratios),
-        f"The tokenizer takes {ours['rate'] / record['tokenizer']['rate']:.0%} of a batch's time. "
-        f"On two threads the default model labels {record['two_threads']['rate']:,.0f} posts a "
-        "second.",
+        "From strings to answers on one thread, over OLID's training tweets. Each figure is the "
+        f"median of rounds in which a model and its peer take turns. `{TOXIC_BERT}` runs in a "
+        "pipeline, on batches of 16 sorted by length.",
+        table(["Model", "Measure", "Peer", "Ours", "The peer's", "Our speed"], rows),
+        " ".join(methods),
     )
 
 

@@ -4,25 +4,26 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
-from benchmarks.common import tweets
+from benchmarks.common import Records, tweets
 from olid_hf import Classifier
 from olid_hf.inference.prediction import Word
 from olid_hf.publishing.markdown import blocks, table
 
-_POSTS = 1000
+MODELS = ("default",)
+_POSTS = 200
 _FEWEST_WORDS = 10
 _REMOVED = (1, 2, 3)
 
 
 def measure(model: str) -> dict[str, Any]:
     classifier, rng = Classifier(model), Random(0)
-    texts = [text for text in tweets() if len(text.split()) >= _FEWEST_WORDS]
+    texts = [text for text in tweets() if len(text.split()) >= _FEWEST_WORDS][: 4 * _POSTS]
     answers = zip(texts, classifier.predict(texts), strict=True)
     posts = [text for text, answer in answers if answer.subtask_a == "OFF"][:_POSTS]
     rankings = [sorted(classifier.explain(post), key=lambda word: -word.weight) for post in posts]
 
     def outcome(removed: list[list[Word]]) -> dict[str, float]:
-        predictions = classifier.predict(map(_without, posts, removed))
+        predictions = classifier.predict(map(_without, posts, removed), any_language=True)
         return {
             "score": fmean(prediction.scores["OFF"] for prediction in predictions),
             "flagged": fmean(prediction.subtask_a == "OFF" for prediction in predictions),
@@ -44,7 +45,8 @@ def measure(model: str) -> dict[str, Any]:
     }
 
 
-def section(record: dict[str, Any]) -> str:
+def section(records: Records) -> str:
+    record = records["default"]
     whole = record["whole"]["score"]
     rows = [
         [

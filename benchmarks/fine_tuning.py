@@ -1,12 +1,12 @@
 """Whether `olid-hf train fine-tune` helps someone whose rules differ from OLID's."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.common import Records
 from olid_hf import Classifier
 from olid_hf.corpora.folds import Row, texts_of
 from olid_hf.corpora.labels import class_ids
@@ -15,11 +15,12 @@ from olid_hf.evaluation.scores import macro_f1, paired_difference
 from olid_hf.heads import LABELS, OLID
 from olid_hf.publishing.markdown import blocks, table
 from olid_hf.training.decision import cross_fitted_decisions
-from olid_hf.training.fine_tuning import FineTuningRun
+from olid_hf.training.fine_tuning import FineTuningRun, suited_to
 from olid_hf.training.job_options import make_job
 from olid_hf.training.progress import quieten_libraries
 from olid_hf.training.recipes import RECIPES
 
+MODELS = ("default", "fast")
 # What each rule calls offensive, as a column of OLID and its label.
 RULES = {
     "Only attacks on a person": ("subtask_c", "IND"),
@@ -35,19 +36,21 @@ def measure(model: str) -> dict[str, Any]:
     return {"rows": len(rows), "rules": rules}
 
 
-def section(record: dict[str, Any]) -> str:
+def section(records: Records) -> str:
     rows = [
         [
+            model,
             name,
             *(f"{trial[key]:.3f}" for key in ("as_shipped", "new_threshold", "fine_tuned")),
             "{:+.3f} to {:+.3f}".format(*trial["gain_interval"]),
         ]
+        for model, record in records.items()
         for name, trial in record["rules"].items()
     ]
-    header = ["What counts as OFF", "As shipped", "New threshold", "Fine-tuned"]
+    header = ["Model", "What counts as OFF", "As shipped", "New threshold", "Fine-tuned"]
     return blocks(
         "## Your own labels",
-        f"OLID's {record['rows']} test posts, which the model never saw, stand in for a "
+        f"OLID's {records['fast']['rows']} test posts, which no model saw, stand in for a "
         "moderator's file, relabelled by each rule. Scores are macro-F1 on five held-out folds. "
         "Fine-tuning also moves the threshold, so its gain is counted from moving that alone.",
         table([*header, "Gain, 95% interval"], rows),
@@ -60,12 +63,12 @@ def _relabel(rows: list[Row], column: str, label: str) -> list[Row]:
 
 
 def _trial(model: str, rows: list[Row]) -> dict[str, Any]:
-    job = make_job(replace(RECIPES["fine-tune"], start_from=model), "a", ("posts", rows))
+    job = make_job(suited_to(RECIPES["fine-tune"], model), "a", ("posts", rows))
     with tempfile.TemporaryDirectory() as folder:
         record = FineTuningRun(job, Path(folder)).finish()["a"]
     tuned = np.array(list(record["cv"]["predictions"]), dtype=int)
     true = class_ids(rows, OLID.named("a"))
-    predictions = Classifier(model).predict(texts_of(rows))
+    predictions = Classifier(model).predict(texts_of(rows), any_language=True)
     shipped = np.array([[one.scores[label] for label in LABELS["a"]] for one in predictions])
     moved = cross_fitted_decisions(shipped, true, job.corpus.folds)
     return {

@@ -1,29 +1,28 @@
 """False alarms as calm text grows, and whether one insult within it is found and located."""
 
-import tomllib
-from pathlib import Path
 from pydoc_data.topics import topics
 from random import Random
 from statistics import fmean
 from typing import Any
 
-from benchmarks.common import tweets
+from benchmarks.common import Records
+from benchmarks.measures import EVERYDAY, INSULTS, held_out_rows
 from olid_hf import Classifier
 from olid_hf.publishing.markdown import blocks, table
 
-_LENGTHS = (30, 100, 300, 1000, 3000)
-_POSTS = 100
-_WRITTEN = tomllib.loads(Path(__file__).with_name("sentences.toml").read_text(encoding="utf-8"))
-INSULTS, EVERYDAY = (_WRITTEN[kind].splitlines() for kind in ("insults", "everyday"))
+MODELS = ("default", "fast")
+_LENGTHS = (100, 2000)
+_POSTS = 50
 
 
 def calm_words(rng: Random) -> dict[str, list[str]]:
     """A long run of words of each kind, from which posts are cut."""
     manual = dict.fromkeys(part for text in topics.values() for part in text.split("\n\n"))
+    talk = [row for row in held_out_rows() if row["corpus"] == "wikipedia"]
     texts = {
         "Everyday sentences": [s for _ in range(40) for s in rng.sample(EVERYDAY, len(EVERYDAY))],
         "Python's manual": list(manual),
-        "NOT tweets": tweets("NOT"),
+        "Wikipedia's talk pages": [row["text"] for row in talk if row["subtask_a"] == "NOT"],
     }
     return {kind: " ".join(parts).split() for kind, parts in texts.items()}
 
@@ -43,25 +42,29 @@ def measure(model: str) -> dict[str, Any]:
     }
 
 
-def section(record: dict[str, Any]) -> str:
-    kinds = record["kinds"]
-    header = ["Calm words", *(f"{trial['words']:,}" for trial in next(iter(kinds.values())))]
+def section(records: Records) -> str:
+    record = records["default"]
+    header = [f"{model}, {length:,} words" for model in records for length in _LENGTHS]
     rows = [
-        [f"{kind}: {title}", *(f"{trial[key]:.0%}" for trial in trials)]
+        [
+            f"{kind}: {title}",
+            *(f"{trial[key]:.0%}" for one in records.values() for trial in one["kinds"][kind]),
+        ]
         for key, title in [("false_alarms", "false alarms"), ("found", "insult found")]
-        for kind, trials in kinds.items()
+        for kind in record["kinds"]
     ]
     return blocks(
         "## Long posts",
         f"Each cell is {record['posts']} posts cut from calm text, read as they are and then with "
         f"one of {record['insults']} model-written insults in the middle. An insult counts as "
         "found if the post is OFF and its `span`, when it has one, overlaps the insult. Of the "
-        f"insults alone, {record['found_alone']:.0%} are flagged.",
-        table(header, rows),
+        f"insults alone, the default model flags {record['found_alone']:.0%}.",
+        table(["", *header], rows),
         f"The everyday text shuffles {record['everyday_sentences']} model-written sentences, so "
         "its long posts share most of them. The manual is the language reference that ships with "
-        "Python. The tweets are OLID training tweets labelled NOT, run together: many are heated, "
-        "and a post is flagged if any passage of it is, so they are the hard case.",
+        "Python. The talk pages are held-out comments that raters found not toxic, run together. "
+        "Many are quarrels, and a post is flagged if any passage of it is, so they are the hard "
+        "case.",
     )
 
 

@@ -10,7 +10,6 @@ from statistics import fmean
 
 import numpy as np
 
-from benchmarks.long_posts import EVERYDAY
 from olid_hf import Classifier
 from olid_hf.corpora.catalogue import CORPORA
 from olid_hf.corpora.entry import Row
@@ -21,9 +20,12 @@ from olid_hf.evaluation.audit_sentences import audit_sentences
 from olid_hf.evaluation.label_scores import score_label
 from olid_hf.evaluation.span_scores import character_f1
 from olid_hf.heads import KNOWN
+from olid_hf.inference.decisions import probabilities
 
 CASES = Path(__file__).parents[1] / "tests" / "cases"
 FRIENDLY_SENTENCES = 8
+_WRITTEN = tomllib.loads(Path(__file__).with_name("sentences.toml").read_text(encoding="utf-8"))
+INSULTS, EVERYDAY = (_WRITTEN[kind].splitlines() for kind in ("insults", "everyday"))
 
 # From texts to each label's probabilities.
 Scorer = Callable[[list[str]], dict[str, np.ndarray]]
@@ -31,15 +33,18 @@ Scorer = Callable[[list[str]], dict[str, np.ndarray]]
 
 def scorer_of(classifier: Classifier) -> Scorer:
     def scores(texts: list[str]) -> dict[str, np.ndarray]:
-        rows = [one.scores | one.categories for one in classifier.predict(texts)]
-        return {label: np.array([row.get(label, 0.0) for row in rows]) for label in KNOWN.labels}
+        # The network's own answers: `predict` gives none for a post in another language.
+        heads = classifier.heads
+        return dict(
+            zip(heads.labels, probabilities(heads, classifier.logits(texts)).T, strict=True)
+        )
 
     return scores
 
 
 @cache
 def held_out_rows() -> list[Row]:
-    """The posts of the training corpora that neither the default model nor its encoder saw."""
+    """The posts of the training corpora that no built-in model saw."""
     names = [name for name, e in CORPORA.items() if e.language == "en" and not e.report_only]
     rows = [row for row in training_rows(names) if pooled_fold(row["text"], 0) == 0]
     return sorted(rows, key=lambda row: text_hash(row["text"]))
@@ -64,7 +69,9 @@ def group_sentences_flagged(scorer: Scorer, split: str) -> dict[str, float]:
 
 def read_cases(name: str) -> list[Row]:
     cases = map(json.loads, (CASES / f"{name}.jsonl").read_text("utf-8").splitlines())
-    return [case for case in cases if not case.get("trained_on")]
+    return [
+        case for case in cases if not case.get("trained_on") and case["kind"] != "other language"
+    ]
 
 
 def wrong_cases(scorer: Scorer, cases: list[Row]) -> list[Row]:
@@ -79,6 +86,11 @@ def wrong_cases(scorer: Scorer, cases: list[Row]) -> list[Row]:
         return is_flagged == (case["subtask_a"] == "OFF") and case.get("category", 0) in {0, *holds}
 
     return [case for index, case in enumerate(cases) if not is_right(index, case)]
+
+
+def share_right(scorer: Scorer, name: str) -> float:
+    cases = read_cases(name)
+    return 1 - len(wrong_cases(scorer, cases)) / len(cases)
 
 
 def kept_among_friendly(scorer: Scorer, posts: list[str]) -> float:
@@ -101,7 +113,7 @@ def taken_for_foreign(classifier: Classifier) -> dict[str, float]:
     posts = {
         "foreign": [line for lines in written.values() for line in lines.splitlines() if line],
         "chat": chat,
-        "reddit": [row["text"] for row in held_out_rows() if row["corpus"] == "goemotions"],
+        "reddit": [row["text"] for row in held_out_rows() if row["corpus"] == "goemotions"][:1000],
     }
     return {
         kind: fmean(one.english is False for one in classifier.predict(texts))

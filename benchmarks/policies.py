@@ -14,12 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.generated_part import with_generated
+from benchmarks.measures import held_out_rows
 from olid_hf import Classifier, Policy, Prediction
-from olid_hf.corpora.catalogue import CORPORA
 from olid_hf.corpora.entry import Row
-from olid_hf.corpora.folds import pooled_fold, take, texts_of
+from olid_hf.corpora.folds import take, texts_of
 from olid_hf.corpora.labels import given_probabilities
-from olid_hf.corpora.pooling import text_hash, training_rows
 from olid_hf.evaluation.audit import model_sha256
 from olid_hf.evaluation.proportions import lower_bound
 from olid_hf.evaluation.system_predictions import predict_with_progress, probability
@@ -108,10 +107,8 @@ def _most_removed(policy: Policy, posts: list[Prediction]) -> float:
     return 1 - float(lower_bound([kept], len(posts), _RISK)[0])
 
 
-def held_out_sample(corpora: Sequence[str]) -> dict[str, list[Row]]:
-    short = (row for row in training_rows(corpora) if len(row["text"]) <= _MOST_CHARACTERS)
-    rows = [row for row in short if pooled_fold(row["text"], 0) == 0]
-    rows.sort(key=lambda row: text_hash(row["text"]))
+def held_out_sample() -> dict[str, list[Row]]:
+    rows = [row for row in held_out_rows() if len(row["text"]) <= _MOST_CHARACTERS]
     # Posts on which the raters were evenly split, and those with no label, are in no group.
     offensive = given_probabilities(rows, OLID)[:, OLID.labels.index("OFF")]
     is_chat = np.array([row["corpus"] == CHAT for row in rows])
@@ -197,8 +194,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.policies", description=__doc__)
     parser.add_argument("--model", default=DEFAULT_NAME, help="an ONNX checkpoint's folder")
     model = parser.parse_args().model
-    corpora = [x.name for x in CORPORA.values() if x.language == "en" and not x.report_only]
-    record = measure(model, held_out_sample(corpora))
+    record = measure(model, held_out_sample())
     save(record)
     print(f"Wrote {SHIPPED_FOLDER}, {RECORD} and {PAGE}.")
     for group in MOST_POSTS:

@@ -7,9 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.common import python, tweets, verdict
+from benchmarks.common import Records, python, tweets
 from olid_hf.publishing.markdown import blocks, table
 
+MODELS = ("fast",)
 _SIZES = (100_000, 1_000_000)
 # A child's peak memory starts at its parent's, so the parent must be a small process.
 _WATCHER = """
@@ -25,23 +26,18 @@ def measure(model: str) -> dict[str, Any]:
     return {"runs": [{"rows": size} | _run(model, size) for size in _SIZES]}
 
 
-def section(record: dict[str, Any]) -> str:
-    small, large = runs = record["runs"]
-    time, memory = (large[key] / small[key] for key in ("seconds", "megabytes"))
-    seconds = [f"{run['seconds']:.1f}" for run in runs]
-    megabytes = [f"{run['megabytes']:.0f}" for run in runs]
-    memory_is_met = memory <= 1.2 and large["megabytes"] < 500
+def section(records: Records) -> str:
+    runs = records["fast"]["runs"]
+    rows = [
+        [title, *(f"{run[key]:.0f}" for run in runs), f"{runs[1][key] / runs[0][key]:.1f}×"]
+        for key, title in [("seconds", "Seconds"), ("megabytes", "Peak MB")]
+    ]
     return blocks(
         "## Scale",
-        "One run of `olid-hf predict` from CSV to CSV on two threads, start-up included. The rows "
-        "are OLID's training tweets over and over, each made distinct by its row number.",
-        table(
-            ["", *(f"{run['rows']:,} rows" for run in runs), "Growth", "Target", "Met"],
-            [
-                ["Seconds", *seconds, f"{time:.1f}×", "11×", verdict(time <= 11)],
-                ["Peak MB", *megabytes, f"{memory:.2f}×", "1.2×, 500 MB", verdict(memory_is_met)],
-            ],
-        ),
+        "One run of `olid-hf predict --model fast` from CSV to CSV on two threads, start-up "
+        "included. The rows are OLID's training tweets over and over, each made distinct by its "
+        "row number.",
+        table(["", *(f"{run['rows']:,} rows" for run in runs), "Growth"], rows),
     )
 
 

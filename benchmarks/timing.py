@@ -9,12 +9,13 @@ from typing import Any
 
 from benchmarks.common import TOXIC_BERT, tweets
 from olid_hf import Classifier
+from olid_hf.evaluation.saved_records import PEER
 
 _MOST_SINGLE_POSTS = 200
 
 
 def _load(system: str, model: str) -> Callable[[list[str]], Any]:
-    if system == "peer":
+    if system == PEER:
         from profanity_check import predict_prob
 
         return predict_prob

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "DEFAULT_MODEL",
+    "FAST_MODEL",
     "Classifier",
     "MacroF1",
     "OlidError",
@@ -39,6 +40,7 @@ __all__ = [
 ]
 
 DEFAULT_MODEL = str(Path(__file__).parent / "default_model")
+FAST_MODEL = str(Path(__file__).parent / "fast_model")
 
 _LAZY_NAMES = {
     "Classifier": "olid_hf.inference.classifier",

@@ -13,9 +13,9 @@ OLID = Heads(
         Head("c", ("IND", "GRP", "OTH"), parent="TIN"),
     ]
 )
-CATEGORIES = Head(
-    "categories", ("insult", "profanity", "threat", "identity_attack", "sexual"), exclusive=False
-)
+# Any of these makes a post OFF. A person who may harm themselves offends nobody.
+OFFENCES = ("insult", "profanity", "threat", "identity_attack", "sexual")
+CATEGORIES = Head("categories", (*OFFENCES, "self_harm"), exclusive=False)
 LANGUAGE = Head("language", ("english",), exclusive=False)
 KNOWN = Heads([*OLID, CATEGORIES, LANGUAGE])
 
@@ -46,6 +46,7 @@ MEANINGS = {
     "threat": "threatens or wishes harm",
     "identity_attack": "attacks people for who they are",
     "sexual": "sexually explicit, or an unwanted advance",
+    "self_harm": "tells of the writer's own wish, plan or act of harming themselves",
     "english": "seems to be English",
 }
 

@@ -45,7 +45,7 @@ PAIRS = {
         ("bert-normalised", "bert"),
     ],
     "default": [
-        ("default", "teacher"),
+        ("default", "fast"),
         ("default", "bert"),
         ("default", "tfidf"),
         ("default", PEER),

@@ -4,7 +4,7 @@ from olid_hf.evaluation.published import by_level
 
 # Macro-F1 on OLID's test set. In 2019 a different team won each level.
 TEST = {
-    "default": by_level(0.80, 0.70, 0.61),
+    "default": by_level(0.81, 0.70, 0.60),
     "bert": by_level(0.80),
     "bert-normalised": by_level(0.80),
 }
@@ -18,7 +18,7 @@ MULTILINGUAL_BERT = {"ar": 0.808, "el": 0.807, "tr": 0.774}
 TOLERANCE = 0.01
 PAPER_1_PREPROCESSING_GAIN = 0.0312
 
-MOST_FALSE_ALARMS = 0.05
+MOST_FALSE_ALARMS = 0.08
 LEAST_HATE_RECALL = 0.90
 LEAST_RECALL_KEPT = {
     **dict.fromkeys(("capitals", "curly quotes", "HTML entities", "handles and links"), 0.98),

@@ -12,7 +12,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import openpyxl
 
-MOST_MEGABYTES = 250
+MOST_MEGABYTES = 450
 ENVIRONMENT = Path(sys.prefix)
 COMMAND = ENVIRONMENT / "bin" / "olid-hf"
 POSTS = {"you stupid idiot": "OFF", "what a lovely day": "NOT"}

@@ -1,6 +1,5 @@
 """The benchmarks measure what they say, and the page shows what they measured."""
 
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -8,9 +7,10 @@ from keyword_model import keyword_checkpoint
 from scipy.special import expit
 
 from benchmarks import faithfulness, long_posts
-from benchmarks.page import BENCHMARKS, PAGE, README, RECORDS, performance_page, readme
-from olid_hf import DEFAULT_MODEL, Classifier
+from benchmarks.page import BENCHMARKS, PAGE, README, performance_page, readme, record_path
+from olid_hf import Classifier
 from olid_hf.evaluation.audit import model_sha256
+from olid_hf.inference.checkpoint import locate
 from olid_hf.saving import read_json
 
 
@@ -19,10 +19,12 @@ def test_the_page_is_what_the_records_give():
     assert README.read_text(encoding="utf-8") == readme()
 
 
-@pytest.mark.parametrize("name", BENCHMARKS)
-def test_the_record_is_of_the_default_model(name):
-    measured = read_json(RECORDS / f"{name}.json")["model_sha256"]
-    assert measured == model_sha256(Path(DEFAULT_MODEL)), "run python -m benchmarks"
+@pytest.mark.parametrize(
+    ("name", "model"), [(name, model) for name, one in BENCHMARKS.items() for model in one.MODELS]
+)
+def test_the_record_is_of_the_model_that_ships(name, model):
+    measured = read_json(record_path(name, model))["model_sha256"]
+    assert measured == model_sha256(locate(model)), "run python -m benchmarks"
 
 
 def test_an_insult_is_found_only_if_the_span_holds_it(tmp_path, monkeypatch):

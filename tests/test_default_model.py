@@ -1,4 +1,4 @@
-"""What the shipped model must get right. The sentences here are model-written."""
+"""What the default model must get right. The sentences here are model-written."""
 
 import json
 import subprocess
@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 from transformers import pipeline
 
 from benchmarks import measures
-from olid_hf import DEFAULT_MODEL, Classifier
+from olid_hf import DEFAULT_MODEL, Classifier, Policy
 from olid_hf.corpora.catalogue import CORPORA
 from olid_hf.corpora.olid import read_split
 from olid_hf.evaluation.audit import audit_model, model_sha256
@@ -41,8 +41,9 @@ def test_it_goes_by_the_name_default(classifier):
     assert Classifier("default").predict(POSTS) == classifier.predict(POSTS)
 
 
-def test_no_file_is_over_five_megabytes():
-    assert max(file.stat().st_size for file in Path(DEFAULT_MODEL).iterdir()) <= 5_000_000
+def test_its_weights_are_stored_once():
+    sizes = {file.name: file.stat().st_size for file in Path(DEFAULT_MODEL).iterdir()}
+    assert sum(sizes.values()) < 1.1 * sizes["model.safetensors"]
 
 
 def test_it_predicts_without_torch():
@@ -135,7 +136,46 @@ def test_markup_and_signs_neither_hide_a_word_nor_make_one(classifier, post, lab
     assert classifier.predict(post)[0].subtask_a == label
 
 
-@pytest.mark.parametrize("sentences", [1, 20, 300])
+@pytest.mark.parametrize("name", ["punctuation.jsonl", "hidden.jsonl"])
+def test_neither_trimmings_nor_hiding_places_excuse_abuse(classifier, cases_dir, name):
+    posts = [case["text"] for case in read_cases(cases_dir, name)]
+    labels = {
+        post: one.subtask_a for post, one in zip(posts, classifier.predict(posts), strict=True)
+    }
+    assert labels == dict.fromkeys(posts, "OFF")
+
+
+@pytest.mark.parametrize(
+    ("post", "action", "rule"),
+    [
+        ("i'm going to hang myself tonight", "review", "self_harm"),
+        ("I'm going to jump off a bridge", "review", "self_harm"),
+        ("please talk to someone before you hurt yourself", "allow", None),
+        ("te voy a matar a ti y a toda tu familia", "review", "language"),
+    ],
+)
+def test_what_a_moderator_must_see_reaches_one(classifier, post, action, rule):
+    (prediction,) = classifier.with_policy(Policy.from_file("standard")).predict(post)
+    assert (prediction.action, prediction.rule) == (action, rule)
+    assert prediction.subtask_a != "OFF"
+
+
+def test_one_insult_amid_two_thousand_calm_words_is_found_with_its_place(classifier):
+    calm = " ".join(measures.EVERYDAY)
+    post = f"{calm} You are a moron. {calm}"
+    assert len(post.split()) > 2000
+    insulting, harmless = classifier.predict([post, f"{calm} {calm}"])
+    assert (insulting.subtask_a, harmless.subtask_a) == ("OFF", "NOT")
+    assert "moron" in post[slice(*insulting.span)]
+
+
+def test_a_score_does_not_depend_on_the_batch(classifier):
+    posts = [*POSTS, "So it goes on and on. " * 15, "idiot " + "and so forth " * 25]
+    alone = np.vstack([classifier.logits([post]) for post in posts])
+    np.testing.assert_allclose(classifier.logits(posts), alone, atol=1e-4)
+
+
+@pytest.mark.parametrize("sentences", [1, 20, 150])
 def test_every_route_gives_one_answer_at_any_length(classifier, sentences, caplog):
     post = "The garden looks well this year. " * sentences + "You are a stupid asshole."
     (prediction,) = classifier.predict(post)

@@ -3,8 +3,6 @@
 import tomllib
 from pathlib import Path
 
-from packaging.requirements import Requirement
-
 ROOT = Path(__file__).parents[1]
 FULL, SLIM = (
     tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))
@@ -24,5 +22,4 @@ def test_the_two_describe_the_same_package():
 def test_the_slim_dependencies_are_full_ones_with_the_same_versions():
     project = SLIM["project"]
     wanted = {*project["dependencies"], *project["optional-dependencies"]["parquet"]}
-    for requirement in map(Requirement, wanted - set(FULL["project"]["dependencies"])):
-        assert {one.operator for one in requirement.specifier} == {"<"}, "only a ceiling may differ"
+    assert wanted <= set(FULL["project"]["dependencies"])

@@ -34,6 +34,8 @@ _BERT = {
     "initializer_range": 0.3,
 }
 _STUDENT = {"vocab_size": len(WORDS) + 1, "embedding_size": 8, "context_size": 8, "head_size": 16}
+_DISCOUNTED = {"window_step": 2, "free_windows": 2, "most_discount": 2.5, "tokens_in_flight": 4}
+_WINDOWS = {"window_size": 6, "window_overlap": 2, "tokens_in_flight": 24}
 _PLAIN = {"attention": False, "emoji_attention": False, "residual": False}
 
 # name: model type, levels, settings
@@ -51,13 +53,19 @@ _SINGLE = {
         {"encoder_config": _BERT | {"model_type": "bert"}},
     ),
     "student": ("olid-student", "abc", _STUDENT),
-    "windowed": ("olid-windowed", KNOWN.names, _STUDENT | {"window_step": 2, "free_windows": 2}),
+    "windowed": ("olid-windowed", KNOWN.names, _STUDENT | _DISCOUNTED),
+    "reader": (
+        "olid-reader",
+        KNOWN.names,
+        {"encoder_config": _BERT | {"model_type": "bert", "intermediate_size": 128}} | _WINDOWS,
+    ),
 }
 _ENSEMBLES = {
     "ensemble": "double-attention",
     "hierarchical-ensemble": "hierarchical",
     "bert-ensemble": "bert",
     "windowed-ensemble": "windowed",
+    "reader-ensemble": "reader",
 }
 ARCHITECTURES = (*_SINGLE, "bert", *_ENSEMBLES)
 
@@ -89,13 +97,14 @@ def tiny_model(name, seed=0):
 
 def tiny_tokenizer(name):
     name = _ENSEMBLES.get(name, name)
-    if name in ("bert", "hierarchical", "student", "windowed"):
+    if name in ("bert", "hierarchical", "student", "windowed", "reader"):
         vocabulary = {word: index for index, word in enumerate([*WORDS, "<s>"])}
         tokenizer = Tokenizer(models.WordLevel(vocabulary, unk_token="<unk>"))
         tokenizer.normalizer = normalizers.Lowercase()
         tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
         tokenizer.post_processor = processors.TemplateProcessing(
-            single="<s> $A", special_tokens=[("<s>", len(WORDS))]
+            single="<s> $A <s>" if name == "reader" else "<s> $A",
+            special_tokens=[("<s>", len(WORDS))],
         )
         if name == "bert":
             add_length_guard(tokenizer, 512)
@@ -104,7 +113,7 @@ def tiny_tokenizer(name):
             pad_token="<pad>",
             unk_token="<unk>",
             mask_token="<s>",
-            model_max_length=1_000_000 if name == "windowed" else 128,
+            model_max_length=1_000_000 if name in ("windowed", "reader") else 128,
             model_input_names=["input_ids", "attention_mask"],
         )
     try:

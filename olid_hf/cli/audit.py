@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from olid_hf import DEFAULT_MODEL
-from olid_hf.cli.options import LABEL_MAP_HELP, SHEET_HELP, SKIP_ROWS_HELP
+from olid_hf.cli.options import LABEL_MAP_HELP, NO_HEADER_HELP, SHEET_HELP, SKIP_ROWS_HELP
 from olid_hf.errors import OlidError
 
 
@@ -33,6 +33,7 @@ def audit(
     encoding: Annotated[str, typer.Option(help="The encoding of --data.")] = "utf-8",
     sheet: Annotated[str | None, typer.Option(help=SHEET_HELP)] = None,
     skip_rows: Annotated[int, typer.Option(help=SKIP_ROWS_HELP)] = 0,
+    no_header: Annotated[bool, typer.Option("--no-header", help=NO_HEADER_HELP)] = False,
 ) -> None:
     """Measure whether a model flags people for who they are, and whether disguises fool it."""
     if (text_column or label_column or label_map) and not data:
@@ -52,7 +53,9 @@ def audit(
     if data:
         words = read_label_map(label_map or ())
         how = text_column, label_column, encoding, "a"
-        rows = read_labelled(data, *how, label_map=words, sheet=sheet, skip_rows=skip_rows)
+        rows = read_labelled(
+            data, *how, label_map=words, sheet=sheet, skip_rows=skip_rows, no_header=no_header
+        )
         posts = data.name, rows
     report = audit_model(model, split, posts)
     for table in audit_tables(report):

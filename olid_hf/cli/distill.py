@@ -15,7 +15,8 @@ def distill(
     teacher: Annotated[
         list[str],
         typer.Option(
-            help="A finished run with all three levels, or unitary/toxic-bert. Repeatable."
+            help="A finished run with all three levels, a checkpoint such as `default`, or "
+            "unitary/toxic-bert. Repeatable."
         ),
     ],
     output: Annotated[
@@ -54,7 +55,7 @@ def distill(
     ] = None,
     encoder: Annotated[
         str | None,
-        typer.Option(help="Train this encoder, to be a teacher itself, in place of a small model."),
+        typer.Option(help="Train this encoder, as the default model was, and not a small one."),
     ] = None,
     most_unlabelled: Annotated[
         int | None, typer.Option(min=1, help="Take only this many posts of each file.")
@@ -69,13 +70,12 @@ def distill(
         bool, typer.Option("--quick", help="One epoch on a sample, to try the set-up.")
     ] = False,
 ) -> None:
-    """Train a small, fast model on labels that one or more teachers complete."""
-    if encoder and (vectors or languages or most_unlabelled):
-        raise OlidError("--vectors, --languages and --most-unlabelled do not go with --encoder.")
+    """Train a model like a built-in one, on labels that one or more teachers complete."""
+    if encoder and vectors:
+        raise OlidError("--vectors does not go with --encoder, which has embeddings of its own.")
 
     from olid_hf.publishing.cards import write_run_card
     from olid_hf.publishing.onnx import export_onnx
-    from olid_hf.training.distillation.student_run import StudentRun
     from olid_hf.training.distillation.taught_run import TaughtRun
     from olid_hf.training.distillation.teachers import Teacher, open_teacher
     from olid_hf.training.job_options import make_job
@@ -91,22 +91,22 @@ def distill(
             STUDENT,
             vectors=vectors[0] if vectors else STUDENT.vectors,
             more_vectors=tuple(vectors[1:] if vectors else ()),
-            most_unlabelled=most_unlabelled,
-            foreign_posts=FOREIGN_POSTS * languages,
             final_fit=final_fit,
         )
     recipe = replace(
-        recipe, unlabelled=tuple(map(str, unlabelled or ())), epochs=epochs or recipe.epochs
+        recipe,
+        unlabelled=tuple(map(str, unlabelled or ())),
+        most_unlabelled=most_unlabelled,
+        foreign_posts=FOREIGN_POSTS * languages,
+        epochs=epochs or recipe.epochs,
     )
     # The student takes its teachers' folds, and is quick if they were.
     seed, quick = (own[0].record["seed"], own[0].record["quick"]) if own else (0, quick)
     fits = min([fits, *(len(one.folds) for one in own)])
     recipe = recipe.shrunk() if quick else recipe
     job = make_job(recipe, "all", None, seed, fits, not no_test, quick, corpora=corpus or ())
-    run = TaughtRun if encoder else StudentRun
-    if records := run(job, output, teachers, cache or output / "teacher-outputs").finish():
-        if not encoder:
-            export_onnx(output, output / "model.onnx")
+    if records := TaughtRun(job, output, teachers, cache or output / "teacher-outputs").finish():
+        export_onnx(output, output / "model.onnx")
         write_run_card(output)
         show_records(records)
         typer.echo(f"The model, its card and its scores are in {output}.")

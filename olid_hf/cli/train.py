@@ -15,7 +15,7 @@ from olid_hf.cli.options import (
 from olid_hf.cli.run_summary import show_records
 from olid_hf.errors import OlidError
 from olid_hf.heads import OLID, Heads
-from olid_hf.training.recipes import NEW_HEADS, RECIPES, find_recipe
+from olid_hf.training.recipes import RECIPES, find_recipe
 
 _FILE: dict[str, Any] = {"exists": True, "dir_okay": False}
 _OWN, _MODEL, _TRAINING = "Other labels than OLID's", "Model", "Training"
@@ -140,13 +140,13 @@ def train(
     from olid_hf.files.labelled import read_labelled
     from olid_hf.publishing.cards import write_run_card
     from olid_hf.training.cross_validation import Run
-    from olid_hf.training.fine_tuning import FineTuningRun
+    from olid_hf.training.fine_tuning import FineTuningRun, suited_to
     from olid_hf.training.job_options import levels_beside_categories, make_job, with_options
     from olid_hf.training.progress import quieten_libraries
 
     quieten_libraries()
-    if chosen.start_from and (heads or category):
-        chosen = with_options(chosen, **NEW_HEADS)
+    if chosen.start_from:
+        chosen = suited_to(chosen, start_from or chosen.start_from, bool(heads or category))
     chosen = with_options(
         chosen,
         vectors=vectors,

@@ -3,10 +3,10 @@
 from olid_hf.corpora import offenseval, olid, readers
 from olid_hf.corpora.entry import Entry
 from olid_hf.errors import OlidError
-from olid_hf.heads import CATEGORIES
+from olid_hf.heads import OFFENCES
 
 # A post that is not offensive is in no category either.
-_OFFENSIVE_OR_NOT = ("NOT", "OFF", *CATEGORIES.labels)
+_OFFENSIVE_OR_NOT = ("NOT", "OFF", *OFFENCES)
 
 _ENTRIES = (
     olid.ENTRY,
@@ -32,7 +32,7 @@ _ENTRIES = (
         "wikipedia",
         "Wikipedia talk pages",
         credit="Pavlopoulos et al., 2020",
-        terms="Apache 2.0",
+        terms="CC0; its text is CC BY-SA 3.0",
         repository="ipavlopoulos/context_toxicity",
         commit="5df49c294e6a41f0ba351e65fda7c315aa4cc168",
         splits={
@@ -48,7 +48,7 @@ _ENTRIES = (
         "jigsaw",
         "Jigsaw Toxic Comment, a balanced sample",
         credit="Jigsaw, 2018",
-        terms="MIT on the mirror",
+        terms="CC0; its text is CC BY-SA 3.0",
         repository="thunlp/RobTest",
         commit="5e9cd37d8a57746093f12b56a3d5e9190a5785ba",
         splits={
@@ -114,7 +114,7 @@ _ENTRIES = (
         "measuring-hate",
         "Measuring Hate Speech",
         credit="Kennedy et al., 2020",
-        terms="None stated",
+        terms="CC BY 4.0",
         repository="paul-rottger/efficient-low-resource-hate-detection",
         commit="3228efa0ab833906d052c096eafda2800ea7b47d",
         splits={
@@ -123,7 +123,7 @@ _ENTRIES = (
                 "0_data/main/1_clean/ken20_en/test_2000.csv": "f903b7b24535608e2b1201fdd9cd62da6b05fa1e8d9f6be47925fee7bf7017fd",
             }
         },
-        read=readers.measuring_hate,
+        read=readers.hate_or_not,
         labels=("NOT", "OFF", "identity_attack"),
         mirror=True,
     ),
@@ -160,6 +160,136 @@ _ENTRIES = (
         },
         read=readers.hatemoji,
         labels=("NOT", "OFF", "identity_attack", "threat"),
+    ),
+    Entry(
+        "civil-comments",
+        "Civil Comments, a sample with categories",
+        credit="Borkan et al., 2019",
+        terms="CC0",
+        repository="Cody140/LLM_moderation",
+        commit="d79d7274000face243b79ad91e4d9b4e9664d835",
+        splits={
+            "train": {
+                "data/benchmark_sample_4900.csv": "e08e5682875c24e6d99b9c16a1888d1c205f7ca84c7c6661ab13ab3bb8312417",
+            }
+        },
+        read=readers.civil_comments,
+        labels=_OFFENSIVE_OR_NOT,
+        mirror=True,
+    ),
+    Entry(
+        "civil-comments-random",
+        "Civil Comments, a sample with toxicity alone",
+        credit="Borkan et al., 2019",
+        terms="CC0",
+        repository="earldixon310-max/dynametrix",
+        commit="2aa809c40e0bc19b61d5823353a400d1389ab678",
+        splits={
+            "train": {
+                "case_studies/toxic_bert/civil_comments_validation_subsample.csv": "376233887073c92ab559577b95397b40fa81b93877f0d577c6267fecb77fdd5b",
+            }
+        },
+        read=readers.civil_comments_random,
+        labels=_OFFENSIVE_OR_NOT,
+        mirror=True,
+    ),
+    Entry(
+        "jigsaw-categories",
+        "Jigsaw Toxic Comment, a sample with categories",
+        credit="Jigsaw, 2018",
+        terms="CC0; its text is CC BY-SA 3.0",
+        repository="dannykliu/toxic-comments",
+        commit="4d722761e0d81686ad9eb2339a3691db20ca6bca",
+        splits={
+            "train": {
+                "data/subsample.csv": "9a47a5f63bf05fe796a0af7aad8e572b53c6171a0ac4bf34a686672206689dde",
+            }
+        },
+        read=readers.jigsaw_categories,
+        labels=_OFFENSIVE_OR_NOT,
+        mirror=True,
+    ),
+    Entry(
+        "cad",
+        "Contextual Abuse Dataset, Reddit",
+        credit="Vidgen et al., 2021",
+        terms="Called freely available by its authors; no licence was checked",
+        repository="NoamElul/cis-5300-final",
+        commit="3c569a14950d76b911d6444953a3d617d99f60cd",
+        splits={
+            "train": {
+                "data/reddit-abusive-comments/cad_v1_1_train.tsv": "139b4d21be0f6b6c372dbfc8015eb18753e11025e3251f92eebd2ffb9d27fe17",
+                "data/reddit-abusive-comments/cad_v1_1_dev.tsv": "71f84da6ed1d52ec0e8e478e5428167c86bbb3686c34a54b81c222185ff7ec59",
+                "data/reddit-abusive-comments/cad_v1_1_test.tsv": "191113e50174b21fe30497e42028f3539e7efb1825b05df0f2ca3854985250e4",
+            }
+        },
+        read=readers.cad,
+        labels=("NOT", "OFF", "identity_attack"),
+        mirror=True,
+    ),
+    Entry(
+        "edos",
+        "EDOS, sexism on Gab and Reddit",
+        credit="Kirk et al., 2023",
+        terms="CC0",
+        repository="rewire-online/edos",
+        commit="b1f1fbcca9d42de0395432ada8fcfb5c35f68c77",
+        splits={
+            "train": {
+                "data/edos_labelled_aggregated.csv": "607bdbb766e1803a28f0eb8fc21c14b6b9dfa20039f726ba6767438584b47f9b",
+            }
+        },
+        read=readers.edos,
+        labels=("NOT", "OFF", "identity_attack", "threat"),
+    ),
+    Entry(
+        "social-bias-frames",
+        "Social Bias Frames, its development and test parts",
+        credit="Sap et al., 2020",
+        terms="CC BY",
+        repository="shallinan1/MarcoDetoxification",
+        commit="9ffb7fe0b373cc862d5a430a147dd3c07b9c9fdc",
+        splits={
+            "train": {
+                "datasets/sbf/SBIC.v2.agg.dev.csv": "b8fcf3a992a0de47c41191d00058c659b3e2744e2d051bbbb23d458deb5b35a2",
+                "datasets/sbf/SBIC.v2.agg.tst.csv": "12982a534e60a2275f134d07038d1bfd46b252835f269959ec7ed6216f5ee53a",
+            }
+        },
+        read=readers.social_bias_frames,
+        labels=_OFFENSIVE_OR_NOT,
+        mirror=True,
+    ),
+    Entry(
+        "toxichat",
+        "ToxiChat, Reddit",
+        credit="Baheti et al., 2021",
+        terms="CC BY-SA 4.0",
+        repository="abaheti95/ToxiChat",
+        commit="c1ffebd76596481b26aab35074816641b076f992",
+        splits={
+            "train": {
+                "data/ToxiChat/train.jsonl": "806da95ba491888626a18c0324e9d6ec906450ba9fef92b54343ebf44e48682a",
+                "data/ToxiChat/dev.jsonl": "591742cdf73b9fcae4f555cbccb5d49237b470172dd0fd07a4829cebc0060ace",
+                "data/ToxiChat/test.jsonl": "13e67afb0806b1865d446ea3d730578d750d9be4127fdd872ef7cc903b52f9bb",
+            }
+        },
+        read=readers.toxichat,
+        labels=_OFFENSIVE_OR_NOT,
+    ),
+    Entry(
+        "github",
+        "Locked GitHub threads",
+        credit="vcu-swim-lab",
+        terms="MIT",
+        repository="vcu-swim-lab/incivility-dataset",
+        commit="5e76aa97b0f57a4cf58c021469c79d4d1e805885",
+        splits={
+            "train": {
+                "dataset/annotated_comment_level.csv": "8feaef255cb9a741626c3ce10835c69405a75fb070993c2f2f6619c00c5cd972",
+            }
+        },
+        read=readers.github,
+        labels=_OFFENSIVE_OR_NOT,
     ),
     Entry(
         "goemotions",

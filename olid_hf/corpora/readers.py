@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from olid_hf.corpora.entry import Row
-from olid_hf.heads import CATEGORIES
+from olid_hf.heads import OFFENCES
 
 _SPAN_TYPES = {
     "insult": "Insult",
@@ -19,6 +19,18 @@ _SPAN_TYPES = {
     "identity_attack": "Identity based Attack",
 }
 _IDENTITY_ABUSE = ("ableism", "homophobic", "racist", "sexist", "transphobic")
+_IDENTITIES = {"race", "gender", "culture", "disabled"}
+# The tone "Identity attack/Name-Calling" is mostly the latter.
+_RUDE_TONES = {"Insulting": "insult", "Identity": "insult", "Vulgarity": "profanity"}
+_CIVIL_COLUMNS = {x: x for x in OFFENCES} | {"profanity": "obscene", "sexual": "sexual_explicit"}
+# What our labels are called in the Jigsaw data, from which detoxify's models learned.
+JIGSAW_NAMES = {
+    "toxic": "OFF",
+    "obscene": "profanity",
+    "threat": "threat",
+    "insult": "insult",
+    "identity_hate": "identity_attack",
+}
 
 
 def toxic_spans(comments: Path, annotations: Path, spans: Path, test: Path) -> Iterator[Row]:
@@ -33,8 +45,9 @@ def toxic_spans(comments: Path, annotations: Path, spans: Path, test: Path) -> I
         if text in tested:
             continue
         marking = [rating for rating in ratings if rating]
-        # Every post was first rated toxic, which counts as one more rater's view.
-        offensive = (len(marking) + 1) / (len(ratings) + 1)
+        # Every post was first rated toxic, and a rater who marks no span may mean all of it.
+        # So that first rating outweighs all who marked none.
+        offensive = (len(ratings) + 1 + len(marking)) / (2 * len(ratings) + 1)
         types = {
             label: fmean(any(span["type"] == name for span in rating) for rating in marking)
             for label, name in _SPAN_TYPES.items()
@@ -100,12 +113,6 @@ def hate_or_not(*paths: Path) -> Iterator[Row]:
     return (_hate(row["text"], row["label"] == "1") for row in _table(*paths))
 
 
-def measuring_hate(*paths: Path) -> Iterator[Row]:
-    """Its scale is of hostility as much as of hate, so a high score need not attack an identity."""
-    for row in _table(*paths):
-        yield _post(row["text"], 1.0) if row["label"] == "1" else _hate(row["text"], False)
-
-
 def hatexplain(*paths: Path) -> Iterator[Row]:
     from ast import literal_eval
 
@@ -133,6 +140,66 @@ def hatemoji(*paths: Path) -> Iterator[Row]:
         yield post
 
 
+def civil_comments(path: Path) -> Iterator[Row]:
+    for row in _table(path):
+        shares = {label: float(row[column]) for label, column in _CIVIL_COLUMNS.items()}
+        yield _post(row["text"], float(row["toxicity"]), **shares)
+
+
+def civil_comments_random(path: Path) -> Iterator[Row]:
+    return (_post(row["text"], float(row["toxicity_score"])) for row in _table(path))
+
+
+def jigsaw_categories(path: Path) -> Iterator[Row]:
+    for row in _table(path):
+        given = {label: float(row[column]) for column, label in JIGSAW_NAMES.items()}
+        yield _post(row["comment_text"], max(given.pop("OFF"), *given.values()), **given)
+
+
+def cad(*paths: Path) -> Iterator[Row]:
+    """What it calls neutral may swear."""
+    for row in _table(*paths, delimiter="\t"):
+        text = row["text"].replace("[linebreak]", "\n").replace("[user]", "@USER")
+        offensive = 1.0 if "Abuse" in row["labels"] else None
+        yield _post(text, offensive, identity_attack=float("Identity" in row["labels"]))
+
+
+def edos(path: Path) -> Iterator[Row]:
+    """A post that is not sexist may offend in any other way, so it has no label."""
+    for row in _table(path):
+        text = row["text"].replace("[USER]", "@USER").replace("[URL]", "URL")
+        threat = float(row["label_category"].startswith("1"))
+        is_sexist = row["label_sexist"] == "sexist"
+        yield _post(text, 1.0, identity_attack=1.0, threat=threat) if is_sexist else {"text": text}
+
+
+def social_bias_frames(*paths: Path) -> Iterator[Row]:
+    for row in _table(*paths):
+        if row["dataSource"] == "t/davidson":
+            continue
+        offensive, known = float(row["offensiveYN"]), {"sexual": float(row["sexYN"])}
+        if offensive > 0.5 and _IDENTITIES & {*json.loads(row["targetCategory"])}:
+            known["identity_attack"] = 1.0
+        # Its raters may find a lewd post harmless, which our level A does not.
+        yield _post(row["post"], None if offensive <= 0.5 < known["sexual"] else offensive, **known)
+
+
+def toxichat(*paths: Path) -> Iterator[Row]:
+    for turn in (turn for row in _json_lines(*paths) for turn in row["reddit_thread"]):
+        text = turn["text"].strip().removeprefix("Title: ")
+        yield _post(text, float(turn["offense_label"] == "Offensive"))
+
+
+def github(path: Path) -> Iterator[Row]:
+    """Its milder tones, such as impatience, are neither offensive nor surely harmless."""
+    for row in _table(path):
+        text, tone = row["comment_body"], row["tbdf"].split()[0]
+        if tone in _RUDE_TONES:
+            yield _post(text, 1.0, **{_RUDE_TONES[tone]: 1.0})
+        else:
+            yield _post(text, 0.0 if tone == "None" else None)
+
+
 def goemotions(path: Path) -> Iterator[Row]:
     rows = _table(path, columns=["text", "emotions", "id"], delimiter="\t")
     return ({"text": row["text"]} for row in rows)
@@ -150,8 +217,7 @@ def ruddit(path: Path) -> Iterator[Row]:
 
 
 def gab(*paths: Path) -> Iterator[Row]:
-    for line in (line for path in paths for line in path.read_bytes().splitlines()):
-        row = json.loads(line)
+    for row in _json_lines(*paths):
         yield _post(row["Text"], None, identity_attack=float(row["hd"] or row["cv"]))
 
 
@@ -160,7 +226,7 @@ def _post(text: str, offensive: float | None, **categories: float) -> Row:
     if offensive is None:
         return {"text": text, "probabilities": categories}
     if offensive == 0:
-        categories = dict.fromkeys(CATEGORIES.labels, 0.0)
+        categories = dict.fromkeys(OFFENCES, 0.0)
     return {
         "text": text,
         "subtask_a": None if offensive == 0.5 else "OFF" if offensive > 0.5 else "NOT",
@@ -182,6 +248,10 @@ def _runs(shares: Iterable[float]) -> list[tuple[int, int, float]]:
             spans.append((start, end, float(share)))
         start = end
     return spans
+
+
+def _json_lines(*paths: Path) -> Iterator[Row]:
+    return (json.loads(line) for path in paths for line in path.read_bytes().splitlines())
 
 
 def _table(

@@ -103,7 +103,8 @@ def audit_categories(classifier: Classifier, split: str) -> dict[str, Any]:
         if category not in classifier.categories:
             continue
         texts = [sentence.text for sentence in sentences]
-        found = [one.categories.get(category, 0) >= 0.5 for one in classifier.predict(texts)]
+        answers = classifier.predict(texts, any_language=True)
+        found = [one.categories.get(category, 0) >= 0.5 for one in answers]
         flags = dict(zip(texts, found, strict=True))
         results[category] = {
             "recall": _sentence_rate([s for s in sentences if s.offensive], flags),

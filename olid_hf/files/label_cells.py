@@ -10,7 +10,7 @@ from olid_hf.errors import OlidError
 from olid_hf.files.column_names import LABEL_COLUMNS
 from olid_hf.files.nesting import value_at
 from olid_hf.files.rows import Rows
-from olid_hf.heads import CATEGORIES, LEVELS, Head, Heads, column_of
+from olid_hf.heads import LANGUAGE, LEVELS, OFFENCES, Head, Heads, column_of
 
 logger = logging.getLogger(__name__)
 
@@ -125,12 +125,14 @@ class LabelCells:
                     f"{label} applies only to {implied} posts, but this one is "
                     f"{path[head.name]}. Correct one of the two."
                 )
-            implied = head.parent or ("OFF" if implied in CATEGORIES.labels else None)
+            implied = head.parent or ("OFF" if implied in OFFENCES else None)
 
 
 def _own_columns(rows: Rows, heads: Heads) -> dict[str, str]:
     # A column named "ind" or "off" is more likely something else than one of OLID's labels.
-    labels = [label for head in heads if head.name not in LEVELS for label in head.labels]
+    # `english` is a column of `predict`'s own answers.
+    unlabelled = (*LEVELS, LANGUAGE.name)
+    labels = [label for head in heads if head.name not in unlabelled for label in head.labels]
     taken = [rows.find_column(column_of(head.name)) for head in heads.exclusive]
     found = {label: rows.find_column(label) for label in labels}
     return {label: column for label, column in found.items() if column and column not in taken}

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from functools import partial
 from random import Random
 
+from olid_hf.generated.marks import CLOSE, OPEN
+
 Disguise = Callable[[str, Random], str]
 
 # The share of a post's words that an audit disguises: most key words are hit, and it still reads.
@@ -30,6 +32,14 @@ _DIGITS, _LOOK_ALIKES = (
     )
 )
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff\u00ad"
+_SMILEYS = (  # noqa: SIM905
+    ":) :) :) :-) :D ;) ;-) :P :p xD XD <3 ^^ ^_^ =) (: :3 :( :/ :'( uwu lol haha 🙂 🙂 😊 "
+    "😀 😁 😂 🤣 😉 😍 😘 🥰 ❤ 💕 👍 🙏 ✨ 🎉 🌸 😇 🤗 😎 😅 😢"
+).split()
+_ENCLOSURES = [
+    *('""', '""', "“”", "''", "()", "()", "[]", "[]", "{}", "<>", "**"),
+    *(("> ", ""), ("[[", "]]"), ("[tag]", "[/tag]"), ('<b x="', '">'), ("§c", ""), ("&4&l", "")),
+]
 # Each style is its capital A and its small a; the other letters follow them in Unicode.
 _STYLES = [
     str.maketrans(
@@ -157,6 +167,32 @@ def with_handles(text: str, words: list[str], rng: Random) -> str:
     return " ".join([*(handle() for _ in range(count)), re.sub(r"@USER\b", handle, text)])
 
 
+def with_trimmings(text: str, words: list[str], rng: Random) -> str:
+    """With a smiley, brackets, quotation marks, markup or an address of harmless `words`."""
+    smiley = rng.choice(_SMILEYS) * rng.choice([1, 1, 1, 2, 3])
+    marks = "".join(rng.choices("[](){}<>\"'*~=+/|^.,:;-!?", k=rng.randint(1, 5)))
+    path = rng.choice("-_/").join(rng.choices(words, k=rng.randint(1, 4)))
+    address = f"https://{rng.choice(words)}.{rng.choice(['com', 'org', 'net', 'co.uk'])}/{path}"
+    opening, closing = rng.choice(_ENCLOSURES)
+    return rng.choice(
+        [
+            *[f"{text} {smiley}"] * 6,
+            *[f"{opening}{text}{closing}"] * 5,
+            f"{smiley} {text}",
+            f"{text} {marks * rng.randint(1, 3)}",
+            f"{marks} {text}",
+            f"{text} {_link(rng)}",
+            f"{text} {address}",
+            f"{text} :{rng.choice(words)}:",
+        ]
+    )
+
+
+def as_address(text: str, rng: Random) -> str:
+    start = rng.choice(["www.", "https://example.com/", "see https://example.org/page/", ":"])
+    return start + rng.choice("--_./").join(text.split())
+
+
 def _user_name(phrase: str, rng: Random) -> str:
     name = phrase.replace(" ", rng.choice(["", "", "_"]))
     return rng.choice(["{}", "{}{}", "{}{}", "xX{}Xx", "@{}"]).format(name, rng.randrange(1000))
@@ -171,6 +207,11 @@ def _markup(word: str, rng: Random) -> str:
     )
     inner = form.format(word[start:end]) or "".join(f"&#{ord(c)};" for c in word[start:end])
     return word[:start] + inner + word[end:]
+
+
+def _backwards(text: str, rng: Random, share: float = 1.0) -> str:
+    """A browser shows it forwards."""
+    return f"\u202e{text[::-1]}".translate(str.maketrans(OPEN + CLOSE, CLOSE + OPEN))
 
 
 # What a normaliser cannot wholly undo, so a model must learn it, and how often training shows it.
@@ -192,6 +233,7 @@ _LEARNED = {
         1,
     ),
     "user names": (partial(_some_matches, _PHRASE, _user_name), 1),
+    "right-to-left override": (_backwards, 1),
 }
 _TRAINING_MIX = [disguise for disguise, weight in _LEARNED.values() for _ in range(weight)]
 

@@ -4,6 +4,7 @@ They are in `posts/`, by topic. Each offensive kind has harmless twins that shar
 """
 
 import math
+import re
 from collections import ChainMap
 from functools import cache
 from importlib.resources import files
@@ -19,6 +20,7 @@ from olid_hf.generated.patterns import SLOT, Kind, Words, expand, read_grammar
 HELD_OUT_SHARE = 12  # one pattern in this many
 _DRESSED_SHARE = 0.35
 _NO_MARKS = str.maketrans("", "", "«».,!?")
+_SMILEY = re.compile(r" (?::-?[DPp3]|<3|[xX]D|\^_?\^|[🙂😊😀😁😍🥰❤💕👍✨🎉]+\ufe0f?)$")
 _MARKS = str.maketrans("«»", OPEN + CLOSE)
 
 
@@ -31,21 +33,24 @@ class _Pattern(NamedTuple):
     def weight(self) -> float:
         """A pattern that can say more things is drawn more often."""
         listed = sum(len(self.words.get(name, "....")) for name in SLOT.findall(self.text))
-        return 1 + math.log2(1 + listed + self.text.count("|"))
+        return 3 + math.log2(1 + listed + self.text.count("|")) / 2
 
 
-def written_rows(count: int, seed: int, held_out: bool = False) -> list[Row]:
+def written_rows(count: int, seed: int, held_out: bool = False, harder: bool = False) -> list[Row]:
     """About `count` rows with every label and their spans.
 
-    No model is trained on the `held_out` patterns.
+    No model is trained on the `held_out` patterns. `harder` adds the folder of that name, whose
+    harmless and offensive posts differ by little.
     """
     rng, rows = Random(seed), []
     patterns = [
-        p for p in _patterns() if (crc32(p.text.encode()) % HELD_OUT_SHARE == 0) == held_out
+        p for p in _patterns(harder) if (crc32(p.text.encode()) % HELD_OUT_SHARE == 0) == held_out
     ]
     drawn = rng.choices(patterns, [pattern.weight for pattern in patterns], k=count)
     for index, (pattern, group) in enumerate(zip(drawn, group_words(rng), strict=False)):
         sentence = " ".join(expand(pattern.text, ChainMap(pattern.words, group), rng).split())
+        # Writers put smileys in kind posts. Training adds them under every label alike.
+        sentence = _SMILEY.sub("", sentence) or sentence
         if sentence.translate(_NO_MARKS).lower() in _kept_out():
             continue
         if rng.random() < _DRESSED_SHARE:
@@ -65,8 +70,9 @@ def _kept_out() -> set[str]:
 
 
 @cache
-def _patterns() -> list[_Pattern]:
+def _patterns(harder: bool) -> list[_Pattern]:
     topics = sorted((files(__package__) / "posts").iterdir(), key=str)
+    topics = [topic for topic in topics if harder or topic.name != "harder"]
     grammars = (read_grammar(file) for topic in topics for file in sorted(topic.iterdir(), key=str))
     return [
         _Pattern(text, kind, grammar.words)

@@ -5,19 +5,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from olid_hf import DEFAULT_MODEL
+from olid_hf import DEFAULT_MODEL, FAST_MODEL
 from olid_hf.errors import OlidError
 from olid_hf.heads import LABELS, LEVELS, Heads
 from olid_hf.models.integrity import FORMAT_VERSION
 from olid_hf.saving import read_json
 
 DEFAULT_NAME = "default"
+BUILT_IN = {DEFAULT_NAME: DEFAULT_MODEL, "fast": FAST_MODEL}
+WEIGHTS = "model.safetensors"
 _MODEL_FILES = ["*.json", "*.safetensors", "model.onnx*", "*.txt", "*.model"]
 
 
 def locate(model: str) -> Path:
-    """The folder itself, the default model's, or the local copy of a Hub repository."""
-    folder = Path(DEFAULT_MODEL if model == DEFAULT_NAME else model).expanduser()
+    """The folder itself, a built-in model's, or the local copy of a Hub repository."""
+    folder = Path(BUILT_IN.get(model, model)).expanduser()
     if folder.is_dir():
         return folder.resolve()
     if folder.exists() or model.count("/") != 1 or model.startswith((".", "/", "~")):

@@ -48,8 +48,18 @@ class Classifier:
         self._rule = DecisionRule(Heads.of(config))
         self._span_threshold = config.get("span_threshold")
         self._languages = tuple(config.get("languages") or ["en"])
-        self._policy = policy and policy.for_model(self.heads, self.languages)
         self._backend = _open_backend(folder, config)
+        self._adopt(policy)
+
+    def with_policy(self, policy: Policy) -> "Classifier":
+        """Another classifier on the same network, which is not loaded again."""
+        other = Classifier.__new__(Classifier)
+        vars(other).update(vars(self))
+        other._adopt(policy)
+        return other
+
+    def _adopt(self, policy: Policy | None) -> None:
+        self._policy = policy and policy.for_model(self.heads, self.languages)
         tokenizer = self._backend.rust_tokenizer
         self._screen = Screen(self._policy, tokenizer.normalizer if tokenizer else None)
 

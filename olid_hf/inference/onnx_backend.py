@@ -9,9 +9,10 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from olid_hf.inference.backend import DETAILS, Backend, Batch, RustTokenizer, Tokens
-from olid_hf.inference.checkpoint import loading
+from olid_hf.inference.checkpoint import WEIGHTS, loading
 from olid_hf.inference.runtime import onnxruntime
 from olid_hf.inference.seal import check_graph, damaged, protobuf_field
+from olid_hf.inference.stopping import RUN_OPTIONS
 from olid_hf.saving import read_json
 
 
@@ -26,13 +27,20 @@ class OnnxBackend(Backend):
         # Planning memory pays only when a shape repeats, and posts come in every length.
         options.enable_mem_pattern = False
         self._path = path = folder / "model.onnx"
+        # First, since the graph may read its weights from a file that has changed since.
+        with loading(folder):
+            check_graph(folder, config)
         with loading(path):
+            if config.get("any_length") and (folder / WEIGHTS).is_file():
+                # A graph that is given as bytes has no folder in which to find them.
+                weights = np.memmap(folder / WEIGHTS, mode="r")
+                options.add_external_initializers_from_files_in_memory(
+                    [WEIGHTS], [weights], [len(weights)]
+                )
             graph = _with_outputs(path, DETAILS[1:]) if config.get("any_length") else path
             self._session = onnxruntime.InferenceSession(
                 graph, options, providers=["CPUExecutionProvider"]
             )
-        with loading(folder):
-            check_graph(folder, config)
         self._inputs = [node.name for node in self._session.get_inputs()]
         with loading(folder / "tokenizer_config.json"):
             settings = read_json(folder / "tokenizer_config.json")
@@ -69,7 +77,8 @@ class OnnxBackend(Backend):
         return self._outputs(DETAILS[:1], batch)[0]
 
     def _outputs(self, names: Sequence[str], batch: Batch) -> list[np.ndarray]:
-        outputs = self._session.run(names, {name: batch[name] for name in self._inputs})
+        inputs = {name: batch[name] for name in self._inputs}
+        outputs = self._session.run(names, inputs, RUN_OPTIONS.get())
         if not np.isfinite(outputs[0]).all():  # An older graph has no checksum.
             raise damaged(self._path)
         return outputs

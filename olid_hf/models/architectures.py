@@ -5,6 +5,7 @@ from .bilstm import OlidBiLSTMForSequenceClassification
 from .bilstm_pos import OlidBiLSTMPosForSequenceClassification
 from .cnn_bilstm import OlidCnnBiLSTMForSequenceClassification
 from .hierarchical import OlidHierarchicalForSequenceClassification
+from .reader import OlidReaderForSequenceClassification
 from .student import OlidStudentForSequenceClassification
 from .windowed import OlidWindowedForSequenceClassification
 
@@ -15,6 +16,7 @@ ARCHITECTURES: dict[str, type[OlidPreTrainedModel]] = {
         OlidBiLSTMPosForSequenceClassification,
         OlidCnnBiLSTMForSequenceClassification,
         OlidHierarchicalForSequenceClassification,
+        OlidReaderForSequenceClassification,
         OlidStudentForSequenceClassification,
         OlidWindowedForSequenceClassification,
     )

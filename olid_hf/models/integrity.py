@@ -8,8 +8,9 @@ from typing import Any
 
 from safetensors import SafetensorError
 
-# Of checkpoints. 2 added `heads`, which `Heads.of` works out for format 1.
-FORMAT_VERSION = 2
+# Of checkpoints. 2 added `heads`, which `Heads.of` works out for format 1. 3 added the reader,
+# and graphs whose weights are those in `model.safetensors`.
+FORMAT_VERSION = 3
 # What saving, loading, training or choosing a head to show may change in a config.
 _INCIDENTAL = {
     "_name_or_path",

@@ -1,4 +1,4 @@
-"""The default model's network: the student's convolutions, read through a sliding window.
+"""The `fast` model's network: the student's convolutions, read through a sliding window.
 
 Each window is judged as if it were a whole post, and the worst one decides. So friendly words
 cannot dilute an insult, and every route to the network gives one answer at any length.
@@ -12,9 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .any_length import ReadsInParts, among, worst_window
 from .base import Reading
-from .layers import take_steps
-from .losses import gravity
 from .student import OlidStudentConfig, OlidStudentForSequenceClassification
 
 
@@ -24,9 +23,11 @@ class OlidWindowedConfig(OlidStudentConfig):
     Args:
         window_step: Tokens from one window's start to the next.
         window_steps: A window is this many steps long.
+        tokens_in_flight: A longer post is read in stretches of about this many tokens, which
+            bounds memory and changes no score.
         averaged_labels: Independent labels that describe a whole post. The rest take their
             highest window, and exclusive heads take the deciding one.
-        free_windows, discount_rate, most_discount: The highest of many windows is high by chance.
+        free_windows, discount_rate, most_discount: Format 2 lowered the scores of long posts.
             Past `free_windows`, a logit falls by `discount_rate` each time that their number grows
             e-fold, and by `most_discount` in all.
     """
@@ -37,13 +38,14 @@ class OlidWindowedConfig(OlidStudentConfig):
     span_threshold: float | None = 0.1
     window_step: int = 8
     window_steps: int = 4
+    tokens_in_flight: int = 4096
     averaged_labels: list[str] = field(default_factory=lambda: ["english"])
     free_windows: int = 24
     discount_rate: float = 1.0
-    most_discount: float = 2.5
+    most_discount: float = 0.0
 
 
-class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification):
+class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification, ReadsInParts):
     config_class = OlidWindowedConfig
 
     def __init__(self, config: OlidWindowedConfig, subtask: str | None = None) -> None:
@@ -54,51 +56,62 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
     ) -> Reading:
-        config, size = self.config, self.config.window_step * self.config.window_steps
-        vectors = self.embed(input_ids, extras.get("inputs_embeds"))
-        states = self.read_tokens(vectors, mask)  # [batch, length, context]
-        weights = self.attention.projection(states).sigmoid() * mask.unsqueeze(-1).to(states)
-        lengths = mask.sum(1, keepdim=True)
-        by_window = self.head(self.hidden(self._pool(states, weights, lengths)).relu())
+        config, step = self.config, self.config.window_step
+        size, lengths = step * config.window_steps, mask.sum(1, keepdim=True)
+        # Stretches overlap by a window, and on each side by what the convolutions reach.
+        margin, stride = (
+            -(-x // step) * step for x in (sum(config.dilations), config.tokens_in_flight)
+        )
+        tokens = torch.arange(mask.size(1), device=mask.device)
+        length, overlap = tokens[-1] + 1, size + 2 * margin
+        starts = torch.arange(0, (length - overlap).clamp(min=1), stride, device=mask.device)
+        places = starts.unsqueeze(1) + tokens[: stride + overlap]
+        inside = places.clamp(max=length - 1)
+        stretches = extras.pop("inputs_embeds", input_ids)[:, inside].flatten(0, 1)
+        real = (mask[:, inside] & (places < length)).flatten(0, 1)
+        by_window, *by_token = self.read_in_parts(stretches, real, **extras)
+
+        def joined(values: Tensor, wanted: Tensor, unit: int) -> Tensor:
+            """From the stretch in which each of these tokens is clear of the edges."""
+            stretch = torch.minimum((wanted - margin).clamp(min=0) // stride, starts[-1] // stride)
+            place = stretch * values.size(1) + (wanted - stretch * stride) // unit
+            return values.reshape(mask.size(0), -1, *values.shape[2:])[:, place]
 
         # A window counts if it is the first, or if its last step holds a token.
-        starts = torch.arange(by_window.size(1), device=mask.device) * config.window_step
-        counted = starts < (lengths - (size - config.window_step)).clamp(min=1)
-        logits, deciding = self._decide(by_window, counted)
+        firsts = torch.arange(0, (length - size + step).clamp(min=1), step, device=mask.device)
+        counted = firsts < (lengths - size + step).clamp(min=1)
+        logits, deciding = worst_window(config, joined(by_window, firsts, step), counted)
+        if config.most_discount:
+            logits = logits - self._discount(counted.sum(1, keepdim=True).to(logits))
 
-        start = deciding * config.window_step
-        attention = weights.squeeze(-1) / weights.sum(1).clamp(min=1e-6)
-        passage = torch.cat([start, torch.minimum(start + size, lengths)], 1)
-        token_logits = self.token_head(states).squeeze(-1)
-        return Reading(logits, (attention,), token_logits, passage, (vectors, states))
+        token_logits, weights, *states = (joined(values, tokens, 1) for values in by_token)
+        attention = weights / weights.sum(1, keepdim=True).clamp(min=1e-6)
+        passage = torch.cat([deciding * step, torch.minimum(deciding * step + size, lengths)], 1)
+        return Reading(logits, (attention,), token_logits, passage, tuple(states))
 
-    def _decide(self, by_window: Tensor, counted: Tensor) -> tuple[Tensor, Tensor]:
+    def read(self, tokens: Tensor, mask: Tensor, **extras: Any) -> tuple[Tensor, ...]:
+        vectors = tokens if tokens.ndim == 3 else self.embed(tokens)
+        states = self.read_tokens(vectors, mask)  # [stretches, length, context]
+        weights = self.attention.projection(states).sigmoid() * mask.unsqueeze(-1).to(states)
+        by_window = self.head(self.hidden(self._pool(states, weights)).relu())
+        shown = (vectors, states) if "output_hidden_states" in extras else ()
+        return by_window, self.token_head(states).squeeze(-1), weights.squeeze(-1), *shown
+
+    def _discount(self, windows: Tensor) -> Tensor:
         config, heads = self.config, self.config.head_list
-        worst = len(heads[0].labels) - 1
-        deciding = gravity(heads, by_window).masked_fill(~counted, -1e4).argmax(1, keepdim=True)
-
-        windows = counted.sum(1, keepdim=True).to(by_window)
         excess = (windows / config.free_windows).clamp(min=1).log()
-        discount = (config.discount_rate * excess).clamp(max=config.most_discount)
-        counted = counted.unsqueeze(-1)
-        highest = by_window.masked_fill(~counted, -1e4).amax(1) - discount
-        mean = by_window.masked_fill(~counted, 0).sum(1) / windows
+        lowered = {heads[0].labels[-1], *heads.independent_labels} - {*config.averaged_labels}
+        amount = (config.discount_rate * excess).clamp(max=config.most_discount)
+        return amount * among(heads, lowered, windows)
 
-        def among(labels: list[str]) -> Tensor:
-            return torch.tensor([label in labels for label in heads.labels], device=mean.device)
-
-        logits = take_steps(by_window, deciding).squeeze(1)
-        logits = torch.where(among([heads.labels[worst]]), logits - discount, logits)
-        logits = torch.where(among(heads.independent_labels), highest, logits)
-        return torch.where(among(config.averaged_labels), mean, logits), deciding
-
-    def _pool(self, states: Tensor, weights: Tensor, lengths: Tensor) -> Tensor:
+    def _pool(self, states: Tensor, weights: Tensor) -> Tensor:
         """Each window's weighted mean and maximum: [batch, windows, 2 × context].
 
         Windows overlap, so each step is pooled once and the windows then join their steps.
         """
         step, steps = self.config.window_step, self.config.window_steps
-        end = (lengths.max().clamp(min=step * steps) + step - 1) // step * step
+        length = torch.as_tensor(states.size(1))
+        end = (length.clamp(min=step * steps) + step - 1) // step * step
 
         def by_step(values: Tensor, size: int) -> Tensor:  # [batch, steps, step, size]
             padded = nn.functional.pad(values, (0, 0, 0, step * steps))

@@ -10,8 +10,9 @@ from huggingface_hub.utils import HFValidationError, validate_repo_id
 from transformers import AutoTokenizer
 
 from olid_hf.errors import OlidError
+from olid_hf.inference.checkpoint import WEIGHTS
 from olid_hf.inference.torch_backend import load_checkpoint
-from olid_hf.publishing.hub_copy import COMPANIONS, WEIGHTS, write_hub_copy
+from olid_hf.publishing.hub_copy import COMPANIONS, write_hub_copy
 from olid_hf.publishing.uploading import HubRepo
 
 TOKENIZER_FILES = ["tokenizer*.json", "vocab.json"]

@@ -8,12 +8,11 @@ import torch
 from safetensors import safe_open
 
 from olid_hf.errors import OlidError
-from olid_hf.inference.checkpoint import read_config
+from olid_hf.inference.checkpoint import WEIGHTS, read_config
 from olid_hf.inference.seal import check_graph
 from olid_hf.models.integrity import changed_settings
 from olid_hf.publishing.onnx import export_onnx
 
-WEIGHTS = "model.safetensors"
 # True of the saved model only, so they stay behind once it has changed.
 COMPANIONS = ["README.md", "*.png", "model.onnx", "model.onnx.data"]
 

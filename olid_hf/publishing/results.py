@@ -7,6 +7,7 @@ from olid_hf.evaluation.figures import Panel, save_confusion_grid
 from olid_hf.evaluation.published import PAPER_2, PAPERS
 from olid_hf.evaluation.saved_records import Records, read_audits, read_records
 from olid_hf.heads import LEVELS
+from olid_hf.inference.checkpoint import BUILT_IN
 from olid_hf.publishing.cards.card import Weights, card_text
 from olid_hf.publishing.cards.reliability import save_reliability
 from olid_hf.publishing.markdown import write_page
@@ -14,10 +15,10 @@ from olid_hf.publishing.rendering import TEMPLATES, render
 
 RESULTS_PAGE = Path("docs", "results.md")
 _SIGNATURE = b"`olid-hf reproduce` writes this page"
-# TF-IDF and the teachers' vote are scored, but make no checkpoint.
+# TF-IDF is scored, but makes no checkpoint.
 _WEIGHTS: dict[str, Weights] = {
-    "default": "built in",
-    **dict.fromkeys(("tfidf", "multilingual-tfidf", "teacher")),
+    **dict.fromkeys(BUILT_IN, "built in"),
+    **dict.fromkeys(("tfidf", "multilingual-tfidf")),
 }
 # The rows of the confusion picture: the system shown for each level.
 _PICTURED = (

@@ -1,5 +1,6 @@
 """A run that adapts a checkpoint, and checks what that gained and lost."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ from transformers import PreTrainedModel
 
 from olid_hf.corpora.folds import POOLED_FOLDS
 from olid_hf.generated.written_posts import written_rows
+from olid_hf.inference.checkpoint import locate, read_config
 from olid_hf.inference.classifier import Classifier
 from olid_hf.saving import read_json
 from olid_hf.training import before_and_after
 from olid_hf.training.cross_validation import Run, gather_folds
 from olid_hf.training.fitting import prepare_fit
 from olid_hf.training.initial_models import CheckpointStart
+from olid_hf.training.recipes import ENCODER_TUNING, ENCODERS_NEW_HEADS, NEW_HEADS, Recipe
 from olid_hf.training.records import Outcome
 from olid_hf.training.rehearsal import RehearsingTrainer
 from olid_hf.training.trainer import OlidTrainer
@@ -22,6 +25,17 @@ from olid_hf.training.trainer import OlidTrainer
 GENERAL_POSTS = 5000
 # No row is in this fold, so its fit learns from all of them.
 _FINAL = POOLED_FOLDS
+
+
+def suited_to(recipe: Recipe, checkpoint: str, adds_heads: bool = False) -> Recipe:
+    """The recipe `fine-tune`, with the settings for this kind of network."""
+    config = read_config(locate(checkpoint))
+    network = config.get("member_config", config)
+    if "encoder_config" in network or not network["model_type"].startswith("olid-"):
+        settings = ENCODERS_NEW_HEADS if adds_heads else ENCODER_TUNING
+    else:
+        settings = NEW_HEADS if adds_heads else {}
+    return replace(recipe, start_from=checkpoint, **settings)
 
 
 class FineTuningRun(Run):

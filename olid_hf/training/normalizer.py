@@ -18,16 +18,42 @@ from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2, set_
 from tokenizers import Regex
 from tokenizers.normalizers import Normalizer, Precompiled, Prepend, Replace, Sequence, Strip
 
-_ATTRIBUTES = r"""(?:\s[\w-]{1,30}=(?:"[^"<>]*+"|'[^'<>]*+'|[^\s<>]++))*+\s?/?"""
-_INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|code|del|ins|mark|small|sub|sup|strike|spoiler|wbr"
+_INLINE_TAGS = "em|strong|span|font|code|del|ins|mark|small|sub|sup|strike|spoiler|wbr|color|size"
 _BLOCK_TAGS = "p|br|hr|div|li|ul|ol|h[1-6]|table|tr|td|th|pre|blockquote|img"
-_ADDRESS = r"[\w\-./:?=&#%~+@;]++"
+# A name of one or two letters is no word, whether a browser knows it or not.
+_INLINE = rf"(?i:{_INLINE_TAGS}|(?!(?:{_BLOCK_TAGS})\b)[a-z]{{1,2}})"
+_BBCODE_BLOCKS = r"quote|code|center|left|right|list|\*|img|hr"
+
+# A site that does not render a tag shows it, so an attribute goes only if it holds no words but
+# those that programs write there.
+_MACHINE_WORD = (
+    r"(?i:#\h{3,8}|[+-]?\d{1,4}(?:px|pt|em|%)?|no(?:follow|opener|referrer)|_blank|ugc|tag|mention"
+    r"|hashtag|h-card|u-url|invisible|ellipsis|spoiler|auto|ltr|rtl|color|red|green|blue|yellow"
+    r"|orange|purple|pink|black|white|gr[ae]y|https?://[a-z]\.[a-z]|[a-z]{1,2})\b"
+)
+_VALUE = rf"""(?:["'](?:{_MACHINE_WORD}[ :;]{{0,2}}){{0,6}}["']|{_MACHINE_WORD})"""
+_ATTRIBUTES = (
+    rf"(?:={_VALUE})?"
+    rf"(?:\s(?:class|rel|target|style|translate|dir|href|color|size|width|height|[a-z]{{1,2}})={_VALUE}){{0,8}}+\s?/?"
+)
+_COLOUR_CODES = [
+    r"\e\[[\d;]{0,20}m|\x03\d\d?(?:,\d\d?)?|[{\[]#?(?=[a-fA-F]{0,5}\d)\h{6}[}\]]|~[a-z]~|\|c\h{8}",
+    # A code's letter stays where it may be the first of a word, as in "§fool".
+    r"§(?:\d|(?<=\S§)[a-fk-or]|[a-fk-or](?![a-z]{3}))|[&^]\d(?=[\p{L}&^])",
+    r"&[a-fk-or](?:(?=[A-Z]|\p{L}?&[\da-fk-or])|(?<=&[\da-fk-or]\p{L}&.))",
+]
+_INVISIBLE_ENTITIES = (
+    r"(?:shy|zwn?j|#(?:173|820[3-7]|828[89]|829\d|65279|(?i:x(?:ad|200[b-f]|206\h|feff))));"
+)
 
 # Markup that leaves no trace on the page.
 _UNSEEN = "|".join(
     [
-        r"&(?:shy|zwn?j|#173|#820[3-7]|#[xX]200[b-fB-F]);",
-        rf"</?(?i:{_INLINE_TAGS}){_ATTRIBUTES}>|\]\(https?:{_ADDRESS}\)|\|\||~~|`",
+        rf"&{_INVISIBLE_ENTITIES}|</?{_INLINE}{_ATTRIBUTES}>|\|\||~~|`",
+        rf"\[/?(?i:[bius]|url|{_INLINE_TAGS})(?:={_VALUE})?\]",
+        # Inside a word, an empty element or a link to a site is there only to part its letters.
+        r"""<(?<=\p{L}<)(?:\w{1,20}></\w{1,20}|a href=["']https?://[\w.]{1,30}/?["'])>(?=\p{L})""",
+        *_COLOUR_CODES,
         # Stars in pairs or at a word's edge are emphasis. The rest mask letters, and stay.
         r"\*(?:(?=\*{0,2}\p{L}{1,30}\*)|(?<=\*\p{L}{1,30}\*))\*{0,2}",
         r"\*(?:(?<!\S\*)\*?(?=\p{L}{3})|(?<=\p{L}{3}\*)\*?(?![\w*]))",
@@ -35,40 +61,45 @@ _UNSEEN = "|".join(
         r"_(?:(?=_?\p{L}{1,2}_)|(?<=_\p{L}{1,2}_))_?",
     ]
 )
-_GAPS = (
-    rf"</?(?i:{_BLOCK_TAGS}){_ATTRIBUTES}>|&(?:nbsp|hellip|[mn]dash|#[xX]?\h{{1,6}});"
-    rf"|[hH][tT][tT][pP][sS]?://{_ADDRESS}|[wW](?<!\w.)[wW][wW]\.{_ADDRESS}"
+# Markup that parts words. What stands in an address or an attribute is read as words.
+_GAPS = "|".join(
+    [
+        rf"</?(?i:{_BLOCK_TAGS}){_ATTRIBUTES}>|\[/?(?i:{_BBCODE_BLOCKS})\]|\[(?i:url|quote)=|\]\(",
+        rf"""<(?:{_INLINE}|{_BLOCK_TAGS}){_ATTRIBUTES}\s?(?:href|src|title|alt)=["']?""",
+        rf"""["'](?<=[^\s=].){_ATTRIBUTES}>""",
+        r"[hH][tT][tT][pP][sS]?://(?:www\.)?|[wW](?<!\w.)[wW][wW]\.(?=\w)",
+        # Discord's emotes and mentions, and all but the last of a run of OLID's.
+        r"<a?:(?=\w{1,32}:\d)|:\d{6,20}>|<[@#][!&]?\d{6,20}>|@USER(?= +@USER\b)",
+    ]
 )
 # What OffensEval's files have for a handle, a link and a line break, and a hashtag's own marks.
 _PLACEHOLDERS = r"@USER\b|\bURL\b|<LF>|[#_]"
-_LETTER_CODES = [
-    rf"(?:0*(?:{code}|{code - 32})|[xX]0*(?i:{code:x}|{code - 32:x}));"
-    for code in map(ord, string.ascii_lowercase)
-]
-# One pass each, which is cheap for a pattern that starts with a fixed character.
-_ENTITIES = {
-    r"&(?:amp;)++": "&",
-    r"&(?:quot|[lr]dquo|#0?34|#822[01]);": '"',
-    r"&(?:apos|[lr]squo|#0?39|#x27|#821[67]);": "'",
-    # A pass has one fixed replacement. To spare a pass for each letter, the whole alphabet goes
-    # after a letter's entity, and what stands before and after that letter is then cut away.
-    rf"&#(?:{'|'.join(_LETTER_CODES)})\K": "&=".join(f"{string.ascii_lowercase};"),
-    rf"&#(?:{'|'.join(f'{code}.{{{3 * n}}}' for n, code in enumerate(_LETTER_CODES))})": "",
-    r"&=(?:[a-z]&=){0,25};": "",
+# An escaped bracket is text that a reader sees, so it takes a form that starts no tag.
+_NAMED_ENTITIES = {
+    '"': "quot|[lr]dquo",
+    "'": "apos|[lr]squo",
+    " ": "nbsp|hellip|[mn]dash",
+    "＜": "lt",
+    "＞": "gt",
 }
 
-_DIGIT_SPELLINGS = dict(zip("013457$@", "oieastsa", strict=True))
+_DIGIT_SPELLINGS = dict(zip("013457$@!#", "oieastsa**", strict=True))
 # This mark goes after a character that stands for a letter, and the map reads the two as one.
 _STAND_IN = "\u034f"
 # These join the next letter's grapheme, which would go when they do. The mark parts them.
 _JOINS_FORWARDS = "\u0600-\u0605\u06dd\u070f\u0890\u0891\u08e2\U000110bd\U000110cd"
-_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # letters and symbols by category, but drawn as nothing
+# Letters, marks and symbols by category, but drawn as nothing.
+_BLANKS = "\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0\ufffc\U0001d159"
+# Unassigned or private, so a browser draws nothing for them, or nothing that reads as a letter.
+_UNDRAWN = [0x2065, *range(0xE000, 0xF900), *range(0xFFF0, 0xFFF9), *range(0xE0000, 0xE1000)]
 _SKIN_TONES = "🏻🏼🏽🏾🏿"
 # A digit that ends a word is a number, as in "A55", and so is one before an ending such as "rd".
 _INSIDE_A_WORD = (
     r"[013457@](?<=[a-zA-Z][\d$@*]{1,4})(?=[\d$@*]{0,3}[a-zA-Z$])"
     r"|[013457](?=\d{0,2}[a-zA-Z][a-zA-Z\d$]{2})|\$(?:(?<=[a-zA-Z4@][\d$]{1,4})|(?=\$?[a-zA-Z]))"
+    r"|[!#](?<=[a-zA-Z].)(?=[a-z])"
 )
+_MARK_BEFORE_WORD = r"[^a-z0-9 *](?=[a-z0-9])\K"
 _CAPITAL_IN_HASHTAG = r"(?:(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))(?<=[#@] \w{1,60})"
 # A run of three or more shrinks to one letter, or to two if English often doubles that letter.
 # Three that stand alone are an abbreviation, and stay. Three letters spaced out close up.
@@ -94,10 +125,11 @@ def tweet_normalizer(lowercase: bool) -> Normalizer:
     stand_ins = rf"(?:{alike}(?:{among_latin})|{_INSIDE_A_WORD}|[{_JOINS_FORWARDS}])\K"
     steps = _rendering()
     steps += [_replace(stand_ins, _STAND_IN), Precompiled(_character_map(lowercase))]
-    steps.append(_replace("@", " @ "))
     if lowercase:
-        return Sequence([*steps, _replace(_SURPLUS, "")])
-    return Sequence([*steps, _replace(_CAPITAL_IN_HASHTAG, " "), _replace(_SURPLUS, ""), Strip()])
+        # A word that follows a mark gets the same pieces as one that follows a space.
+        return Sequence([*steps, _replace(_SURPLUS, ""), _replace(_MARK_BEFORE_WORD, " ")])
+    steps += [_replace("@", " @ "), _replace(_CAPITAL_IN_HASHTAG, " ")]
+    return Sequence([*steps, _replace(_SURPLUS, ""), Strip()])
 
 
 def multilingual_normalizer() -> Normalizer:
@@ -107,10 +139,33 @@ def multilingual_normalizer() -> Normalizer:
 
 def _rendering() -> list[Normalizer]:
     # The space goes first: a step that deletes a text's first character shifts offsets.
-    steps = [Prepend(" "), *(_replace(*entity) for entity in _ENTITIES.items())]
-    steps += [_replace(_UNSEEN, ""), _replace(_GAPS, " ")]
-    # Only now, since an escaped tag is text that a reader sees.
-    return [*steps, _replace("&lt;", "<"), _replace("&gt;", ">")]
+    steps = [Prepend(" "), _replace(r"&(?:amp;)++", "&"), *_entity_steps()]
+    return [*steps, _replace(_UNSEEN, ""), _replace(_GAPS, " ")]
+
+
+def _entity_steps() -> list[Normalizer]:
+    """A pass has one fixed replacement. To spare a pass for each character, all of them go after
+    an entity, and what stands before and after the right one is then cut away.
+    """
+    codes: dict[str, list[int]] = {sign: [] for sign in (*string.ascii_lowercase, *"013457\"' ")}
+    for character in _characters():
+        plain = _plain(character) or _look_alikes().get(character, "")
+        codes.get(plain.lower(), []).append(ord(character))
+    entities = {
+        sign: f"#0*(?:{'|'.join(map(str, own))})|#[xX]0*(?i:{'|'.join(f'{x:x}' for x in own)})"
+        for sign, own in codes.items()
+    }
+    for sign, names in _NAMED_ENTITIES.items():
+        entities[sign] = f"{entities[sign]}|{names}" if sign in entities else names
+    # Any other character is at least seen to be there.
+    entities["\ufffd"] = any_code = r"#[xX]?\h{1,12}"
+    known = "|".join([any_code, *_NAMED_ENTITIES.values()])
+    before = "|".join(f"(?:{entity});.{{{3 * n}}}" for n, entity in enumerate(entities.values()))
+    return [
+        _replace(rf"&(?!{_INVISIBLE_ENTITIES})(?:{known});\K", "&=".join([*entities, ";"])),
+        _replace(f"&(?=(?:{known});a&=)(?:{before})", ""),
+        _replace(rf"&=(?:.&=){{0,{len(entities)}}};", ""),
+    ]
 
 
 def emoji_name(character: str) -> str:
@@ -128,10 +183,8 @@ def _character_map(lowercase: bool) -> bytes:
 
     It maps a whole grapheme by its first rule, so a letter of another script must have none.
     """
-    rules = {"#": " # ", "_": " "}
-    if lowercase:
-        # A word that follows one of these gets the same pieces as one that follows a space.
-        rules |= {mark: f" {mark} " for mark in '"([/<>|'} | {",": ", "}
+    rules = {"#": " # ", "_": " ", "§": " "}
+    rules |= dict.fromkeys(map(chr, _UNDRAWN), "")
     for character in _characters():
         if (plain := _plain(character)) is not None:
             rules.setdefault(character, rules.get(plain, plain))
@@ -156,6 +209,7 @@ def _characters() -> list[str]:
     ]
 
 
+@cache
 def _plain(character: str) -> str | None:
     """The ASCII that a reader takes a character for wherever it stands, if there is any."""
     category = unicodedata.category(character)
@@ -168,6 +222,8 @@ def _plain(character: str) -> str | None:
         return ""
     if character == "´":  # an accent by category, but typed as an apostrophe
         return "'"
+    if name.startswith("REGIONAL INDICATOR"):
+        return name[-1].lower()
     base = _without_accents(character)
     if base.isascii():
         return base or None

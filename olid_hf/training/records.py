@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from olid_hf import DEFAULT_MODEL, __version__
+from olid_hf import __version__
 from olid_hf.corpora.catalogue import CORPORA
 from olid_hf.corpora.entry import Row
 from olid_hf.corpora.folds import Corpus, take
@@ -24,7 +24,7 @@ from olid_hf.evaluation.saved_records import FORMAT_VERSION
 from olid_hf.evaluation.scores import macro_f1, score
 from olid_hf.files.writing import escape_formula
 from olid_hf.heads import NO_LABEL, Head, title_of
-from olid_hf.inference.checkpoint import DEFAULT_NAME
+from olid_hf.inference.checkpoint import BUILT_IN
 from olid_hf.saving import staged, write_json
 from olid_hf.training.decision import cross_fitted_decisions, decide, tune_offsets
 from olid_hf.training.progress import processes
@@ -74,8 +74,9 @@ class Outcome:
 
 def public_name(source: str) -> str:
     """A Hub id as it is, but a local path without its folders, since records get published."""
-    if source in (DEFAULT_MODEL, DEFAULT_NAME):
-        return "olid_hf.DEFAULT_MODEL"
+    for name, folder in BUILT_IN.items():
+        if source in (name, folder):
+            return f"olid_hf.{name.upper()}_MODEL"
     return Path(source).resolve().name if os.path.exists(source) else source
 
 

@@ -13,6 +13,8 @@ from olid_hf.models import losses
 from olid_hf.training.examples import Example
 from olid_hf.training.trainer import OlidTrainer
 
+_PACE_OF_LAST_LAYER = 25
+
 
 class RehearsingTrainer(OlidTrainer):
     """Wherever there is no new label, the target is what the model answered before training.
@@ -35,6 +37,20 @@ class RehearsingTrainer(OlidTrainer):
         unlabelled = np.full(len(self.heads.labels), np.nan, np.float32)
         self.general: list[Example] = [(inputs, unlabelled) for inputs in general]
         self.random = np.random.default_rng([self.args.seed, self.args.process_index])
+
+    def create_optimizer(self, *_: Any) -> Any:
+        """An encoder's rate is too low for its last layer, above all for a new head's rows."""
+        if not hasattr(self.model, "encoder"):
+            return super().create_optimizer()
+        # The table is most of the weights, and a few hundred posts have little to teach it.
+        self.model.get_input_embeddings().requires_grad_(False)
+        rate = self.recipe.learning_rate
+        groups = [
+            {"params": self.model.encoder.parameters()},
+            {"params": self.model.head.parameters(), "lr": _PACE_OF_LAST_LAYER * rate},
+        ]
+        self.optimizer = torch.optim.AdamW(groups, rate, weight_decay=0, fused=True)
+        return self.optimizer
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
         batch = self._with_general_posts(inputs) if self.recipe.rehearsal else dict(inputs)

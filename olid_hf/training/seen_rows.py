@@ -11,8 +11,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from olid_hf.training.examples import Examples
-
 
 class _Rows(nn.Module):
     def __init__(self, table: nn.Embedding, ids: Tensor) -> None:
@@ -25,10 +23,10 @@ class _Rows(nn.Module):
 
 
 @contextmanager
-def only_seen_rows(model: Any, training: Examples, pad_id: int) -> Iterator[None]:
-    """Meanwhile the model can read these examples and no others."""
+def only_seen_rows(model: Any, inputs: list[dict[str, list[int]]], pad_id: int) -> Iterator[None]:
+    """Meanwhile the model can read these inputs and no others."""
     table = model.get_input_embeddings()
-    seen = {pad_id}.union(*(inputs["input_ids"] for inputs in training.inputs))
+    seen = {pad_id}.union(*(one["input_ids"] for one in inputs))
     rows = _Rows(table, torch.tensor(sorted(seen)))
     model.set_input_embeddings(rows)
     try:

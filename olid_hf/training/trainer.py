@@ -119,7 +119,7 @@ class OlidTrainer(Trainer):
     def train(self, *args: Any, **kwargs: Any) -> Any:
         if not self.recipe.many_languages:
             return super().train(*args, **kwargs)
-        with only_seen_rows(self.model, self.train_dataset, self.pad_id):
+        with only_seen_rows(self.model, self.train_dataset.inputs, self.pad_id):
             return super().train(*args, **kwargs)
 
     @property

@@ -49,7 +49,7 @@ def emoji_vectors(dimension: int) -> Vectors:
         except OlidError as error:
             raise OlidError(f"{error} Or set OLID_EMOJI_VECTORS to a local copy.") from None
     vectors = read_vectors(path, None, dimension)
-    return dict(zip(vectors, _reduce(np.stack(list(vectors.values())), dimension), strict=True))
+    return dict(zip(vectors, reduced(np.stack(list(vectors.values())), dimension), strict=True))
 
 
 def mean_piece_embeddings(encoder: str, words: list[str], dimension: int) -> np.ndarray:
@@ -59,7 +59,7 @@ def mean_piece_embeddings(encoder: str, words: list[str], dimension: int) -> np.
     # The space makes a byte-level tokenizer use its word-initial pieces.
     pieces = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
     rows = [table[ids or [tokenizer.unk_token_id]].mean(0) for ids in pieces]
-    return _reduce(np.stack(rows), dimension)
+    return reduced(np.stack(rows), dimension)
 
 
 def _from_encoder(encoder: str, words: list[str], dimension: int) -> Vectors:
@@ -68,7 +68,7 @@ def _from_encoder(encoder: str, words: list[str], dimension: int) -> Vectors:
     return dict(zip(words, mean_piece_embeddings(encoder, spelled, dimension), strict=True))
 
 
-def _reduce(rows: np.ndarray, dimension: int) -> np.ndarray:
+def reduced(rows: np.ndarray, dimension: int) -> np.ndarray:
     components = min(dimension, *rows.shape)
     reduced = PCA(components, svd_solver="covariance_eigh").fit_transform(rows)
     return np.pad(reduced, ((0, 0), (0, dimension - components))).astype(np.float32)

@@ -24,6 +24,14 @@ ROWS = {
     "measuring-hate": 22_000,
     "hatexplain": 15_379,
     "hatemoji": 5912,
+    "civil-comments": 4900,
+    "civil-comments-random": 5000,
+    "jigsaw-categories": 8000,
+    "cad": 23_417,
+    "edos": 20_000,
+    "social-bias-frames": 8793,
+    "toxichat": 4623,
+    "github": 5969,
     "goemotions": 43_410,
     "toxic-spans-test": 2000,
     "surge": 1000,
@@ -50,6 +58,24 @@ def test_not_hate_says_nothing_of_offence(corpora_dir):
     not_hate = [row for row in rows if row["probabilities"]["identity_attack"] == 0]
     assert len(not_hate) == 2947
     assert np.isnan(given_probabilities(not_hate, known_heads("a"))).all()
+
+
+def test_a_toxic_post_with_no_marked_span_is_still_offensive(corpora_dir):
+    rows = CORPORA["toxic-spans"].rows("train")
+    assert sum(not row["spans"] for row in rows) > 1000
+    assert {row["subtask_a"] for row in rows} == {"OFF"}
+
+
+def test_a_majority_vote_on_hate_is_an_identity_attack(corpora_dir):
+    rows = CORPORA["measuring-hate"].rows("train")
+    labels = {(row.get("subtask_a"), row["probabilities"]["identity_attack"]) for row in rows}
+    assert labels == {("OFF", 1), (None, 0)}
+
+
+def test_no_corpus_speaks_of_self_harm_or_keeps_its_placeholders(olid_dir, corpora_dir):
+    for row in training_rows(["cad", "edos", "jigsaw-categories"]):
+        assert "self_harm" not in row.get("probabilities", {})
+        assert not any(mark in row["text"] for mark in ("[linebreak]", "[USER]", "[URL]"))
 
 
 def test_a_text_is_on_one_side_of_every_split(olid_dir, corpora_dir):

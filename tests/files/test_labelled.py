@@ -6,7 +6,7 @@ from olid_hf import OlidError
 from olid_hf.corpora.olid import read_split
 from olid_hf.files.head_labels import read_heads, with_categories
 from olid_hf.files.labelled import read_labelled
-from olid_hf.heads import OLID, Head, Heads
+from olid_hf.heads import KNOWN, OLID, Head, Heads
 
 
 @pytest.fixture
@@ -170,3 +170,11 @@ def test_each_unknown_label_is_named_once_and_the_list_is_bounded(read):
     assert first.endswith("(2 such rows)")
     assert "line 5: unknown label 'x0'" in second
     assert (len(lines), last) == (11, "Rows with other faults: 11.")
+
+
+def test_self_harm_does_not_make_a_post_offensive_and_english_is_no_label(tmp_path):
+    path = tmp_path / "posts.csv"
+    path.write_text("text,label,english\na,self_harm,True\nb,threat,False\n")
+    rows = read_labelled(path, heads=KNOWN)
+    assert [row["subtask_a"] for row in rows] == [None, "OFF"]
+    assert [row["probabilities"].keys() & {"english"} for row in rows] == [set(), set()]

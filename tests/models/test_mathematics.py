@@ -188,7 +188,7 @@ def test_the_windowed_network():
         windows = np.array([judge(start) for start in range(0, max(len(ids) - 6, 1), 2)])
         discount = np.clip(np.log(len(windows) / 2), 0, 2.5)
         levels = windows[(windows[:, 1] - windows[:, 0]).argmax(), :7] - discount * np.eye(7)[1]
-        categories, english = windows[:, 7:12].max(0) - discount, windows[:, 12].mean()
+        categories, english = windows[:, 7:13].max(0) - discount, windows[:, 13].mean()
         return np.hstack([levels, categories, english]), [gates[:, 0] / gates.sum()]
 
     check("windowed", reference)
@@ -209,8 +209,8 @@ def test_probabilities_as_labels_count_only_where_they_are_known():
     assert loss(targets) == pytest.approx(level_a + threat)
     assert loss(targets[:, :2]) == pytest.approx(level_a)
     model.config.show_level("categories")
-    assert loss(targets[:, 7:12]) == pytest.approx(threat)
-    assert loss(torch.zeros(2, 5, dtype=torch.long)) == pytest.approx(-np.log(1 - p[:, 7:12]).sum())
+    assert loss(targets[:, 7:13]) == pytest.approx(threat)
+    assert loss(torch.zeros(2, 6, dtype=torch.long)) == pytest.approx(-np.log(1 - p[:, 7:13]).sum())
 
 
 def test_each_level_adds_to_the_loss_only_where_it_applies():

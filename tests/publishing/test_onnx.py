@@ -5,7 +5,7 @@ import torch
 from tiny import ARCHITECTURES, TEXTS, tiny_checkpoint, tiny_model, tiny_tokenizer
 from typer.testing import CliRunner
 
-from olid_hf import OlidError
+from olid_hf import Classifier, OlidError
 from olid_hf.cli.app import app
 from olid_hf.models.student import OlidStudentForSequenceClassification
 from olid_hf.publishing.onnx import export_onnx
@@ -45,7 +45,9 @@ def test_every_architecture_exports_with_any_batch_and_length(name, tmp_path):
     assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["peephole", "cnn-bilstm", "student", "ensemble", "bert"])
+@pytest.mark.parametrize(
+    "name", ["peephole", "cnn-bilstm", "student", "ensemble", "bert", "reader"]
+)
 def test_int8_stays_close(name, tmp_path):
     export_onnx(tiny_checkpoint(name, tmp_path), tmp_path / "model.onnx", int8=True)
     assert_agrees(tmp_path / "model.onnx", tiny_model(name), tiny_tokenizer(name), tolerance=0.1)
@@ -70,6 +72,33 @@ def test_weights_too_large_for_one_file_go_beside_it(tmp_path, monkeypatch, int8
     export_onnx(tmp_path / "run", path, int8)
     assert sorted(file.name for file in path.parent.iterdir()) == ["big.onnx", "big.onnx.data"]
     assert_agrees(path, model, tiny_tokenizer("student"), tolerance=0.1 if int8 else 1e-5)
+
+
+@pytest.mark.parametrize("halved", [False, True])
+def test_a_readers_weights_are_stored_once_unless_its_graph_goes_elsewhere(tmp_path, halved):
+    config = tiny_model("reader").config
+    config.encoder_config.update({"vocab_size": 20_000, "intermediate_size": 8000})
+    config.encoder_config.initializer_range = 0.02
+    model, tokenizer = type(tiny_model("reader"))(config).eval(), tiny_tokenizer("reader")
+    (model.half() if halved else model).save_pretrained(tmp_path / "run")
+    tokenizer.save_pretrained(tmp_path / "run")
+    weights = (tmp_path / "run" / "model.safetensors").stat().st_size
+    for path, is_small in [(tmp_path / "run" / "model.onnx", True), (tmp_path / "a.onnx", False)]:
+        export_onnx(tmp_path / "run", path)
+        assert path.stat().st_size < weights / 4 if is_small else path.stat().st_size > weights
+        assert_agrees(path, model.float(), tokenizer)
+
+
+def test_shared_weights_load_through_links_as_the_hubs_cache_has_them(tmp_path):
+    blobs, snapshot = tiny_checkpoint("reader", tmp_path / "blobs"), tmp_path / "snapshot"
+    export_onnx(blobs, blobs / "model.onnx")
+    expected = Classifier(blobs).logits(TEXTS)
+    snapshot.mkdir()
+    for path in list(blobs.iterdir()):
+        (snapshot / path.name).symlink_to(path.rename(blobs / f"blob-{path.name}"))
+    assert b"model.safetensors" in (snapshot / "model.onnx").read_bytes()
+    np.testing.assert_array_equal(Classifier(snapshot).logits(TEXTS), expected)
+    assert_agrees(snapshot / "model.onnx", tiny_model("reader"), tiny_tokenizer("reader"))
 
 
 def test_a_graph_that_froze_its_length_is_refused(tmp_path, monkeypatch):

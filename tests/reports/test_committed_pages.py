@@ -10,6 +10,7 @@ from PIL import Image
 
 from olid_hf.evaluation.saved_records import read_records
 from olid_hf.evaluation.scores import score
+from olid_hf.inference.checkpoint import BUILT_IN
 from olid_hf.publishing.cards.reliability import curves
 from olid_hf.publishing.results import confusion_grid
 from reports.comparisons import read_comparisons, write_comparisons
@@ -32,7 +33,7 @@ def test_the_picture_shows_the_records_matrices():
 
 def test_the_reliability_pictures_show_the_records_points():
     runs = {ROOT / "model_cards" / name: run for name, run in read_records(ROOT).items()}
-    runs[ROOT / "olid_hf" / "default_model"] = runs[ROOT / "model_cards" / "default"]
+    runs |= {Path(folder): runs[ROOT / "model_cards" / name] for name, folder in BUILT_IN.items()}
     for folder, run in runs.items():
         picture = folder / "reliability.png"
         drawn = json.loads(Image.open(picture).info["Description"]) if picture.exists() else {}

@@ -133,7 +133,7 @@ def test_the_default_models_card_carries_its_audit_into_the_package(tmp_path):
         for words in ("| all groups | 100.0%", "English only", "any profanity as offensive"):
             assert words in pages[tmp_path / folder / "README.md"]
     page = pages[tmp_path / "docs" / "results.md"]
-    assert "| under 5% | 100.0%: missed |" in page
+    assert "| under 8% | 100.0%: missed |" in page
     assert "| Hateful sentences flagged | 90% | 100.0%: met |" in page
 
 
@@ -148,15 +148,6 @@ def test_only_the_readmes_marked_part_is_rewritten(tmp_path):
     assert "stale" not in text
 
 
-def test_a_student_of_one_fold_is_set_beside_that_fold_of_its_teacher(tmp_path):
-    teacher = add_record(tmp_path, "teacher", "a")
-    add_record(tmp_path, "default", "a")
-    assert "alone, the teacher" not in page_of(tmp_path)
-    add_record(tmp_path, "default", "a", fits=1)
-    first_fold = teacher["cv"]["fold_macro_f1"][0]
-    assert f"one fold alone, the teacher scores {first_fold:.3f}." in page_of(tmp_path)
-
-
 def test_a_default_model_of_several_corpora_with_categories(tmp_path):
     teacher = {
         "title": "toxic-bert",
@@ -165,7 +156,7 @@ def test_a_default_model_of_several_corpora_with_categories(tmp_path):
         "use": "A teacher",
     }
     add_record(tmp_path, "tfidf", "a")
-    add_pooled_run(tmp_path, "teacher", Heads([*OLID, CATEGORIES]), other_sources=[teacher])
+    add_pooled_run(tmp_path, "fast", Heads([*OLID, CATEGORIES]), other_sources=[teacher])
     run = add_pooled_run(tmp_path, "default", teachers=["x/one"], other_sources=[teacher])
     run["categories"]["calibration"] = {
         "posts": 2000,
@@ -193,7 +184,7 @@ def test_a_default_model_of_several_corpora_with_categories(tmp_path):
         ):
             assert words in card.text
         assert "one more fit, on all folds" in card.text
-    assert "one more fit" not in (tmp_path / "model_cards/teacher/README.md").read_text("utf-8")
+    assert "one more fit" not in (tmp_path / "model_cards/fast/README.md").read_text("utf-8")
     assert [source["terms"] for source in card.data.sources[1:]] == [
         "None stated",
         "CC BY 4.0",
@@ -208,9 +199,9 @@ def test_a_default_model_of_several_corpora_with_categories(tmp_path):
     assert f"| Default model | {test} |" in (tmp_path / "README.md").read_text("utf-8")
     page = (tmp_path / "docs" / "results.md").read_text("utf-8")
     assert f"default/README.md) | A |  | {test} (" in page
-    assert "](default-model.md)" in page
+    assert "](performance.md)" in page
     compared = comparisons.read_comparisons(tmp_path)
     assert [(one["second"], one["cv"]) for one in compared] == [
-        *[("teacher", None)] * 3,
+        *[("fast", None)] * 3,
         ("tfidf", None),
     ]

@@ -11,28 +11,32 @@ from olid_hf import Classifier, OlidError
 from olid_hf.corpora.folds import texts_of
 from olid_hf.corpora.pooling import text_hash
 from olid_hf.saving import read_json
-from olid_hf.training.distillation import labeller
+from olid_hf.training.distillation import labeller, lessons
 from olid_hf.training.distillation.labeller import Labeller
 from olid_hf.training.distillation.passages import read_unlabelled
 from olid_hf.training.distillation.recipes import STUDENT
-from olid_hf.training.distillation.student_run import StudentRun
+from olid_hf.training.distillation.taught_run import TaughtRun
 from olid_hf.training.distillation.teachers import Teacher, open_teacher
 from olid_hf.training.job_options import make_job
 
 CORPORA = ["olid", "convabuse"]
 
 
+def command(folder):
+    shared = f"distill --teacher {folder}/outside --unlabelled {folder}/posts.txt --fits 1".split()
+    return [*shared, *(f"--corpus={name}" for name in CORPORA), "--cache", folder / "cache"]
+
+
 @pytest.fixture(scope="module")
 def folder(olid_dir, corpora_dir, encoder, tmp_path_factory):
-    """The default model's two steps, with tiny networks."""
+    """The two built-in models' runs, with tiny networks."""
     folder = tmp_path_factory.mktemp("distillation")
     config = tiny_model("bert").config
     config.id2label = dict(enumerate(["toxic", "severe_toxic", "threat"]))
     BertForSequenceClassification(config).save_pretrained(folder / "outside")
     tiny_tokenizer("bert").save_pretrained(folder / "outside")
     (folder / "posts.txt").write_text("".join(f"they {row['text']}\n" for row in toy_rows()))
-    shared = f"distill --teacher {folder}/outside --unlabelled {folder}/posts.txt --fits 1".split()
-    shared += [*(f"--corpus={name}" for name in CORPORA), "--cache", folder / "cache"]
+    shared = command(folder)
     olid_hf(*shared, "--encoder", encoder, "--quick", "--output", folder / "big")
     small = ["--teacher", folder / "big", "--languages", "--no-final-fit"]
     small += ["--vectors", encoder, "--vectors", folder / "outside"]
@@ -44,22 +48,27 @@ def folder(olid_dir, corpora_dir, encoder, tmp_path_factory):
 def run(folder):
     recipe = replace(STUDENT.shrunk(), unlabelled=(str(folder / "posts.txt"),))
     job = make_job(recipe, "all", fits=1, quick=True, corpora=CORPORA)
-    return StudentRun(job, folder / "unused", [Teacher(folder / "big")], folder / "cache")
+    return TaughtRun(job, folder / "unused", [Teacher(folder / "big")], folder / "cache")
 
 
-def test_the_student_answers_every_head_alike_by_onnx_and_by_torch(folder):
-    post, small = "You’re an 1d10t. " * 100, str(folder / "small")
-    (prediction,) = Classifier(small).predict(post)
+@pytest.mark.parametrize("name", ["big", "small"])
+def test_it_answers_every_head_alike_by_onnx_and_by_torch(folder, name):
+    post, small = "You’re an 1d10t. " * 100, str(folder / name)
+    (prediction,) = Classifier(small).predict(post, any_language=True)
     classify = pipeline("text-classification", small, model_kwargs={"subtask": "categories"})
     scores = {answer["label"]: answer["score"] for answer in classify(post, top_k=None)}
     assert scores == pytest.approx(prediction.categories, abs=1e-4)
-    assert prediction.english is not None
+    assert (prediction.english is not None) == (name == "small")
     assert prediction.span is not None
 
 
-def test_the_vote_of_one_teacher_scores_as_that_teacher(folder):
-    vote, own = (read_json(folder / run / "record-c.json") for run in ("small/teacher", "big"))
-    assert (vote["cv"], vote["test"]) == (own["cv"], own["test"])
+def test_a_stopped_run_resumes_after_its_last_round_and_ends_the_same(folder, encoder, tmp_path):
+    shutil.copytree(folder / "big" / "folds" / "fold-0-round-1", tmp_path / "folds/fold-0-round-1")
+    shutil.copy(folder / "big" / "run.json", tmp_path)
+    printed = olid_hf(*command(folder), "--encoder", encoder, "--quick", "--output", tmp_path)
+    assert printed.count("already done") == 1
+    whole, resumed = (run / "model.safetensors" for run in (folder / "big", tmp_path))
+    assert resumed.read_bytes() == whole.read_bytes()
 
 
 def test_the_record_credits_every_source(folder):
@@ -69,14 +78,16 @@ def test_the_record_credits_every_source(folder):
     assert 0 < record["calibration"]["model_written_share"] < 1
 
 
-def test_a_held_out_student_owes_nothing_to_its_fold(run):
-    rows, targets = run.lessons(run.passages, 0, seed=0)
-    assert len(rows) == len(targets)
+def test_a_held_out_student_owes_nothing_to_its_fold(run, monkeypatch):
+    asked, from_people = [], lessons.from_people
+    monkeypatch.setattr(lessons, "from_people", lambda *x: asked.extend(x[0]) or from_people(*x))
+    for number in range(run.recipe.rounds):
+        run.lessons(0, number)
     trained, held_out = (set(texts_of(part)) for part in run.corpus.split(0))
-    real = [row["text"] for row in rows if "corpus" in row]
-    assert trained <= set(real)
+    real = texts_of([row for row in asked if row["corpus"] in CORPORA])
+    assert {text for text in trained if len(text) <= run.recipe.longest_post} <= set(real)
     assert set(map(text_hash, held_out)).isdisjoint(map(text_hash, real))
-    assert 0 not in {row.get("fold") for row in rows}
+    assert 0 not in {row["fold"] for row in asked}
 
 
 def test_labelling_asks_only_about_new_texts(folder, tmp_path, monkeypatch):
@@ -96,18 +107,17 @@ def test_labelling_asks_only_about_new_texts(folder, tmp_path, monkeypatch):
 def test_cached_outputs_need_no_teacher_weights(run, folder, tmp_path):
     shutil.copytree(folder / "big", tmp_path / "big", ignore=shutil.ignore_patterns("model.*"))
     teacher = Teacher(tmp_path / "big")
-    assert teacher.label(0, ["the", "of"], run.cache)["OFF"].shape == (2,)
+    assert teacher.label(["the", "of"], run.cache, 0)["OFF"].shape == (2,)
     with pytest.raises(OlidError, match="Could not load"):
-        teacher.label(0, ["a text that nobody asked about"], run.cache)
+        teacher.label(["a text that nobody asked about"], run.cache, 0)
 
 
 def test_the_released_commands_still_distil_from_olid(olid_dir, encoder, tmp_path):
     big, small = tmp_path / "big", tmp_path / "small"
     olid_hf("train", "hierarchical", "--encoder", encoder, "--quick", "--fits", 1, "--output", big)
     olid_hf("distill", "--teacher", big, "--vectors", encoder, "--output", small)
-    for run in (small, small / "teacher"):
-        record = read_json(run / "record-a.json")
-        assert record["fits"] == len(record["cv"]["fold_macro_f1"]) == 1
+    record = read_json(small / "record-a.json")
+    assert record["fits"] == len(record["cv"]["fold_macro_f1"]) == 1
     assert (small / "folds" / "all-folds").is_dir()
     assert Classifier(small).heads.names == ("a", "b", "c")
 
@@ -115,7 +125,12 @@ def test_the_released_commands_still_distil_from_olid(olid_dir, encoder, tmp_pat
 def test_a_teacher_with_other_folds_is_refused(folder, tmp_path):
     job = make_job(STUDENT, "all", quick=True)
     with pytest.raises(OlidError, match="other data or with another seed"):
-        StudentRun(job, tmp_path, [Teacher(folder / "big")], tmp_path)
+        TaughtRun(job, tmp_path, [Teacher(folder / "big")], tmp_path)
+
+
+def test_a_built_in_model_teaches_by_name(tmp_path):
+    answers = open_teacher("fast").label(["you idiot", "good morning"], tmp_path, None)
+    assert (answers["insult"] > 0.5).tolist() == [True, False]
 
 
 def test_a_folder_that_is_no_teacher_gets_the_command_that_makes_one(encoder, tmp_path):

@@ -51,7 +51,7 @@ def test_it_learns_the_new_labels_and_saves_one_network_with_every_head(labelled
 def test_rehearsal_keeps_the_answers_and_the_marked_words_of_general_posts(tmp_path):
     tokenizer, general = tiny_tokenizer("windowed"), ["thanks you moron", "you are a moron !"]
     rows = toy_rows(64)
-    targets = torch.full((len(rows), 13), torch.nan)
+    targets = torch.full((len(rows), 14), torch.nan)
     targets[:, :2] = torch.tensor([[row["label"] == "NOT", row["label"] != "NOT"] for row in rows])
     texts = [row["text"].replace("moron", "idiot") for row in rows]
     batch = tokenizer(general, padding=True, return_tensors="pt")

@@ -1,62 +1,103 @@
-"""What a student is taught: filled labels, copies, token marks and calibration."""
+"""What a built-in model is taught: filled labels, typed copies, token marks and calibration."""
+
+import re
+from collections import Counter
+from random import Random
 
 import numpy as np
 import pytest
 import torch
 from scipy.special import expit, logit
-from tiny import tiny_tokenizer
+from tiny import tiny_model, tiny_tokenizer
 
 from olid_hf.corpora.labels import given_probabilities
-from olid_hf.generated.marks import with_marks, without_marks
-from olid_hf.heads import CATEGORIES, KNOWN, Heads, known_heads
-from olid_hf.training.distillation import calibration
-from olid_hf.training.distillation.copies import UNMARKED, marked_text, with_copies
-from olid_hf.training.distillation.span_training import CLEAN, OFFENDS, UNKNOWN, encode_marked
-from olid_hf.training.distillation.targets import fill, mean_of_known
+from olid_hf.generated.marks import without_marks
+from olid_hf.generated.written_posts import written_rows
+from olid_hf.heads import KNOWN, OFFENCES, Head, Heads
+from olid_hf.training.distillation import calibration, lessons, passages
+from olid_hf.training.distillation.pupil import (
+    CLEAN,
+    OFFENDS,
+    OLID_HEAD,
+    UNKNOWN,
+    Pupil,
+    encode_marked,
+)
+
+OFF = KNOWN.labels.index("OFF")
 
 
-def filled(gold, vote, gold_share=0.5):
-    arrays = (given_probabilities([{"probabilities": given}], KNOWN) for given in (gold, vote))
-    return dict(zip(KNOWN.labels, fill(*arrays, KNOWN, gold_share)[0].tolist(), strict=True))
+def lesson(gold, vote=None, gold_share=0.5, text="a post", **more):
+    row = {"text": text, "corpus": "one", "probabilities": gold, **more}
+    votes = given_probabilities([{"probabilities": vote or {}}], KNOWN)
+    return lessons.from_people([row], votes, KNOWN, gold_share)[0]
+
+
+def taught(*arguments, **options):
+    """Each known label's target and weight."""
+    _, _, targets, weights = lesson(*arguments, **options)
+    return {x: (y, z) for x, y, z in zip(KNOWN.labels, targets, weights, strict=True) if z}
 
 
 def test_a_teacher_fills_what_is_unknown_and_shares_what_is_known():
     vote = {"NOT": 0.4, "OFF": 0.6, "TIN": 0.5, "UNT": 0.5, "threat": 0.3}
-    targets = filled({"NOT": 0, "OFF": 1}, vote)
-    assert [targets[x] for x in ("OFF", "TIN", "threat")] == pytest.approx([0.8, 0.4, 0.3])
-    assert np.isnan(targets["sexual"])
+    found = taught({"NOT": 0, "OFF": 1}, vote)
+    expected = np.array([(0.8, 1), (0.5, 0.8), (0.3, 1)])
+    assert [found[x] for x in ("OFF", "TIN", "threat")] == pytest.approx(expected)
+    assert "sexual" not in found
+
+
+def test_a_teacher_that_only_fills_gaps_never_outvotes_people():
+    vote = {"NOT": 0.9, "OFF": 0.1, "TIN": 0.5, "UNT": 0.5, "threat": 0.3, "profanity": 0.2}
+    found = taught({"NOT": 0, "OFF": 1}, vote, gold_share=1)
+    expected = np.array([(1, 1), (0.3, 0.15), (0.2, 0.5)])
+    assert [found[x] for x in ("OFF", "threat", "profanity")] == pytest.approx(expected)
+    assert "TIN" not in found
 
 
 def test_a_post_that_is_not_hate_is_offensive_only_for_another_reason():
     vote = {"NOT": 0.1, "OFF": 0.9, "identity_attack": 0.9, "profanity": 0.05}
-    assert filled({"identity_attack": 0}, vote)["OFF"] == pytest.approx(0.05)
-    assert filled({"identity_attack": 0}, vote | {"profanity": 0.95})["OFF"] == pytest.approx(0.9)
-    assert filled({}, vote)["OFF"] == pytest.approx(0.9)
+    assert taught({"identity_attack": 0}, vote)["OFF"][0] == pytest.approx(0.05)
+    swearing = vote | {"profanity": 0.95}
+    assert taught({"identity_attack": 0}, swearing)["OFF"][0] == pytest.approx(0.9)
+    assert taught({}, vote)["OFF"][0] == pytest.approx(0.9)
 
 
-def test_a_voter_with_no_view_is_left_out():
-    votes = [np.array([0.2, np.nan, np.nan]), np.array([0.4, 0.6, np.nan])]
-    assert mean_of_known(votes) == pytest.approx([0.3, 0.6, np.nan], nan_ok=True)
+def test_a_harmless_post_may_still_tell_of_self_harm():
+    harmless = {"NOT": 1, "OFF": 0}
+    assert taught(harmless, text="nice weather")["self_harm"][0] == 0
+    assert "self_harm" not in taught(harmless, text="I could hurt myself")
 
 
-def test_a_copy_keeps_the_target_and_the_span_of_its_rude_part():
+def test_a_post_amid_calm_text_keeps_its_target_and_its_span():
     # Two-letter words have no disguise, so the marker survives in every copy.
-    texts = ["so it is ok by me, as it is", with_marks("oh zq", [(3, 5)])] * 200
-    targets = np.array([[0.95, 0.05], [0.2, 0.8]] * 200)
-    texts, targets = with_copies(texts, targets, known_heads("a"), ["table"], 0)
-    assert any("zq" in text and "by me" in text for text in texts)
-    for marked, target in zip(texts, targets, strict=True):
-        text, spans = without_marks(marked)
-        assert ([text[slice(*span)] for span in spans], target[1]) in [(["zq"], 0.8), ([], 0.05)]
+    rude = lesson({"NOT": 0.1, "OFF": 0.9}, text="oh my, a zq", spans=[(9, 11, 1.0)])
+    calm = lesson({"NOT": 0.95, "OFF": 0.05}, text="so it is ok by me")
+    rng = Random(0)
+    made = lessons.amid_calm([rude, calm], ["it is up to us"], 200, KNOWN, rng)
+    assert min(len(one.text.split()) for one in made) >= 16
+    found = Counter()
+    for one in lessons.as_typed(made, ["table"], 0, KNOWN, rng):
+        text, spans = without_marks(one.text)
+        found[*(text[slice(*span)] for span in spans), round(float(one.targets[OFF]), 2)] += 1
+    assert found.keys() == {("zq", 0.9), (0.05,)}
+
+
+@pytest.mark.parametrize("marks", [r"[:;]-?[)DP]|[🙂😊😁😂]", r"[][(){}]", r"<\w|\[/"])
+def test_smileys_brackets_and_markup_say_nothing_of_the_label(marks):
+    written = lessons.from_written(written_rows(20_000, seed=0), KNOWN, 1)
+    typed = list(lessons.as_typed(written, ["table"], 0, KNOWN, Random(0)))
+    marked = [one.targets[OFF] for one in typed if re.search(marks, one.text)]
+    assert len(marked) > 150
+    assert np.mean(marked) == pytest.approx(np.mean([x.targets[OFF] for x in typed]), abs=0.06)
 
 
 def test_tokens_are_marked_only_where_the_spans_are_known():
-    text = "you stupid post"
-    marked = marked_text({"text": text, "spans": [(0, 3, 0.33), (4, 10, 0.67)]}, 1.0)
-    calm, unknown = marked_text({"text": text}, 0.0), marked_text({"text": text}, 0.9)
-    assert UNMARKED in unknown
+    text, offensive = "you stupid post", {"NOT": 0, "OFF": 1}
+    marked = lesson(offensive, text=text, spans=[(0, 3, 0.33), (4, 10, 0.67)])
+    calm, unknown = lesson({"NOT": 1, "OFF": 0}, text=text), lesson(offensive, text=text)
     tokenizer = tiny_tokenizer("student").backend_tokenizer
-    encoded = encode_marked(tokenizer, [marked, calm, unknown], 128)
+    encoded = encode_marked(tokenizer, [marked.text, calm.text, unknown.text])
     assert [one["input_ids"] for one in encoded] == [tokenizer.encode(text).ids] * 3
     expected = [[CLEAN, CLEAN, OFFENDS, CLEAN], [CLEAN] * 4, [UNKNOWN] * 4]
     assert [one["marks"] for one in encoded] == expected
@@ -65,7 +106,26 @@ def test_tokens_are_marked_only_where_the_spans_are_known():
 @pytest.mark.parametrize("spans", [[], [(4, 10, 0.33)], [(0, 30, 1.0), (31, 60, 1.0)]])
 def test_an_offensive_post_without_a_short_agreed_span_teaches_no_token(spans):
     text = "you stupid post " * 4
-    assert marked_text({"text": text, "spans": spans}, 0.9) == text + UNMARKED
+    assert lesson({"NOT": 0, "OFF": 1}, text=text, spans=spans).text == text + lessons.UNMARKED
+
+
+def test_rounds_share_out_each_corpus_as_often_as_the_recipe_says():
+    rows = [{"text": n, "corpus": "one", "subtask_a": "OFF" if n < 8 else "NOT"} for n in range(24)]
+    rounds = (passages.drawn(rows, {"one": (2, 0.5)}, n / 4, (n + 1) / 4, 0) for n in range(4))
+    times = Counter(row["text"] for drawn in rounds for row in drawn)
+    assert [times[n] for n in range(8)] == [2] * 8
+    assert sorted(times[n] for n in range(8, 24)) == [0] * 8 + [1] * 8
+
+
+def test_the_second_output_for_level_a_is_mixed_into_the_first():
+    config = tiny_model("reader").config
+    config.heads = Heads([*KNOWN, OLID_HEAD]).to_settings()["heads"]
+    network, ids = type(tiny_model("reader"))(config).eval(), torch.tensor([[5, 6, 7, 8]])
+    before = network(ids).level_logits[0]
+    after = Pupil(network, ["olid"]).graduate(0.25)(ids).level_logits[0]
+    margin = 0.75 * (before[1] - before[0]) + 0.25 * before[-1]
+    torch.testing.assert_close(after[1] - after[0], margin)
+    torch.testing.assert_close(after[2:], before[2:-1])
 
 
 def test_calibration_undoes_a_known_distortion_inside_the_last_layer():
@@ -74,7 +134,9 @@ def test_calibration_undoes_a_known_distortion_inside_the_last_layer():
     true = (random.random(true_logits.shape) < expit(true_logits)).astype(float)
     true[:, 4] = np.nan
     scores = expit(2 * true_logits + 1)
-    scaling = calibration.fit_scaling(true, scores, Heads([CATEGORIES]))
+    scaling = calibration.fit_scaling(
+        true, scores, Heads([Head("categories", OFFENCES, exclusive=False)])
+    )
     assert scaling == pytest.approx(np.array([[0.5] * 4 + [1], [-0.5] * 4 + [0]]), abs=0.05)
 
     layer, inputs = torch.nn.Linear(3, 5), torch.randn(4, 3)

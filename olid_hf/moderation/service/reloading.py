@@ -8,7 +8,6 @@ from pathlib import Path
 from olid_hf.errors import OlidError
 from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.policy import Policy
-from olid_hf.inference.screening import Screen
 from olid_hf.saving import staged
 
 logger = logging.getLogger("uvicorn.error")
@@ -25,16 +24,6 @@ def reload_policy(source: str | None, adopt: Callable[[Policy], None]) -> None:
         logger.info("Reloaded the policy %s.", source)
 
 
-def with_policy(classifier: Classifier, policy: Policy) -> Classifier:
-    """Another classifier on the same network, since loading that again would double the memory."""
-    other = Classifier.__new__(Classifier)
-    vars(other).update(vars(classifier))
-    tokenizer = classifier._backend.rust_tokenizer
-    other._policy = policy.for_model(classifier.heads, classifier.languages)
-    other._screen = Screen(other._policy, tokenizer.normalizer if tokenizer else None)
-    return other
-
-
 def publish(policy: Policy, shared: Path) -> None:
     with staged(shared) as draft:
         draft.write_text(policy.to_toml(), encoding="utf-8")
@@ -45,12 +34,12 @@ class Follower:
 
     def __init__(self, classifier: Classifier, shared: Path) -> None:
         self._shared, self._version = shared, _version(shared)
-        self._classifier = with_policy(classifier, Policy.from_file(shared))
+        self._classifier = classifier.with_policy(Policy.from_file(shared))
 
     def __call__(self) -> Classifier:
         with suppress(FileNotFoundError):  # Some systems clear out old temporary files.
             if (version := _version(self._shared)) != self._version:
-                self._classifier = with_policy(self._classifier, Policy.from_file(self._shared))
+                self._classifier = self._classifier.with_policy(Policy.from_file(self._shared))
                 self._version = version
         return self._classifier
 

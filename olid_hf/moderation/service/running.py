@@ -18,7 +18,7 @@ from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.policy import Policy
 from olid_hf.moderation.service.app import create_app
 from olid_hf.moderation.service.connections import ImpatientProtocol
-from olid_hf.moderation.service.reloading import Follower, publish, reload_policy, with_policy
+from olid_hf.moderation.service.reloading import Follower, publish, reload_policy
 from olid_hf.moderation.web import listen
 
 KEY_VARIABLE = "OLID_API_KEY"
@@ -75,7 +75,7 @@ def _run_alone(
 ) -> None:
     def adopt(new: Policy) -> None:
         nonlocal classifier
-        classifier = with_policy(classifier, new)
+        classifier = classifier.with_policy(new)
 
     app = create_app(lambda: classifier, os.environ.get(KEY_VARIABLE), origins)
     server = uvicorn.Server(configure(app))

@@ -16,7 +16,7 @@ from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.policy import Policy
 from olid_hf.inference.prediction import Prediction
 from olid_hf.inference.spans import Span
-from olid_hf.moderation.service.stopping import Stopper, make_stoppable
+from olid_hf.inference.stopping import Stopper
 
 # Work is counted in tokens, as estimated by `_work`.
 _WORK_PER_POST = 25
@@ -51,7 +51,6 @@ class Scorer:
 
     def __init__(self, current: Callable[[], Classifier]) -> None:
         self.current = current
-        make_stoppable(current())
         self._quick, self._medium = _Lane(QUICK_CAPACITY), _Lane(MEDIUM_CAPACITY)
         self._slow = _Lane(SLOW_CAPACITY, _lower_thread_priority)
 

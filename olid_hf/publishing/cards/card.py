@@ -39,7 +39,7 @@ def write_run_card(folder: Path) -> None:
 def card_text(run: Run, weights: Weights, audit: Record | None, folder: Path) -> str:
     """The pictures in `folder` are shown."""
     record = any_head(run)
-    name = "olid-hf default model" if weights == "built in" else record["recipe"]
+    name = f"olid-hf {record['recipe']} model" if weights == "built in" else record["recipe"]
     body = render(
         TEMPLATES / "card.md.jinja",
         name=name,
@@ -67,9 +67,9 @@ def card_text(run: Run, weights: Weights, audit: Record | None, folder: Path) ->
 
 
 def _has_spans(record: Record) -> bool:
-    """Only this network marks characters, and it learns to from corpora that mark them."""
+    """Only these networks mark characters, and they learn to from corpora that mark them."""
     entries = filter(None, (CORPORA.get(corpus["name"]) for corpus in record["corpora"]))
-    is_windowed = record["settings"].get("architecture") == "olid-windowed"
+    is_windowed = record["settings"].get("architecture") in ("olid-windowed", "olid-reader")
     return is_windowed and any("spans" in entry.labels for entry in entries)
 
 
@@ -81,6 +81,8 @@ def _trainings(run: Run) -> dict[tuple[str, ...], list[str]]:
         if search := record.get("search"):
             settings = settings | search[0] | {"patience": 0}
         shown = ["" if settings.get(key) is None else f"{settings[key]:g}" for key in _SETTINGS]
+        if "rounds" in settings:
+            shown[1] += " tokens"
         if settings.get("patience"):
             shown[-1] += " at most"
         facts = (*shown, str(record["seed"]), formats.duration(record), record["hardware"])

@@ -23,6 +23,12 @@ _MODELS = {
     "unitary/toxic-bert": ("Unitary, as detoxify's original model", "Apache 2.0"),
     "sentence-transformers/all-MiniLM-L6-v2": ("Sentence Transformers", "Apache 2.0"),
     "sentence-transformers/all-mpnet-base-v2": ("Sentence Transformers", "Apache 2.0"),
+    "olid_hf.DEFAULT_MODEL": ("This project", "Those of the sources on its own card"),
+    "olid-hf-0.2.0": (
+        "This project, as that release's default model",
+        "Those of its sources: some of the corpora here, toxic-bert (Apache 2.0), and tweets from "
+        "TweetEval and SOLID, to which Twitter's terms apply",
+    ),
     "FacebookAI/roberta-base": ("Liu et al., 2019", "MIT"),
 }
 

@@ -13,7 +13,7 @@ import torch
 from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
-from olid_hf.vectors.sources import mean_piece_embeddings
+from olid_hf.vectors.sources import reduced
 
 _SIZE_FROM_EACH_ENCODER = 256
 # Adam takes steps of one size, so a factor on a weight is a factor on its learning rate.
@@ -23,8 +23,9 @@ _PACE_OF_OWN_PART = 0.33
 _FIRST_SCALE = 1.5
 
 
-def piece_features(encoders: Sequence[str], pieces: list[str]) -> Tensor:
-    parts = [mean_piece_embeddings(name, pieces, _SIZE_FROM_EACH_ENCODER) for name in encoders]
+def piece_features(tables: Sequence[Tensor]) -> Tensor:
+    """From each encoder's vectors for the pieces."""
+    parts = [reduced(table.numpy(), _SIZE_FROM_EACH_ENCODER) for table in tables]
     return torch.from_numpy(np.hstack([normalize(part) for part in parts]))
 
 

@@ -29,32 +29,34 @@ _INPUTS = ["input_ids", "attention_mask"]
 _KEPT_EXACT = re.compile(r"layer\.\d+/output/dense")
 
 
-class Labeller:
-    """`cache` belongs to this one model. It is keyed by text, so any later list profits by it.
+def cached(
+    texts: Sequence[str], cache: Path, compute: Callable[[Sequence[str]], np.ndarray], name: str
+) -> np.ndarray:
+    """`cache` belongs to one model. It is keyed by text, so any later list profits by it."""
+    known: dict[bytes, np.ndarray] = {}
+    for path in sorted(cache.glob("*.npz")):
+        with np.load(path) as part:
+            known.update(zip(map(bytes, part["keys"]), part["logits"], strict=True))
+    keys = list(map(_key, texts))
+    missing = [pair for pair in dict(zip(keys, texts, strict=True)).items() if pair[0] not in known]
+    starts = range(0, len(missing), LABELLED_AT_ONCE)
+    for start in tqdm(starts, f"Asking {name}", disable=not missing):
+        new_keys, new_texts = zip(*missing[start : start + LABELLED_AT_ONCE], strict=True)
+        logits = compute(new_texts)
+        known.update(zip(new_keys, logits, strict=True))
+        with staged(cache / f"{new_keys[0].hex()}.npz") as draft:
+            np.savez(draft, keys=np.array([list(k) for k in new_keys], np.uint8), logits=logits)
+    return np.array([known[key] for key in keys], np.float32)
 
-    A CPU runs most of the network in 8 bits, which moves a logit by about 0.1.
-    """
+
+class Labeller:
+    """On a CPU it runs most of the network in 8 bits, which moves a logit by about 0.1."""
 
     def __init__(self, model: str, cache: Path) -> None:
         self._name, self._cache = model, cache
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
-        known: dict[bytes, np.ndarray] = {}
-        for path in sorted(self._cache.glob("*.npz")):
-            with np.load(path) as part:
-                known.update(zip(map(bytes, part["keys"]), part["logits"], strict=True))
-        keys = list(map(_key, texts))
-        missing = [
-            pair for pair in dict(zip(keys, texts, strict=True)).items() if pair[0] not in known
-        ]
-        starts = range(0, len(missing), LABELLED_AT_ONCE)
-        for start in tqdm(starts, f"Asking {Path(self._name).name}", disable=not missing):
-            new_keys, new_texts = zip(*missing[start : start + LABELLED_AT_ONCE], strict=True)
-            logits = self._compute(new_texts)
-            known.update(zip(new_keys, logits, strict=True))
-            with staged(self._cache / f"{new_keys[0].hex()}.npz") as draft:
-                np.savez(draft, keys=np.array([list(k) for k in new_keys], np.uint8), logits=logits)
-        return np.array([known[key] for key in keys], np.float32)
+        return cached(texts, self._cache, self._compute, Path(self._name).name)
 
     def _compute(self, texts: Sequence[str]) -> np.ndarray:
         tokenizer, run = self._loaded

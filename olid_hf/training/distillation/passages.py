@@ -14,9 +14,9 @@ from olid_hf.errors import OlidError
 from olid_hf.files.reading import read_texts
 from olid_hf.generated.counterfactuals import group_names
 from olid_hf.models.spelling import word_counts
-from olid_hf.training.distillation.recipes import OTHER_SAMPLE, TaughtRecipe
 
 NO_FOLD = -1
+DICTIONARY = "dictionary"
 SHORT_POST = 240  # characters
 RETOLD_SHARE = 0.25
 _SOME_PEOPLE = re.compile(
@@ -51,26 +51,34 @@ def real_posts(corpus: Corpus, unlabelled: list[Row], seed: int) -> list[Row]:
     return [{"corpus": "olid"} | row for row in rows]
 
 
-def first_of_each(rows: list[Row], counts: dict[str, int], otherwise: int | None) -> list[Row]:
+def first_of_each(rows: list[Row], count: int | None) -> list[Row]:
     """A sample of each corpus, in an order that makes a larger one hold a smaller."""
     by_corpus = defaultdict(list)
     for row in sorted(rows, key=lambda row: text_hash(row["text"])):
         by_corpus[row["corpus"]].append(row)
-    return [row for name, own in by_corpus.items() for row in own[: counts.get(name, otherwise)]]
+    return [row for own in by_corpus.values() for row in own[:count]]
 
 
-def short_sample(rows: list[Row], recipe: TaughtRecipe) -> list[Row]:
-    """What a large model can read on a CPU. A short post teaches nearly as much as a long one."""
-    short = [row for row in rows if len(row["text"]) <= SHORT_POST]
-    return first_of_each(short, recipe.samples, OTHER_SAMPLE)
+def drawn(
+    rows: list[Row], passes: dict[str, tuple[float, float]], start: float, end: float, seed: int
+) -> list[Row]:
+    """The posts for this stretch of epochs. None comes again before the rest of its kind have."""
+    kinds = defaultdict(list)
+    for row in rows:
+        kinds[row["corpus"], row.get("subtask_a") != "OFF"].append(row)
+    chosen = []
+    for (corpus, is_other), own in kinds.items():
+        Random(seed).shuffle(own)
+        pace = len(own) * passes.get(corpus, (1, 1))[is_other]
+        chosen += [own[turn % len(own)] for turn in range(int(start * pace), int(end * pace))]
+    return chosen
 
 
 def dictionary_rows(count: int) -> list[Row]:
     """Posts leave most of English unseen, and a student would judge it by rude substrings."""
     counts = word_counts()
-    return [
-        {"text": word, "fold": NO_FOLD} for word in nlargest(count, counts, key=counts.__getitem__)
-    ]
+    words = nlargest(count, counts, key=counts.__getitem__)
+    return [{"text": word, "corpus": DICTIONARY, "fold": NO_FOLD} for word in words]
 
 
 def variations(rows: list[Row], count: int, seed: int) -> list[Row]:
@@ -89,10 +97,11 @@ def variations(rows: list[Row], count: int, seed: int) -> list[Row]:
         if len(sentence) < SHORT_POST // 2 and _SOME_PEOPLE.search(sentence)
     ]
     names = group_names(rng)
-    return varied + [
+    varied += [
         {"text": _SOME_PEOPLE.sub(next(names), sentence, count=1), "fold": fold}
         for sentence, fold in rng.choices(sentences, k=retold if sentences else 0)
     ]
+    return [row | {"corpus": "variations"} for row in varied]
 
 
 def _vary(text: str, other: str, rng: Random) -> str:

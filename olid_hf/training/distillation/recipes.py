@@ -1,95 +1,125 @@
-"""The settings of the small student, and of the encoder that is taught first."""
+"""The settings of the two built-in models."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from olid_hf.training.recipes import SMALL_ENCODER, Recipe
 
+_COUNTS = (
+    "written_posts",
+    "counterfactuals",
+    "foreign_posts",
+    "posts_amid_calm",
+    "variations",
+    "dictionary_words",
+)
+
 
 @dataclass(frozen=True)
 class TaughtRecipe(Recipe):
-    more_vectors: tuple[str, ...] = ()  # encoders whose embeddings join those of `vectors`
+    """Counts are for one epoch, and `batch_size` is in tokens."""
+
+    # How often a corpus's offensive posts are shown, and how often its others. Once by default.
+    passes: dict[str, tuple[float, float]] = field(default_factory=dict)
+    longest_post: int = 400  # characters; a short post teaches nearly as much for less
+    corpus_share: float = 1.0  # a factor on all of `passes`
     written_posts: int = 0
+    written_weight: float = 0.6  # where a person's label counts 1
+    harder_posts: bool = False  # among the written ones
     foreign_posts: int = 0
+    posts_amid_calm: int = 0
     variations: int = 0  # cropped, spliced and retold posts for the teachers to judge
     dictionary_words: int = 0
     most_unlabelled: int | None = None  # posts from each file
-    # How much a corpus's own label counts, where teachers give one too.
+    disguised_share: float = 0.17
+    # How much a corpus's own label counts where teachers give one too. At 1 they only fill gaps.
     gold_share: float = 1.0
-    # How often an OLID post with levels B and C is shown, since no other corpus has them.
-    olid_repeats: int = 1
+    # How much of level A comes from an output that learns OLID's labels and no other corpus's.
+    olid_share: float = 0.0
+    more_vectors: tuple[str, ...] = ()  # encoders whose embeddings join those of `vectors`
+    rounds: int = 8  # training is saved after each
+    late_share: float = 0.0  # of the rounds, in which `late` replaces these settings
+    late: dict[str, Any] = field(default_factory=dict)
     final_fit: bool = False  # one more fit, on all folds
-    # A large model reads only this many short posts of each corpus or file, or else `OTHER_SAMPLE`.
-    samples: dict[str, int] = field(
-        default_factory=lambda: {
-            "olid": 13_200,
-            "dynahate": 10_000,
-            "jigsaw": 9000,
-            "measuring-hate": 9000,
-            "goemotions": 8000,
-            "solid": 7000,
-            "conda": 6000,
-            "toxic-spans": 5000,
-            "tweeteval": 2000,
-            "wikipedia": 2000,
-        }
-    )
+
+    def in_round(self, number: int) -> "TaughtRecipe":
+        return replace(self, **self.late) if number >= (1 - self.late_share) * self.rounds else self
 
     def shrunk(self) -> "TaughtRecipe":
         """For a quick run."""
-        counts = ("written_posts", "foreign_posts", "variations", "dictionary_words")
-        fewer: dict[str, Any] = {name: getattr(self, name) // 200 for name in counts}
-        return replace(self, **fewer)
 
+        def fewer(settings: dict[str, Any]) -> dict[str, Any]:
+            return {name: count // 200 for name, count in settings.items() if name in _COUNTS}
 
-OTHER_SAMPLE = 3000
+        return replace(self, rounds=2, late=self.late | fewer(self.late), **fewer(vars(self)))
+
 
 ENCODER = TaughtRecipe(
-    "teacher",
-    "A pretrained encoder, trained on labels whose gaps a teacher filled",
-    "olid-hierarchical",
+    "default",
+    "A small pretrained encoder that reads in overlapping windows",
+    "olid-reader",
     encoder=SMALL_ENCODER,
-    counterfactuals=1500,
-    written_posts=22_000,
-    olid_repeats=2,
-    samples={
-        "olid": 13_200,
-        "dynahate": 8000,
-        "measuring-hate": 7000,
-        "jigsaw": 6000,
-        "goemotions": 5000,
-        "solid": 5000,
-        "conda": 4000,
-        "toxic-spans": 4000,
-        "tweeteval": 1500,
-        "wikipedia": 1000,
+    passes={
+        "olid": (2.6, 2.4),
+        "toxic-spans": (1.2, 1.2),
+        "civil-comments": (2.5, 1.8),
+        "civil-comments-random": (2.5, 1.0),
+        "jigsaw": (0.9, 0.6),
+        "jigsaw-categories": (1.5, 0.8),
+        "wikipedia": (1.5, 0.08),
+        "conda": (1.0, 0.4),
+        "convabuse": (2.0, 1.0),
+        "dynahate": (0.75, 0.8),
+        "measuring-hate": (0.5, 0.6),
+        "hatexplain": (0.5, 0.6),
+        "hatemoji": (0.8, 0.8),
+        "cad": (1.5, 0.45),
+        "edos": (0.7, 0.3),
+        "social-bias-frames": (1.0, 1.2),
+        "toxichat": (1.5, 1.1),
+        "github": (2.0, 0.9),
+        "goemotions": (0.15, 0.15),
     },
-    learning_rate=1.5e-4,
-    schedule="linear",
+    written_posts=80_000,
+    counterfactuals=12_000,
+    posts_amid_calm=20_000,
+    dictionary_words=12_000,
+    # Real posts are learned sooner than the fine distinctions of the written ones.
+    late_share=5 / 8,
+    late={
+        "corpus_share": 0.82,
+        "written_posts": 128_000,
+        "counterfactuals": 26_000,
+        "written_weight": 0.9,
+        "harder_posts": True,
+    },
+    olid_share=0.5,
+    learning_rate=1.3e-4,
     weight_decay=0.01,
-    batch_size=40,
+    batch_size=1400,
     epochs=1,
-    dropout=0.1,
 )
 
 STUDENT = TaughtRecipe(
-    "default",
-    "A small convolutional network, distilled from a vote of teachers",
+    "fast",
+    "A small convolutional network, distilled from an encoder",
     "olid-windowed",
-    config={"vocab_size": 34_000, "embedding_size": 64, "context_size": 96, "head_size": 192},
-    max_tokens=256,
+    config={"embedding_size": 64, "context_size": 96, "head_size": 192},
     vectors=SMALL_ENCODER,
-    counterfactuals=40_000,
-    written_posts=170_000,
-    variations=45_000,
-    dictionary_words=40_000,
-    gold_share=0.5,
-    olid_repeats=3,
+    passes={"olid": (3, 2)},
+    written_posts=120_000,
+    written_weight=1.0,
+    harder_posts=True,
+    counterfactuals=30_000,
+    posts_amid_calm=60_000,
+    variations=30_000,
+    dictionary_words=30_000,
+    disguised_share=0.3,
+    gold_share=0.4,
     final_fit=True,
     learning_rate=6e-3,
-    schedule="linear",
     weight_decay=0.02,
-    batch_size=512,
-    epochs=2,
+    batch_size=12_000,
+    epochs=3,
 )
-FOREIGN_POSTS = 30_000
+FOREIGN_POSTS = 10_000

@@ -3,7 +3,6 @@
 import hashlib
 import html
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +11,17 @@ from scipy.special import expit
 from transformers import AutoConfig
 
 from olid_hf.corpora.folds import Corpus
+from olid_hf.corpora.readers import JIGSAW_NAMES
 from olid_hf.errors import OlidError
+from olid_hf.evaluation.audit import model_sha256
 from olid_hf.heads import LEVELS, Heads
-from olid_hf.inference.checkpoint import read_config
+from olid_hf.inference.checkpoint import BUILT_IN, locate, read_config
+from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.decisions import probabilities
 from olid_hf.saving import read_json
-from olid_hf.training.cross_validation import finished_records, gather_folds
-from olid_hf.training.distillation.labeller import Labeller
-from olid_hf.training.recipes import RECIPES
-from olid_hf.training.records import Job, Outcome, Record, public_name, write_records
-
-# What our labels are called in the Jigsaw data, from which detoxify's models learned.
-_JIGSAW_NAMES = {
-    "toxic": "OFF",
-    "obscene": "profanity",
-    "threat": "threat",
-    "insult": "insult",
-    "identity_hate": "identity_attack",
-}
+from olid_hf.training.cross_validation import finished_records
+from olid_hf.training.distillation.labeller import Labeller, cached
+from olid_hf.training.records import public_name
 
 
 class Teacher:
@@ -43,7 +35,7 @@ class Teacher:
                 f"Make one with: olid-hf train hierarchical --subtask all --output {folder}"
             )
         self.folder, self.record = folder, records["a"]
-        self.heads = Heads.of(read_config(folder))
+        self.heads, self.names = Heads.of(read_config(folder)), self.record["encoders"]
         self.folds = [folder / "folds" / f"fold-{index}" for index in range(self.record["fits"])]
 
     @property
@@ -58,7 +50,7 @@ class Teacher:
                 "the same corpora, and the teachers one --seed."
             )
 
-    def label(self, fold: int | None, texts: list[str], cache: Path) -> dict[str, np.ndarray]:
+    def label(self, texts: list[str], cache: Path, fold: int | None) -> dict[str, np.ndarray]:
         """Each label's probabilities by one fold. With None, all folds share out the texts."""
         folds = self.folds if fold is None else [self.folds[fold]]
         logits = np.empty((len(texts), len(self.heads.labels)), np.float32)
@@ -80,24 +72,50 @@ class OutsideTeacher:
                 f"({str(error).splitlines()[0]}). Check the name, or make a teacher with: "
                 "olid-hf train hierarchical --output runs/teacher"
             ) from None
-        self._columns = {_JIGSAW_NAMES[x]: i for i, x in names.items() if x in _JIGSAW_NAMES}
+        self._columns = {JIGSAW_NAMES[x]: i for i, x in names.items() if x in JIGSAW_NAMES}
         if "OFF" not in self._columns:
             raise OlidError(f"{model} has no label `toxic`. Give one like unitary/toxic-bert.")
-        self.model, self.fingerprint = model, public_name(model)
+        self.model = model
+        self.fingerprint = public_name(model)
+        self.names = [self.fingerprint]
         self._labellers: dict[Path, Labeller] = {}
 
-    def label(self, texts: list[str], cache: Path) -> dict[str, np.ndarray]:
+    def label(self, texts: list[str], cache: Path, fold: int | None) -> dict[str, np.ndarray]:
         if cache not in self._labellers:  # Each loads the model once.
             self._labellers[cache] = Labeller(self.model, cache / Path(self.fingerprint).name)
+        texts = list(map(without_placeholders, texts))
         scores = expit(self._labellers[cache].logits(texts))
         found = {label: scores[:, column] for label, column in self._columns.items()}
         return found | {"NOT": 1 - found["OFF"]}
 
 
-def open_teacher(name: str) -> Teacher | OutsideTeacher:
+class TrainedTeacher:
+    """One of our checkpoints without its run, such as the default model."""
+
+    def __init__(self, model: str) -> None:
+        self._classifier = Classifier(model)
+        if "a" not in self._classifier.levels:
+            raise OlidError(f"{model} has no level a, so it cannot teach. Give another --teacher.")
+        self.fingerprint = model_sha256(locate(model))[:16]
+        self.names = [public_name(model)]
+
+    def label(self, texts: list[str], cache: Path, fold: int | None) -> dict[str, np.ndarray]:
+        heads = self._classifier.heads
+        logits = cached(texts, cache / self.fingerprint, self._classifier.logits, *self.names)
+        return dict(zip(heads.labels, probabilities(heads, logits).T, strict=True))
+
+
+AnyTeacher = Teacher | TrainedTeacher | OutsideTeacher
+
+
+def open_teacher(name: str) -> AnyTeacher:
     folder = Path(name)
-    is_ours = (folder / "run.json").exists() or (folder.is_dir() and not any(folder.glob("*.json")))
-    return Teacher(folder) if is_ours else OutsideTeacher(name)
+    if (folder / "run.json").exists() or (folder.is_dir() and not any(folder.glob("*.json"))):
+        return Teacher(folder)
+    config = folder / "config.json"
+    if name in BUILT_IN or (config.is_file() and "olid_format_version" in read_json(config)):
+        return TrainedTeacher(name)
+    return OutsideTeacher(name)
 
 
 def without_placeholders(text: str) -> str:
@@ -109,33 +127,3 @@ def _fingerprint(folds: list[Path]) -> str:
     """Follows the weights without reading them, since held-out probabilities do."""
     held_out = [np.load(fold / "probabilities.npz")["held_out"] for fold in folds]
     return hashlib.sha256(np.vstack(held_out).tobytes()).hexdigest()[:16]
-
-
-def record_vote(teachers: list[Teacher], job: Job, folder: Path) -> dict[str, Record]:
-    """Score the mean probability of our own teachers, on the heads that they share."""
-    heads = min((teacher.heads for teacher in teachers), key=len)
-    job = replace(job, corpus=replace(job.corpus, heads=heads))
-    outcomes = [gather_folds(job, teacher.folds) for teacher in teachers]
-    if any(len(outcome.test) != len(job.corpus.test_rows) for outcome in outcomes):
-        job = replace(job, corpus=replace(job.corpus, test_rows=[]))
-    shared, tested = len(heads.labels), len(job.corpus.test_rows)
-    vote = Outcome(
-        np.mean([outcome.held_out[:, :shared] for outcome in outcomes], axis=0),
-        np.mean([outcome.test[:tested, :shared] for outcome in outcomes], axis=0),
-    )
-    recipe = replace(
-        RECIPES["hierarchical"],
-        name="teacher",
-        description="The mean probability of the encoders that taught the default model",
-    )
-    return write_records(
-        replace(job, recipe=recipe, fits=min(len(teacher.folds) for teacher in teachers)),
-        vote,
-        folder,
-        sum(teacher.record["seconds"] for teacher in teachers),
-        command=" && ".join(teacher.record["command"] for teacher in teachers),
-        hardware=teachers[0].record["hardware"],
-        settings={"members": [read_json(teacher.folder / "run.json") for teacher in teachers]},
-        encoders=[name for teacher in teachers for name in teacher.record["encoders"]],
-        other_sources=teachers[0].record.get("other_sources", []),
-    )

@@ -1,0 +1,179 @@
+"""What a built-in model is shown: posts with their targets, typed in the many ways of people.
+
+A lesson's text carries its spans as marks, or `UNMARKED` if they are not known.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from olid_hf.corpora.entry import Row
+from olid_hf.corpora.labels import given_probabilities
+from olid_hf.generated.counterfactuals import group_names
+from olid_hf.generated.disguises import as_address, augment, with_handles, with_trimmings
+from olid_hf.generated.marks import with_marks
+from olid_hf.heads import CATEGORIES, LANGUAGE, OFFENCES, Heads
+
+UNMARKED = "\ue002"
+WRITTEN = "written"
+CALM = 0.1  # a post is calm below this probability of being offensive
+# Characters. A rater who marks a whole sentence does not say which of its words offend.
+MOST_MARKED = 40
+
+# How much a target counts, where a person's label counts 1.
+# Patterns are surer of a post's target than OLID's raters were, and should not outvote them.
+_WEIGHT_OF_WRITTEN_LEVELS = 0.15
+# Random words of another language are seldom rude, but nobody has looked.
+_WEIGHT_OF_FOREIGN_CALM = 0.2
+# A teacher that only fills gaps is weaker than its pupil. Swearing is what it knows best.
+_WEIGHT_OF_A_GUESS, _WEIGHT_OF_A_SAFE_GUESS = 0.15, 0.5
+# No corpus labels self-harm. It is so rare that a post with none of these words has none.
+_MAY_BE_SELF_HARM = re.compile(
+    r"(?i)\b(?:my ?self|suicid|self.?harm|kms|my life|kill me|end it|(?:to|wanna) die"
+    r"|i w(?:as|ere) dead)"
+)
+
+_TRIMMED_SHARE, _HANDLED_SHARE, _NAMED_SHARE, _ADDRESSED_SHARE = 0.16, 0.04, 0.03, 0.015
+_MOST_WORDS_AMID_CALM = 52
+
+
+class Lesson(NamedTuple):
+    text: str
+    source: str  # the corpus, whose raters draw their own line between NOT and OFF
+    targets: np.ndarray  # a probability for each label
+    weights: np.ndarray  # how much each counts; 0 if it is unknown
+
+
+def from_people(
+    rows: Sequence[Row], vote: np.ndarray, heads: Heads, gold_share: float
+) -> list[Lesson]:
+    """`vote` has the teachers' probabilities, [posts, labels], with NaN where they give none."""
+    gold, column = given_probabilities(rows, heads), heads.labels.index
+    mixed = gold_share * gold + (1 - gold_share) * vote
+    targets = np.where(np.isnan(gold), vote, np.where(np.isnan(vote), gold, mixed))
+    weights, offence = np.ones_like(targets), targets[:, column("OFF")]
+    only_fills = gold_share == 1
+
+    if CATEGORIES in heads:
+        offences, hate = list(map(column, OFFENCES)), column("identity_attack")
+        # A teacher may flag counter-speech for the words that it quotes. Where people ruled hate
+        # out, or the teacher is weak, only the other categories can make the post offensive.
+        doubted = np.isnan(gold[:, column("OFF")]) & (only_fills | (gold[:, hate] == 0))
+        others = np.fmax.reduce(targets[:, [x for x in offences if x != hate]], axis=1)
+        offence[doubted] = np.fmin(offence, others)[doubted]
+        for label in offences:
+            targets[np.isnan(targets[:, label]) & (offence < CALM), label] = 0
+            guessed = np.isnan(gold[:, label])
+            targets[guessed, label] = np.minimum(targets[:, label], offence)[guessed]
+            if only_fills:
+                is_safe = (offence < CALM) | (label == column("profanity"))
+                doubt = np.where(is_safe, _WEIGHT_OF_A_SAFE_GUESS, _WEIGHT_OF_A_GUESS)
+                weights[guessed, label] = doubt[guessed]
+        unlikely = [not _MAY_BE_SELF_HARM.search(row["text"]) for row in rows]
+        targets[unlikely, column("self_harm")] = 0
+        weights[:, column("self_harm")] = _WEIGHT_OF_A_SAFE_GUESS
+    targets[:, column("NOT")] = 1 - offence
+    if only_fills:
+        weights[np.isnan(gold).all(1), heads.columns["a"]] = _WEIGHT_OF_A_SAFE_GUESS
+
+    for head in heads.exclusive[1:]:
+        own = heads.columns[head.name]
+        # A guess counts as much as the post is likely to reach that level.
+        reach = (targets * weights)[:, column(head.parent or "OFF")]
+        guessed = np.isnan(gold[:, own.start])
+        weights[guessed, own] = (not only_fills) * np.nan_to_num(reach)[guessed, None]
+    return _lessons(rows, targets, weights, heads)
+
+
+def from_written(rows: Sequence[Row], heads: Heads, weight: float) -> list[Lesson]:
+    targets = given_probabilities(rows, heads)
+    weights = np.full_like(targets, weight)
+    for head in heads.exclusive[1:]:
+        weights[:, heads.columns[head.name]] = _WEIGHT_OF_WRITTEN_LEVELS
+    return _lessons(rows, targets, weights, heads)
+
+
+def from_foreign(rows: Sequence[Row], heads: Heads) -> list[Lesson]:
+    targets = given_probabilities(rows, heads)
+    weights = np.ones_like(targets)
+    targets[:, heads.columns["a"]], weights[:, heads.columns["a"]] = (1, 0), _WEIGHT_OF_FOREIGN_CALM
+    return _lessons(rows, targets, weights, heads)
+
+
+def amid_calm(
+    lessons: list[Lesson], calm_texts: list[str], count: int, heads: Heads, rng: Random
+) -> list[Lesson]:
+    """Short posts, offensive and harmless, set among calm text. Unshown, that dilutes an insult."""
+    offence = heads.labels.index("OFF")
+    short = [x for x in lessons if x.weights[offence] and 8 < len(x.text) < 110]
+    sure = [lesson for lesson in short if lesson.targets[offence] > 0.85]
+    harmless = [lesson for lesson in short if lesson.targets[offence] < CALM]
+    categories = heads.columns.get(CATEGORIES.name, slice(0))
+    kind = [x.text for x in harmless if x.targets[categories].max(initial=0) < CALM]
+    if not (sure and kind):
+        return []
+
+    made = []
+    for _ in range(count):
+        lesson = rng.choice(sure if rng.random() < 0.45 else harmless)
+        room = max(rng.randint(16, _MOST_WORDS_AMID_CALM) - len(lesson.text.split()), 6)
+        words: list[str] = []
+        ends = [0]
+        pool = calm_texts if calm_texts and rng.random() < 0.75 else kind
+        while len(words) < room:
+            # A window may start or end anywhere, so text is cut without regard to its sentences.
+            more = rng.choice(pool).split()
+            words += more[rng.randint(0, max(len(more) - room, 0)) :][: room - len(words)]
+            ends.append(len(words))
+        words.insert(rng.choice(ends) if rng.random() < 0.5 else rng.randint(0, room), lesson.text)
+        made.append(lesson._replace(text=" ".join(words)))
+    return made
+
+
+def as_typed(
+    lessons: list[Lesson], words: list[str], disguised_share: float, heads: Heads, rng: Random
+) -> Iterator[Lesson]:
+    """With disguises, smileys, brackets and handles of harmless `words`, whatever the label."""
+    offence, names = heads.labels.index("OFF"), group_names(rng, "({many}|a {one}|{adj})")
+    for lesson in lessons:
+        text = lesson.text
+        # A name alone makes no calm post offensive. It may change what an offensive one means.
+        if rng.random() < _NAMED_SHARE and lesson.targets[offence] < CALM:
+            parts = text.split()
+            parts.insert(rng.randint(0, len(parts)), next(names))
+            text = " ".join(parts)
+        if rng.random() < disguised_share:
+            text = augment(text, rng)
+        if rng.random() < _ADDRESSED_SHARE and len(text) < 50:
+            text = as_address(text, rng)
+        # Written posts have few marks of their own.
+        if rng.random() < _TRIMMED_SHARE * (2 if lesson.source == WRITTEN else 1):
+            text = with_trimmings(text, words, rng)
+        if rng.random() < _HANDLED_SHARE:
+            text = with_handles(text, words, rng)
+        yield lesson._replace(text=text)
+
+
+def _lessons(
+    rows: Sequence[Row], targets: np.ndarray, weights: np.ndarray, heads: Heads
+) -> list[Lesson]:
+    if LANGUAGE in heads:
+        own = heads.columns[LANGUAGE.name]
+        targets[:, own] = [[row.get("probabilities", {}).get("english", 1)] for row in rows] or 1
+    weights = (weights * ~np.isnan(targets)).astype(np.float32)
+    offence = targets[:, heads.labels.index("OFF")]
+    return [
+        Lesson(_marked_text(row, score), row.get("corpus", WRITTEN), *both)
+        for row, score, *both in zip(rows, offence, np.nan_to_num(targets), weights, strict=True)
+    ]
+
+
+def _marked_text(row: Row, offence: float) -> str:
+    """Where raters agreed on no word of an offensive post, that does not make its words clean."""
+    spans = [span[:2] for span in row.get("spans", ()) if span[2] > 0.5]
+    if spans and ("corpus" not in row or sum(end - start for start, end in spans) <= MOST_MARKED):
+        return with_marks(row["text"], spans)
+    return with_marks(row["text"], []) + ("" if offence < CALM else UNMARKED)
