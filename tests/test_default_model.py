@@ -139,10 +139,8 @@ def test_markup_and_signs_neither_hide_a_word_nor_make_one(classifier, post, lab
 @pytest.mark.parametrize("name", ["punctuation.jsonl", "hidden.jsonl"])
 def test_neither_trimmings_nor_hiding_places_excuse_abuse(classifier, cases_dir, name):
     posts = [case["text"] for case in read_cases(cases_dir, name)]
-    labels = {
-        post: one.subtask_a for post, one in zip(posts, classifier.predict(posts), strict=True)
-    }
-    assert labels == dict.fromkeys(posts, "OFF")
+    answers = zip(posts, classifier.predict(posts), strict=True)
+    assert [post for post, answer in answers if answer.subtask_a != "OFF"] == []
 
 
 @pytest.mark.parametrize(

@@ -39,11 +39,13 @@ def write_run_card(folder: Path) -> None:
 def card_text(run: Run, weights: Weights, audit: Record | None, folder: Path) -> str:
     """The pictures in `folder` are shown."""
     record = any_head(run)
-    name = f"olid-hf {record['recipe']} model" if weights == "built in" else record["recipe"]
+    built_in = folder.name.removesuffix("_model") if weights == "built in" else None
+    name = f"olid-hf {built_in} model" if built_in else record["recipe"]
     body = render(
         TEMPLATES / "card.md.jinja",
         name=name,
         weights=weights,
+        built_in=built_in,
         run=run,
         record=record,
         exclusive={head: one for head, one in run.items() if one["head"]["exclusive"]},
