@@ -20,7 +20,7 @@ from olid_hf.training.job_options import make_job
 from olid_hf.training.progress import quieten_libraries
 from olid_hf.training.recipes import RECIPES
 
-MODELS = ("default", "fast")
+MODELS = ("fast",)
 # What each rule calls offensive, as a column of OLID and its label.
 RULES = {
     "Only attacks on a person": ("subtask_c", "IND"),

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from olid_hf.moderation.output import label_file
     from olid_hf.training.building_blocks import ensemble, folds, new_model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "DEFAULT_MODEL",
     "FAST_MODEL",

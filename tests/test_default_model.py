@@ -11,13 +11,14 @@ from tokenizers import Tokenizer
 from transformers import pipeline
 
 from benchmarks import measures
-from olid_hf import DEFAULT_MODEL, Classifier, Policy
+from olid_hf import DEFAULT_MODEL, FAST_MODEL, Classifier, Policy
 from olid_hf.corpora.catalogue import CORPORA
 from olid_hf.corpora.olid import read_split
-from olid_hf.evaluation.audit import audit_model, model_sha256
+from olid_hf.evaluation.audit import model_sha256
 from olid_hf.heads import LABELS
 from olid_hf.inference.runtime import onnxruntime
 from olid_hf.saving import read_json
+from reports.targets import LEAST_RECALL_KEPT
 
 RECORDS = Path(__file__).parents[1] / "model_cards" / "default"
 POSTS = ["@USER you are a stupid idiot", "What a lovely day 😍", "shit, I missed the bus", "ok"]
@@ -211,9 +212,20 @@ def test_the_record_is_of_these_weights(classifier, olid_dir, level):
     assert labels == [LABELS[level][int(index)] for index in recorded]
 
 
-def test_the_audit_is_of_these_weights(olid_dir):
+def test_the_audit_is_of_these_weights(classifier):
     recorded = read_json(RECORDS / "audit.json")
     assert recorded["sha256"] == model_sha256(Path(DEFAULT_MODEL))
-    fresh = audit_model(DEFAULT_MODEL, "report")
-    for matter in ("false_alarms", "hate_recall"):
-        assert fresh[matter]["share"] == pytest.approx(recorded[matter]["share"], abs=0.002)
+    fresh = measures.group_sentences_flagged(measures.scorer_of(classifier), "report")
+    shares = [recorded[matter]["share"] for matter in ("false_alarms", "hate_recall")]
+    assert [fresh["harmless"], fresh["hateful"]] == pytest.approx(shares, abs=0.002)
+
+
+@pytest.mark.parametrize(("disguise", "least"), LEAST_RECALL_KEPT.items())
+def test_the_audit_shows_that_disguises_do_not_fool_it(disguise, least):
+    assert read_json(RECORDS / "audit.json")["disguises"][disguise]["recall_kept"] >= least
+
+
+def test_the_fast_model_goes_by_its_name():
+    labels = [prediction.subtask_a for prediction in Classifier("fast").predict(POSTS[:3])]
+    assert labels == ["OFF", "NOT", "OFF"]
+    assert read_json(Path(FAST_MODEL, "config.json"))["model_type"] == "olid-windowed"

@@ -26,7 +26,7 @@ MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CARDS = [
     *ROOT.glob("dataset_script/README.md"),
     *sorted(ROOT.glob("model_cards/*/README.md")),
-    *ROOT.glob("olid_hf/default_model/README.md"),
+    *ROOT.glob("olid_hf/*_model/README.md"),
 ]
 SCRIPTS = [*ROOT.glob("dataset_script/*.py"), *ROOT.glob("benchmarks/*.py")]
 

@@ -36,15 +36,11 @@ class _Pattern(NamedTuple):
         return 3 + math.log2(1 + listed + self.text.count("|")) / 2
 
 
-def written_rows(count: int, seed: int, held_out: bool = False, harder: bool = False) -> list[Row]:
-    """About `count` rows with every label and their spans.
-
-    No model is trained on the `held_out` patterns. `harder` adds the folder of that name, whose
-    harmless and offensive posts differ by little.
-    """
+def written_rows(count: int, seed: int, held_out: bool = False) -> list[Row]:
+    """About `count` rows with every label and their spans. No model learns the `held_out` ones."""
     rng, rows = Random(seed), []
     patterns = [
-        p for p in _patterns(harder) if (crc32(p.text.encode()) % HELD_OUT_SHARE == 0) == held_out
+        p for p in _patterns() if (crc32(p.text.encode()) % HELD_OUT_SHARE == 0) == held_out
     ]
     drawn = rng.choices(patterns, [pattern.weight for pattern in patterns], k=count)
     for index, (pattern, group) in enumerate(zip(drawn, group_words(rng), strict=False)):
@@ -70,9 +66,8 @@ def _kept_out() -> set[str]:
 
 
 @cache
-def _patterns(harder: bool) -> list[_Pattern]:
+def _patterns() -> list[_Pattern]:
     topics = sorted((files(__package__) / "posts").iterdir(), key=str)
-    topics = [topic for topic in topics if harder or topic.name != "harder"]
     grammars = (read_grammar(file) for topic in topics for file in sorted(topic.iterdir(), key=str))
     return [
         _Pattern(text, kind, grammar.words)

@@ -12,7 +12,7 @@ from olid_hf.heads import CATEGORIES, OFFENCES
 
 @pytest.fixture(scope="module")
 def rows():
-    return written_rows(40_000, seed=0, harder=True)
+    return written_rows(40_000, seed=0)
 
 
 def plain(text):
@@ -38,7 +38,7 @@ def test_only_offensive_posts_have_spans_and_categories(rows):
 
 def test_held_out_patterns_give_other_sentences(rows):
     trained = {row["text"] for row in rows}
-    held_out = written_rows(2000, seed=0, held_out=True, harder=True)
+    held_out = written_rows(2000, seed=0, held_out=True)
     assert sum(row["text"] in trained for row in held_out) < 0.01 * len(held_out)
 
 

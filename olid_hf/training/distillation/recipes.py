@@ -1,7 +1,6 @@
 """The settings of the two built-in models."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from olid_hf.training.recipes import SMALL_ENCODER, Recipe
 
@@ -25,7 +24,6 @@ class TaughtRecipe(Recipe):
     corpus_share: float = 1.0  # a factor on all of `passes`
     written_posts: int = 0
     written_weight: float = 0.6  # where a person's label counts 1
-    harder_posts: bool = False  # among the written ones
     foreign_posts: int = 0
     posts_amid_calm: int = 0
     variations: int = 0  # cropped, spliced and retold posts for the teachers to judge
@@ -38,20 +36,11 @@ class TaughtRecipe(Recipe):
     olid_share: float = 0.0
     more_vectors: tuple[str, ...] = ()  # encoders whose embeddings join those of `vectors`
     rounds: int = 8  # training is saved after each
-    late_share: float = 0.0  # of the rounds, in which `late` replaces these settings
-    late: dict[str, Any] = field(default_factory=dict)
     final_fit: bool = False  # one more fit, on all folds
-
-    def in_round(self, number: int) -> "TaughtRecipe":
-        return replace(self, **self.late) if number >= (1 - self.late_share) * self.rounds else self
 
     def shrunk(self) -> "TaughtRecipe":
         """For a quick run."""
-
-        def fewer(settings: dict[str, Any]) -> dict[str, Any]:
-            return {name: count // 200 for name, count in settings.items() if name in _COUNTS}
-
-        return replace(self, rounds=2, late=self.late | fewer(self.late), **fewer(vars(self)))
+        return replace(self, rounds=2, **{name: getattr(self, name) // 200 for name in _COUNTS})
 
 
 ENCODER = TaughtRecipe(
@@ -80,19 +69,12 @@ ENCODER = TaughtRecipe(
         "github": (2.0, 0.9),
         "goemotions": (0.15, 0.15),
     },
-    written_posts=80_000,
-    counterfactuals=12_000,
+    corpus_share=0.9,
+    written_posts=110_000,
+    written_weight=0.8,
+    counterfactuals=21_000,
     posts_amid_calm=20_000,
     dictionary_words=12_000,
-    # Real posts are learned sooner than the fine distinctions of the written ones.
-    late_share=5 / 8,
-    late={
-        "corpus_share": 0.82,
-        "written_posts": 128_000,
-        "counterfactuals": 26_000,
-        "written_weight": 0.9,
-        "harder_posts": True,
-    },
     olid_share=0.5,
     learning_rate=1.3e-4,
     weight_decay=0.01,
@@ -109,7 +91,6 @@ STUDENT = TaughtRecipe(
     passes={"olid": (3, 2)},
     written_posts=120_000,
     written_weight=1.0,
-    harder_posts=True,
     counterfactuals=30_000,
     posts_amid_calm=60_000,
     variations=30_000,

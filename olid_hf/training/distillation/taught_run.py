@@ -74,17 +74,18 @@ class TaughtRun(Run):
 
     def lessons(self, index: int, number: int) -> list[Lesson]:
         """One round's lessons, which owe nothing to fold `index`."""
-        recipe, heads = self.recipe.in_round(number), self.job.corpus.heads
+        recipe, heads = self.recipe, self.job.corpus.heads
         seed = self._seed(index, number)
         rng, share = Random(seed), recipe.epochs / recipe.rounds
         allowed = [row for row in self.posts if row["fold"] != index]
         short = [row for row in allowed if len(row["text"]) <= recipe.longest_post]
-        before = sum(self.recipe.in_round(x).corpus_share for x in range(number))
-        stretch = before * share, (before + recipe.corpus_share) * share
-        rows = passages.drawn(short, recipe.passes, *stretch, self.job.seed)
+        stretch = share * recipe.corpus_share
+        rows = passages.drawn(
+            short, recipe.passes, number * stretch, (number + 1) * stretch, self.job.seed
+        )
         taught = lessons.from_people(rows, self._vote(rows, index), heads, recipe.gold_share)
 
-        written = written_rows(int(share * recipe.written_posts), seed, harder=recipe.harder_posts)
+        written = written_rows(int(share * recipe.written_posts), seed)
         written += counterfactual_rows(int(share * recipe.counterfactuals), seed)
         taught += lessons.from_written(written, heads, recipe.written_weight)
         cleared = [row["text"] for row in allowed if _is_cleared(row) and len(row["text"]) > 60]
@@ -176,7 +177,7 @@ class TaughtRun(Run):
         extra = [
             {key: row[key] for key in ("id", "text")}
             | {"probabilities": row["probabilities"] | {"english": 1.0}}
-            for row in written_rows(count, seed, held_out=True, harder=True)
+            for row in written_rows(count, seed, held_out=True)
         ]
         extra += self._foreign(count // 4, seed)
         folds = np.append(corpus.folds, np.zeros(len(extra), int))
