@@ -46,7 +46,8 @@ def test_the_classifier_gives_the_saved_scores(folder):
     del expected[""]  # a blank post gets no label
     levels = read_json(folder / "config.json")["level_labels"]
     labels = levels[min(levels)]
-    found = [[p.scores[label] for label in labels] for p in Classifier(folder).predict([*expected])]
+    predictions = Classifier(folder).predict([*expected], any_language=True)
+    found = [[prediction.scores[label] for label in labels] for prediction in predictions]
     logits = np.array(list(expected.values()))[:, : len(labels)]
     np.testing.assert_allclose(found, softmax(logits, -1), atol=1e-4)
 

@@ -12,7 +12,7 @@ from olid_hf.corpora.folds import pooled_fold
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.saved_records import Record, is_student, read_record
 from olid_hf.files.labelled import open_labels
-from olid_hf.inference.checkpoint import DEFAULT_NAME, locate
+from olid_hf.inference.checkpoint import BUILT_IN, locate
 
 HELD_OUT = "held-out tenth"
 _PARTS = {"test": "test set", "train": "train set", HELD_OUT: HELD_OUT}
@@ -67,7 +67,7 @@ def was_trained_on(model: str, posts: Posts) -> bool:
     folder = locate(model)
     if posts.part == "test":
         return False
-    if folder == locate(DEFAULT_NAME):
+    if folder in map(locate, BUILT_IN):
         return posts.part == "train"
     for path in folder.glob("record-*.json"):
         # A record from a newer release must not stand in the way of scoring.

@@ -27,11 +27,12 @@ class OnnxBackend(Backend):
         # Planning memory pays only when a shape repeats, and posts come in every length.
         options.enable_mem_pattern = False
         self._path = path = folder / "model.onnx"
-        # First, since the graph may read its weights from a file that has changed since.
-        with loading(folder):
-            check_graph(folder, config)
+        shares_weights = config.get("any_length") and (folder / WEIGHTS).is_file()
+        if shares_weights:  # Weights that have changed since might not even load.
+            with loading(folder):
+                check_graph(folder, config)
         with loading(path):
-            if config.get("any_length") and (folder / WEIGHTS).is_file():
+            if shares_weights:
                 # A graph that is given as bytes has no folder in which to find them.
                 weights = np.memmap(folder / WEIGHTS, mode="r")
                 options.add_external_initializers_from_files_in_memory(
@@ -41,6 +42,9 @@ class OnnxBackend(Backend):
             self._session = onnxruntime.InferenceSession(
                 graph, options, providers=["CPUExecutionProvider"]
             )
+        if not shares_weights:
+            with loading(folder):
+                check_graph(folder, config)
         self._inputs = [node.name for node in self._session.get_inputs()]
         with loading(folder / "tokenizer_config.json"):
             settings = read_json(folder / "tokenizer_config.json")

@@ -30,7 +30,8 @@ def assert_equals_a_pipeline(classifier, folder):
         shown = {"subtask": level} if len(classifier.levels) > 1 else {}
         model = AutoModelForSequenceClassification.from_pretrained(folder, **shown)
         expected = pipeline("text-classification", model, tokenizer=str(folder), top_k=None)(POSTS)
-        for prediction, ranked in zip(classifier.predict(POSTS, level), expected, strict=True):
+        predictions = classifier.predict(POSTS, level, any_language=True)
+        for prediction, ranked in zip(predictions, expected, strict=True):
             assert getattr(prediction, f"subtask_{level}") == ranked[0]["label"]
             for entry in ranked:
                 assert prediction.scores[entry["label"]] == pytest.approx(entry["score"], abs=1e-5)
@@ -42,11 +43,10 @@ def test_every_architecture(name, tmp_path):
     assert_equals_a_pipeline(classifier, tmp_path)
 
     long_post = "this is a lovely day " * 120
-    short, long, other_ending = classifier.predict(
-        ["thanks", long_post, long_post + "idiot 🖕 " * 9]
-    )
+    (short,) = classifier.predict("thanks")
     assert all(getattr(short, f"subtask_{x}") is None for x in LEVELS if x not in classifier.levels)
-    assert long.scores != other_ending.scores
+    long, other_ending = classifier.logits([long_post, long_post + "idiot 🖕 " * 9])
+    assert (long != other_ending).any()
     assert [word.text for word in classifier.explain("you idiot \ud83d")] == [
         "you",
         "idiot",
@@ -84,7 +84,7 @@ def edit(**changes):
     [
         ("config.json", remove, "has no config.json"),
         ("config.json", cut, "Cannot load .*config.json"),
-        ("config.json", edit(olid_format_version=3), "format 3.*Upgrade"),
+        ("config.json", edit(olid_format_version=99), "format 99.*Upgrade"),
         ("config.json", edit(olid_format_version=None), "not an olid-hf checkpoint"),
         ("config.json", edit(heads=[{"name": "a", "labels": ["NOT", "OFF"]}]), "Cannot load"),
         ("config.json", edit(heads=[{"name": "a", "labels": ["OFF", "NOT"]}]), "not OLID's"),
@@ -125,7 +125,8 @@ def test_a_windowed_network_gives_one_answer_at_any_length_by_every_route(name, 
         output, places = model(**tokens), tokens.encodings[0].offsets
         first, end = output.passage[0].tolist()
         scores = output.token_logits[0].sigmoid()
-        offending = scores >= least_score(scores.max().item(), floor=0.5)
+        # A flagged post always has a span, if only its worst word.
+        offending = scores >= min(least_score(scores.max().item(), floor=0.5), scores.max())
         marked = [post[slice(*at)] for at in compress(places, offending)]
         for classifier in (by_torch, Classifier(tmp_path)):
             [prediction] = classifier.predict(post)

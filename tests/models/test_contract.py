@@ -207,7 +207,7 @@ def test_a_replica_on_another_gpu_needs_no_list_of_parameters(name, monkeypatch)
 
 def test_a_pipeline_shows_categories_as_independent_probabilities(tmp_path):
     folder = str(tiny_checkpoint("windowed", tmp_path))
-    logits = tiny_model("windowed")(**batch("windowed", TEXTS[:1])).level_logits[0, 7:12]
+    logits = tiny_model("windowed")(**batch("windowed", TEXTS[:1])).level_logits[0, 7:13]
     classify = pipeline("text-classification", folder, model_kwargs={"subtask": "categories"})
     scores = {answer["label"]: answer["score"] for answer in classify(TEXTS[0], top_k=None)}
     expected = dict(zip(CATEGORIES.labels, logits.sigmoid().tolist(), strict=True))

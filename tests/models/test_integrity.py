@@ -36,7 +36,7 @@ def edit_weights(folder, edit):
 
 
 def newer(folder):
-    edit_config(folder, olid_format_version=3, member_config={"model_type": "olid-future"})
+    edit_config(folder, olid_format_version=99, member_config={"model_type": "olid-future"})
 
 
 def cut(folder):
@@ -57,7 +57,7 @@ def wrong_shape(folder):
 
 
 DAMAGES = {
-    newer: "format 3.*Upgrade",
+    newer: "format 99.*Upgrade",
     cut: "cut or damaged",
     missing: "1 missing",
     left_over: "1 left over, such as spare",

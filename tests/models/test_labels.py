@@ -9,6 +9,7 @@ from transformers import AutoConfig, AutoModel, Trainer, TrainingArguments
 
 from olid_hf import Classifier
 from olid_hf.heads import OLID, Heads, known_heads
+from olid_hf.models.integrity import FORMAT_VERSION
 from olid_hf.saving import read_json
 
 MOODS = {0: "calm", 1: "rude", 2: "vile"}
@@ -23,13 +24,16 @@ ASKED = [
 @pytest.mark.parametrize(
     ("name", "levels"), [("student", "abc"), ("peephole", "c"), ("hierarchical-ensemble", "abc")]
 )
-def test_format_1_is_saved_as_format_2_with_the_same_answers(name, levels, tmp_path):
+def test_format_1_is_saved_in_todays_format_with_the_same_answers(name, levels, tmp_path):
     old = read_json(CHECKPOINTS / name / "config.json")
     assert (old["olid_format_version"], "heads" in old) == (1, False)
     AutoModel.from_pretrained(CHECKPOINTS / name).save_pretrained(tmp_path)
     tiny_tokenizer(name).save_pretrained(tmp_path)
     new = read_json(tmp_path / "config.json")
-    assert (new["olid_format_version"], new["level_labels"]) == (2, old["level_labels"])
+    assert (new["olid_format_version"], new["level_labels"]) == (
+        FORMAT_VERSION,
+        old["level_labels"],
+    )
     assert Heads.from_list(new["heads"]) == Heads.of(old) == known_heads(levels)
     assert Classifier(tmp_path).predict(TEXTS) == Classifier(CHECKPOINTS / name).predict(TEXTS)
 
