@@ -131,8 +131,8 @@ class LabelCells:
 def _own_columns(rows: Rows, heads: Heads) -> dict[str, str]:
     # A column named "ind" or "off" is more likely something else than one of OLID's labels.
     # `english` is a column of `predict`'s own answers.
-    unlabelled = (*LEVELS, LANGUAGE.name)
-    labels = [label for head in heads if head.name not in unlabelled for label in head.labels]
+    labelled = [head for head in heads if head.name not in LEVELS and head != LANGUAGE]
+    labels = [label for head in labelled for label in head.labels]
     taken = [rows.find_column(column_of(head.name)) for head in heads.exclusive]
     found = {label: rows.find_column(label) for label in labels}
     return {label: column for label, column in found.items() if column and column not in taken}

@@ -3,8 +3,9 @@
 from itertools import accumulate
 from random import Random
 
+import wordfreq
+
 from olid_hf.corpora.entry import Row
-from olid_hf.errors import OlidError
 
 _WORDS_OF_EACH = 8000
 # Another script is told at a glance, so it needs fewer examples.
@@ -12,11 +13,6 @@ _WEIGHT_OF_LATIN_SCRIPT = 5
 
 
 def foreign_rows(count: int, seed: int) -> list[Row]:
-    try:
-        import wordfreq
-    except ImportError:
-        raise OlidError('--languages needs word lists. Run: pip install ".[rebuild]"') from None
-
     english, rng = wordfreq.get_frequency_dict("en", "small"), Random(seed)
     languages: list[tuple[list[str], list[float], bool]] = []
     for language in sorted(wordfreq.available_languages("small").keys() - {"en"}):

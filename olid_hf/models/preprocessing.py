@@ -8,7 +8,7 @@ from typing import Any
 
 import emoji
 
-from .spelling import WordCorrector, segmenter, word_counts
+from .spelling import WordCorrector, english_words, segmenter, word_counts
 from .splitting import split_paper_1, split_paper_2
 
 UNKNOWN = "<unk>"
@@ -29,7 +29,7 @@ class Preprocessor:
     Args:
         style: `"paper1"`, `"paper2"`, or `"plain"`, which only lower-cases and splits at spaces.
         vocabulary: The known tokens. Others are repaired if possible, or else become `<unk>`.
-            By default these are English words, and everything that is not a word.
+            By default these are a full English dictionary, and everything that is not a word.
         text_column: The column to read.
     """
 
@@ -76,14 +76,14 @@ class Preprocessor:
 
     def _knows(self, token: str) -> bool:
         if self._vocabulary is None:
-            return not token.isalpha() or token in word_counts()
+            return not token.isalpha() or token in english_words()
         return token in self._vocabulary
 
     def _repair(self, token: str) -> list[str]:
         if self._style == "plain" or len(token) > LONGEST_REPAIRED_WORD:
             return [token.lower()]
         if emoji.is_emoji(token):
-            return self._simplify_emoji(token)
+            return plainer_emoji(token, self._knows)
         if token.isalpha():
             token = _ACCENTS.sub("", unicodedata.normalize("NFD", token))
         if self._knows(token.lower()):
@@ -99,15 +99,16 @@ class Preprocessor:
             words += [part] if self._knows(part) else segmenter().by_statistics(part)
         return words
 
-    def _simplify_emoji(self, token: str) -> list[str]:
-        """Fall back on the emoji without its skin tone, then on the parts of a joined one."""
-        plain = _EMOJI_MODIFIERS.sub("", token)
-        return [plain] if self._knows(plain) else plain.split("\u200d")
-
     @cached_property
     def _corrector(self) -> WordCorrector:
         words: Collection[str] = word_counts() if self._vocabulary is None else self._vocabulary
         return WordCorrector(words)
+
+
+def plainer_emoji(token: str, is_known: Callable[[str], bool]) -> list[str]:
+    """The emoji without its skin tone if that is known, or else the parts of a joined one."""
+    plain = _EMOJI_MODIFIERS.sub("", token)
+    return [plain] if is_known(plain) else plain.split("\u200d")
 
 
 preprocess = Preprocessor()

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection
 from functools import cache
 
+import wordfreq
 import wordsegment
 from ekphrasis.classes.exmanager import ExManager
 from ekphrasis.classes.segmenter import NGRAM_SEP, Pdist, Segmenter
@@ -19,6 +20,13 @@ from ekphrasis.classes.spellcorrect import SpellCorrector
 def word_counts() -> dict[str, float]:
     """How often each of a third of a million English words occurs on the web."""
     return wordsegment.Segmenter.parse(wordsegment.Segmenter.UNIGRAMS_FILENAME)
+
+
+@cache
+def english_words() -> frozenset[str]:
+    """The web's words of 2006, and wordfreq's, which has the slang of social media up to 2021."""
+    recent = wordfreq.get_frequency_dict("en", "large")
+    return frozenset([*word_counts(), *filter(str.isascii, recent)])
 
 
 class WordSegmenter(Segmenter):

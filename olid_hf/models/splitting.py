@@ -36,6 +36,7 @@ _CLUSTER = re.compile(
 _PIECE = re.compile(r".{1,1000}", re.DOTALL)
 
 _EXPANSIONS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'m": "am"}
+CONTRACTIONS = ("'s", *_EXPANSIONS)
 _NEGATED_STEMS = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
 _BEFORE_IS = {"he", "she", "it", "that", "there", "here", "what", "who", "where", "how"}
 _DROPPED_BY_PAPER_2 = frozenset(":,&!?")

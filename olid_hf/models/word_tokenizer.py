@@ -4,20 +4,23 @@ import json
 from pathlib import Path
 from typing import Any
 
+import emoji
 from transformers import PreTrainedTokenizer
 
-from .preprocessing import UNKNOWN, Preprocessor
-from .splitting import NUMBER, URL, USER
+from .preprocessing import UNKNOWN, Preprocessor, plainer_emoji
+from .splitting import CONTRACTIONS, NUMBER, URL, USER
 from .tagging import tag_ids
 
 PADDING = "<pad>"
+# Tokens of the preprocessing that would not come out the same if they were read again.
+_ALREADY_READ = {USER, URL, NUMBER, UNKNOWN, *CONTRACTIONS}
 
 
 class OlidWordTokenizer(PreTrainedTokenizer):
     """Whole words to ids. Given `pos_tags`, each word's tag travels as its `token_type_ids`.
 
-    With `is_split_into_words=True`, a token of the vocabulary is taken as it is given, and any
-    other is read as text.
+    With `is_split_into_words=True`, it takes the tokens of `Preprocessor(style)` and gives the ids
+    of their text. A word that is no such token is read as text.
     """
 
     _auto_class = "AutoTokenizer"  # so that saving writes its code too
@@ -31,8 +34,12 @@ class OlidWordTokenizer(PreTrainedTokenizer):
         style: str = "paper1",
         pos_tags: list[str] | None = None,
         tag_as_written: bool | None = None,
+        by_dictionary: bool | None = None,
         **kwargs: Any,
     ) -> None:
+        # Checkpoints without this setting learned from posts in which every word that their table
+        # lacked was repaired, real words too.
+        self.by_dictionary = words is not None if by_dictionary is None else by_dictionary
         # Checkpoints without this setting learned from the tags of lower-cased, repaired tokens.
         self.tag_as_written = words is not None if tag_as_written is None else tag_as_written
         if words is None:
@@ -42,7 +49,10 @@ class OlidWordTokenizer(PreTrainedTokenizer):
         self._words = words
         self._ids = {word: index for index, word in enumerate(words)}
         self.pos_tags = pos_tags
-        self.preprocessor = Preprocessor(style, set(words) - {PADDING})
+        repairs_by_table = style == "plain" or not self.by_dictionary
+        self.preprocessor = Preprocessor(
+            style, set(words) - {PADDING} if repairs_by_table else None
+        )
         defaults = {
             "pad_token": PADDING,
             "unk_token": UNKNOWN,
@@ -53,7 +63,8 @@ class OlidWordTokenizer(PreTrainedTokenizer):
         if pos_tags:
             defaults["tag_as_written"] = self.tag_as_written
             defaults["model_input_names"] = [*self.model_input_names, "token_type_ids"]
-        super().__init__(style=style, pos_tags=pos_tags, **(defaults | kwargs))
+        settings = {"style": style, "pos_tags": pos_tags, "by_dictionary": self.by_dictionary}
+        super().__init__(**settings, **(defaults | kwargs))
 
     @property
     def vocab_size(self) -> int:
@@ -62,8 +73,21 @@ class OlidWordTokenizer(PreTrainedTokenizer):
     def get_vocab(self) -> dict[str, int]:
         return self._ids | self.added_tokens_encoder
 
+    def tokenize_with_words(self, text: str) -> list[tuple[str, str]]:
+        """Each token that the network reads, and the word as it was written."""
+        return [
+            (row, word)
+            for token, word in self.preprocessor.tokenize_with_words(text)
+            for row in self._rows_for(token)
+        ]
+
+    def _rows_for(self, token: str) -> list[str]:
+        is_new_emoji = token not in self._ids and emoji.is_emoji(token)
+        parts = plainer_emoji(token, self._ids.__contains__) if is_new_emoji else [token]
+        return [part if part in self._ids else UNKNOWN for part in parts]
+
     def _tokenize(self, text: str, **kwargs: Any) -> list[str]:
-        return self.preprocessor.tokenize(text)
+        return [token for token, _ in self.tokenize_with_words(text)]
 
     def _encode_plus(self, text: Any, text_pair: Any = None, *args: Any, **kwargs: Any) -> Any:
         encode: Any = super()._encode_plus
@@ -81,7 +105,7 @@ class OlidWordTokenizer(PreTrainedTokenizer):
 
     def _read(self, text: Any, is_split: bool) -> list[tuple[str, str]] | None:
         """One post's tokens and words, or None where the stock route does all that is needed."""
-        read = self.preprocessor.tokenize_with_words
+        read = self.tokenize_with_words
         if not is_split:
             is_tagged = isinstance(text, str) and self.pos_tags and self.tag_as_written
             return read(text) if is_tagged else None
@@ -90,7 +114,7 @@ class OlidWordTokenizer(PreTrainedTokenizer):
             return None
         pairs: list[tuple[str, str]] = []
         for word in words:
-            is_token = word in (USER, URL, NUMBER) or (word in self._ids and word != PADDING)
+            is_token = word in _ALREADY_READ or (word in self._ids and word != PADDING)
             pairs += [(word, word)] if is_token else read(word)
         return pairs
 

@@ -8,15 +8,15 @@ from heapq import nlargest
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from olid_hf.models.preprocessing import SPLITTERS, UNKNOWN
+from olid_hf.models.preprocessing import SPLITTERS, UNKNOWN, Preprocessor
 from olid_hf.models.spelling import word_counts
 from olid_hf.models.splitting import NUMBER, URL, USER
 from olid_hf.models.word_tokenizer import PADDING
-from olid_hf.vectors.sources import emoji_vectors, is_encoder, word_vectors
+from olid_hf.vectors.sources import emoji_vectors, word_vectors
 
 # Kept although the training set lacks them, so that new text is not all unknown.
 COMMON_WORDS = 30_000
-# Slang this frequent is kept even with no vector, since correction would erase it.
+# A word this frequent gets a row even if it has no vector.
 FREQUENT = 5
 
 
@@ -25,7 +25,7 @@ class WordTable:
     words: list[str]  # padding, unknown, the emoji, then the rest
     vectors: np.ndarray  # one of length 1 for each word, but zero for padding
     emoji_ids: range
-    coverage: float  # the share of training tokens that have a pretrained vector before any repair
+    coverage: float  # the share of training tokens that have a pretrained vector
 
 
 def build_word_table(
@@ -36,18 +36,11 @@ def build_word_table(
     with_emoji: bool,
     required: Collection[str] = (),
 ) -> WordTable:
-    counts = Counter(token.lower() for text in texts for token in SPLITTERS[style](text))
+    tokenize = SPLITTERS[style] if style == "plain" else Preprocessor(style).tokenize
+    counts = Counter(token.lower() for text in texts for token in tokenize(text))
     english = word_counts()
-    wanted = {
-        USER,
-        URL,
-        NUMBER,
-        *required,
-        *nlargest(COMMON_WORDS, english, key=english.__getitem__),
-    }
-    # An encoder has a vector for every typo and hashtag, which would leave nothing to repair.
-    least = 2 if is_encoder(source) else 1
-    wanted |= {token for token, count in counts.items() if count >= least}
+    common = nlargest(COMMON_WORDS, english, key=english.__getitem__)
+    wanted = {USER, URL, NUMBER, *required, *common, *counts} - {UNKNOWN}
     found = word_vectors(source, wanted, dimension)
     dimension = len(next(iter(found.values())))
     emoji = emoji_vectors(dimension) if with_emoji else {}

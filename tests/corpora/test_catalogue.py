@@ -10,6 +10,7 @@ from olid_hf.corpora.catalogue import CORPORA, find_corpus
 from olid_hf.corpora.folds import make_corpus
 from olid_hf.corpora.labels import given_probabilities
 from olid_hf.corpora.pooling import text_hash, training_rows
+from olid_hf.evaluation.span_scores import marked_characters
 from olid_hf.heads import KNOWN, known_heads
 
 # As their authors or their mirrors' keepers published them.
@@ -62,7 +63,7 @@ def test_not_hate_says_nothing_of_offence(corpora_dir):
 
 def test_a_toxic_post_with_no_marked_span_is_still_offensive(corpora_dir):
     rows = CORPORA["toxic-spans"].rows("train")
-    assert sum(not row["spans"] for row in rows) > 1000
+    assert sum(not marked_characters(row["spans"]) for row in rows) > 1000
     assert {row["subtask_a"] for row in rows} == {"OFF"}
 
 

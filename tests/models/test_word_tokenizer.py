@@ -2,11 +2,15 @@ import nltk
 import pytest
 from datasets import Dataset
 from freeze import CHECKPOINTS
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from tiny import WORDS, tiny_checkpoint, tiny_tokenizer
 from transformers import AutoTokenizer
 
-from olid_hf import Preprocessor
+from olid_hf import Preprocessor, preprocess
+from olid_hf.corpora.olid import read_split
 from olid_hf.models import tagging
+from olid_hf.models.word_tokenizer import OlidWordTokenizer
 
 POSTS = [
     "You’re SO #VeryStupid!!",
@@ -22,12 +26,46 @@ POSTS = [
 @pytest.mark.parametrize(
     ("name", "style"), [("double-attention", "paper1"), ("cnn-bilstm", "paper2")]
 )
-def test_a_saved_tokenizer_and_map_give_the_same_tokens(name, style, tmp_path):
+def test_map_and_then_a_saved_tokenizer_give_the_ids_that_the_text_does(name, style, tmp_path):
     tokenizer = AutoTokenizer.from_pretrained(tiny_checkpoint(name, tmp_path))
-    mapped = Dataset.from_dict({"text": POSTS}).map(Preprocessor(style, WORDS), batched=True)
-    by_tokenizer = [tokenizer.convert_ids_to_tokens(ids) for ids in tokenizer(POSTS).input_ids]
-    assert by_tokenizer == list(mapped["tokens"])
-    assert by_tokenizer[1][:3] == ["thanks", "<user>", "😍"]
+    mapped = Dataset.from_dict({"text": POSTS}).map(Preprocessor(style), batched=True)
+    by_text = tokenizer(POSTS, padding=True)
+    assert tokenizer(list(mapped["tokens"]), is_split_into_words=True, padding=True) == by_text
+    assert tokenizer.convert_ids_to_tokens(by_text.input_ids[1][:3]) == ["thanks", "<user>", "😍"]
+
+
+@pytest.mark.parametrize("style", ["paper1", "paper2"])
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(text=st.text() | st.text("aIdiot n'sre’#@&;1\u200d\ufe0f\u0301👩😍🏽🇳"))
+def test_any_mapped_text_gives_the_same_ids(style, text):
+    tokenizer = OlidWordTokenizer(words=WORDS, style=style)
+    tokens = Preprocessor(style).tokenize(text)
+    assert tokenizer(tokens, is_split_into_words=True).input_ids == tokenizer(text).input_ids
+
+
+def test_olids_mapped_tweets_give_the_same_ids(olid_dir):
+    texts = [row["text"] for row in read_split("train")[:600]]
+    tokens = preprocess({"text": texts})["tokens"]
+    words = sorted({token for post in tokens[:300] for token in post} - {"<unk>"})
+    tokenizer = OlidWordTokenizer(words=["<pad>", "<unk>", *words])
+    assert tokenizer(tokens, is_split_into_words=True).input_ids == tokenizer(texts).input_ids
+
+
+@pytest.mark.parametrize(
+    ("style", "typo", "repaired"),
+    [("paper1", "stupidpart", ["stupid", "part"]), ("paper2", "stuqid", ["stupid"])],
+)
+def test_a_real_word_is_never_repaired_and_a_typo_is(style, typo, repaired):
+    near = ["walker", "spank", "tossed", "part", "cock", "in", "cel", "stupid"]
+    tokenizer = OlidWordTokenizer(words=["<pad>", "<unk>", *near], style=style)
+    assert tokenizer.tokenize("wanker skank tosser prat cuck incel") == ["<unk>"] * 6
+    assert tokenizer.tokenize(typo) == repaired
+
+
+def test_an_older_checkpoint_goes_on_repairing_by_its_table(tmp_path):
+    AutoTokenizer.from_pretrained(CHECKPOINTS / "double-attention").save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).tokenize("idiom") == ["idiot"]
+    assert tiny_tokenizer("double-attention").tokenize("idiom") == ["<unk>"]
 
 
 def test_a_post_cannot_spell_padding():
@@ -57,17 +95,6 @@ def test_missing_tagger_data_names_the_command(tmp_path, monkeypatch):
         FileNotFoundError, match=r"python -m nltk\.downloader averaged_perceptron_tagger_eng"
     ):
         tagging.tag_ids(["hello"], ["NN"])
-
-
-@pytest.mark.parametrize(
-    ("name", "style"), [("double-attention", "paper1"), ("cnn-bilstm", "paper2")]
-)
-def test_mapped_tokens_give_the_ids_that_the_text_does(name, style):
-    tokenizer = tiny_tokenizer(name)
-    tokens = Preprocessor(style, WORDS)({"text": POSTS})["tokens"]
-    assert tokenizer(tokens, is_split_into_words=True, padding=True) == tokenizer(
-        POSTS, padding=True
-    )
 
 
 def test_given_words_that_are_not_tokens_are_read_as_text():

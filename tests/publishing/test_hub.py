@@ -91,7 +91,7 @@ def test_no_local_path_is_pushed(hub, tmp_path, name):
     [
         ("student", set()),
         ("hierarchical-ensemble", set()),
-        ("ensemble", {"ekphrasis", "emoji", "nltk", "wordsegment"}),
+        ("ensemble", {"ekphrasis", "emoji", "nltk", "wordfreq", "wordsegment"}),
     ],
 )
 def test_pushed_code_needs_only_the_packages_that_the_manual_lists(hub, tmp_path, name, needs):

@@ -22,6 +22,15 @@ from olid_hf.training.job_options import make_job
 CORPORA = ["olid", "convabuse"]
 
 
+def outside_classifier(folder, labels):
+    config = tiny_model("bert").config
+    config.id2label = dict(enumerate(labels))
+    del config.olid_format_version
+    BertForSequenceClassification(config).save_pretrained(folder)
+    tiny_tokenizer("bert").save_pretrained(folder)
+    return folder
+
+
 def command(folder):
     shared = f"distill --teacher {folder}/outside --unlabelled {folder}/posts.txt --fits 1".split()
     return [*shared, *(f"--corpus={name}" for name in CORPORA), "--cache", folder / "cache"]
@@ -31,10 +40,7 @@ def command(folder):
 def folder(olid_dir, corpora_dir, encoder, tmp_path_factory):
     """The two built-in models' runs, with tiny networks."""
     folder = tmp_path_factory.mktemp("distillation")
-    config = tiny_model("bert").config
-    config.id2label = dict(enumerate(["toxic", "severe_toxic", "threat"]))
-    BertForSequenceClassification(config).save_pretrained(folder / "outside")
-    tiny_tokenizer("bert").save_pretrained(folder / "outside")
+    outside_classifier(folder / "outside", ["toxic", "severe_toxic", "threat"])
     (folder / "posts.txt").write_text("".join(f"they {row['text']}\n" for row in toy_rows()))
     shared = command(folder)
     olid_hf(*shared, "--encoder", encoder, "--quick", "--output", folder / "big")
@@ -133,11 +139,11 @@ def test_a_built_in_model_teaches_by_name(tmp_path):
     assert (answers["insult"] > 0.5).tolist() == [True, False]
 
 
-def test_a_folder_that_is_no_teacher_gets_the_command_that_makes_one(encoder, tmp_path):
+def test_a_folder_that_is_no_teacher_gets_the_command_that_makes_one(tmp_path):
     with pytest.raises(OlidError, match="olid-hf train hierarchical"):
         open_teacher(str(tmp_path))
     with pytest.raises(OlidError, match="no label `toxic`"):
-        open_teacher(str(encoder))
+        open_teacher(str(outside_classifier(tmp_path / "moods", ["sad", "glad"])))
 
 
 def test_a_post_that_is_scored_is_never_unlabelled_text(run, tmp_path):
