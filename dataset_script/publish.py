@@ -1,4 +1,4 @@
-"""Build every config as Parquet, and push it to your own namespace on the Hub.
+"""Build OLID and OffensEval 2020 as Parquet, and push it to your own namespace on the Hub.
 
 python dataset_script/publish.py you/olid
 """
@@ -11,7 +11,7 @@ import datasets
 import typer
 from huggingface_hub import DatasetCard
 
-from olid_hf.corpora.builder import LANGUAGES, OlidBuilder
+from olid_hf.corpora.builder import LANGUAGES, OLID_CONFIGS, OlidBuilder
 from olid_hf.publishing.uploading import HubRepo
 
 CARD = Path(__file__).with_name("README.md")
@@ -20,7 +20,7 @@ CARD = Path(__file__).with_name("README.md")
 def build(folder: Path, repo_id: str, data_dir: Path | None = None) -> None:
     """Write the files of a repository that `load_dataset` reads with no code of ours."""
     configs = []
-    for config in OlidBuilder.builder_configs:
+    for config in OLID_CONFIGS:
         folder_of_olid = str(data_dir) if data_dir and config not in LANGUAGES else None
         splits = datasets.load_dataset("olid_hf", config, data_dir=folder_of_olid)
         (folder / config).mkdir()
@@ -46,7 +46,7 @@ def main(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Build and list the files.")] = False,
 ) -> None:
-    """Build every config as Parquet, and push it with the card in one commit."""
+    """Build OLID and OffensEval 2020 as Parquet, and push it with the card in one commit."""
     try:
         with TemporaryDirectory() as name:
             folder = Path(name)

@@ -14,13 +14,21 @@ from olid_hf.errors import OlidError
 from olid_hf.registration import register_auto_classes_on_import
 
 if TYPE_CHECKING:
+    from olid_hf.evaluation.attention import attention
     from olid_hf.evaluation.metric import MacroF1
     from olid_hf.inference.classifier import Classifier
     from olid_hf.inference.policy import Policy
     from olid_hf.inference.prediction import Prediction
     from olid_hf.models.preprocessing import Preprocessor, preprocess
     from olid_hf.moderation.output import label_file
-    from olid_hf.training.building_blocks import ensemble, folds, new_model
+    from olid_hf.publishing.comparison import compare
+    from olid_hf.training.building_blocks import (
+        ensemble,
+        fit_offsets,
+        folds,
+        held_out_decisions,
+        new_model,
+    )
 
 __version__ = "0.3.0"
 __all__ = [
@@ -32,8 +40,12 @@ __all__ = [
     "Policy",
     "Prediction",
     "Preprocessor",
+    "attention",
+    "compare",
     "ensemble",
+    "fit_offsets",
     "folds",
+    "held_out_decisions",
     "label_file",
     "new_model",
     "preprocess",
@@ -48,9 +60,14 @@ _LAZY_NAMES = {
     "Policy": "olid_hf.inference.policy",
     "Prediction": "olid_hf.inference.prediction",
     "Preprocessor": "olid_hf.models.preprocessing",
+    "attention": "olid_hf.evaluation.attention",
+    "compare": "olid_hf.publishing.comparison",
     "label_file": "olid_hf.moderation.output",
     "preprocess": "olid_hf.models.preprocessing",
-    **dict.fromkeys(("ensemble", "folds", "new_model"), "olid_hf.training.building_blocks"),
+    **dict.fromkeys(
+        ("ensemble", "fit_offsets", "folds", "held_out_decisions", "new_model"),
+        "olid_hf.training.building_blocks",
+    ),
 }
 
 
@@ -62,3 +79,4 @@ def __getattr__(name: str) -> Any:
 
 register_auto_classes_on_import()
 register_post_import_hook("olid_hf.corpora.hook:register_dataset", "datasets")
+register_post_import_hook("olid_hf.registration:push_code_during_training", "transformers.trainer")

@@ -1,9 +1,11 @@
 """Which of a checkout's files are generated from its records, and writing them."""
 
+import json
 import re
 from pathlib import Path
 
 from olid_hf.evaluation.published import PAPERS
+from olid_hf.evaluation.recorded import RECORDED, predictions_of
 from olid_hf.evaluation.saved_records import PEER, Records, read_audits, read_records
 from olid_hf.inference.checkpoint import BUILT_IN
 from olid_hf.publishing import results
@@ -44,6 +46,8 @@ def generated_pages(root: Path) -> dict[Path, str]:
     )
     for name, folder in _built_in(root, records).items():
         pages[folder / "README.md"] = card_text(records[name], "built in", audits.get(name), folder)
+    if (recorded := root / "olid_hf" / "evaluation" / RECORDED.name).parent.is_dir():
+        pages[recorded] = json.dumps(predictions_of(records), indent=1) + "\n"
     readme = root / "README.md"
     if readme.exists() and _HEADLINE.search(text := readme.read_text(encoding="utf-8")):
         headline = render(_TEMPLATES / "headline.md.jinja", PAPERS=PAPERS, **values)

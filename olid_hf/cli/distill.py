@@ -101,7 +101,7 @@ def distill(
         epochs=epochs or recipe.epochs,
     )
     # The student takes its teachers' folds, and is quick if they were.
-    seed, quick = (own[0].record["seed"], own[0].record["quick"]) if own else (0, quick)
+    seed, quick = (own[0].record["fold_seed"], own[0].record["quick"]) if own else (0, quick)
     fits = min([fits, *(len(one.folds) for one in own)])
     recipe = recipe.shrunk() if quick else recipe
     job = make_job(recipe, "all", None, seed, fits, not no_test, quick, corpora=corpus or ())

@@ -14,7 +14,7 @@ from olid_hf.cli.options import (
 )
 from olid_hf.errors import OlidError
 
-_SYSTEMS, _TRUTH = "What to score: one, or two to compare", "Labels"
+_SYSTEMS, _TRUTH = "What to score: one, or several to compare", "Labels"
 _THRESHOLDS = "Thresholds and policies"
 
 
@@ -26,6 +26,10 @@ def evaluate(
     predictions: Annotated[
         list[Path] | None,
         panel_option(_SYSTEMS, "A file of ids and labels, with or without scores."),
+    ] = None,
+    recorded: Annotated[
+        list[str] | None,
+        panel_option(_SYSTEMS, "One of this project's recorded systems on OLID, such as bert."),
     ] = None,
     prediction_column: Annotated[
         str | None, panel_option(_SYSTEMS, "That file's column of labels.")
@@ -50,7 +54,8 @@ def evaluate(
     skip_rows: Annotated[int, panel_option(_TRUTH, SKIP_ROWS_HELP)] = 0,
     no_header: Annotated[bool, panel_option(_TRUTH, NO_HEADER_HELP, "--no-header")] = False,
     corpus: Annotated[
-        str | None, panel_option(_TRUTH, "A public corpus, by name, in place of OLID.")
+        list[str] | None,
+        panel_option(_TRUTH, "A public corpus, by name, in place of OLID. Repeatable."),
     ] = None,
     split: Annotated[
         Literal["test", "train"] | None,
@@ -89,19 +94,31 @@ def evaluate(
         ),
     ] = None,
     mistakes: Annotated[int, typer.Option(help="How many mistakes to list.", min=0)] = 10,
+    table_format: Annotated[
+        Literal["text", "markdown", "latex"],
+        typer.Option("--format", help="With markdown or latex, print one table for a paper."),
+    ] = "text",
     output: Annotated[
         Path | None,
         typer.Option(help="A folder for evaluation.json and the pictures.", file_okay=False),
     ] = None,
 ) -> None:
-    """Score a model, a predictions file or a policy, compare two, or pick thresholds."""
+    """Score a model, a predictions file or a policy, compare several, or pick thresholds."""
     from olid_hf.inference.checkpoint import DEFAULT_NAME
 
-    files = predictions or []
-    models = model or ([] if files else [DEFAULT_NAME])
+    files, recorded = predictions or [], recorded or []
+    models = model or ([] if files or recorded else [DEFAULT_NAME])
+    corpora = [] if data else list(dict.fromkeys(name.lower() for name in corpus or ["olid"]))
     has_policy = bool(policy or write_policy)
-    if len(models) + len(files) > 2:
-        raise OlidError("Give at most two of --model and --predictions together.")
+    if recorded and corpora != ["olid"]:
+        raise OlidError("--recorded systems were scored on OLID alone. Leave out the other posts.")
+    if (len(corpora) > 1 or table_format != "text") and (
+        has_policy or target_precision is not None or target_recall is not None
+    ):
+        raise OlidError(
+            "Policies and thresholds are reported as text, for one set of posts. Give one "
+            "--corpus, and no --format."
+        )
     if (text_column or label_column or label_map) and not data:
         raise OlidError(
             "--text-column, --label-column and --label-map describe a file. Give it with --data."
@@ -112,7 +129,7 @@ def evaluate(
         )
     if data and (split or corpus):
         raise OlidError("--corpus and --split choose public posts, and --data your own. Give one.")
-    if has_policy and (files or len(models) > 1):
+    if has_policy and (files or recorded or len(models) > 1):
         raise OlidError("A policy is tried on one model. Leave out the second system.")
     if write_policy and target_precision is None:
         raise OlidError("--write-policy needs the precision of removals: --target-precision 0.9.")
@@ -124,25 +141,33 @@ def evaluate(
 
     from olid_hf.cli.table_printing import print_table
     from olid_hf.evaluation import request
+    from olid_hf.evaluation.cross_corpus import cross_corpus_table
     from olid_hf.evaluation.prediction_files import file_answers
     from olid_hf.evaluation.report import FORMAT_VERSION, build_report, span_report
     from olid_hf.evaluation.report_files import save_report
     from olid_hf.evaluation.report_tables import report_tables
     from olid_hf.evaluation.scored_posts import Posts, corpus_posts, with_category_column
-    from olid_hf.evaluation.system_predictions import model_answers
+    from olid_hf.evaluation.system_predictions import model_answers, recorded_answers
     from olid_hf.files.head_labels import read_label_map
     from olid_hf.files.labelled import read_labelled
     from olid_hf.inference.classifier import Classifier
     from olid_hf.inference.policy import Policy
+    from olid_hf.publishing.markdown import as_latex, as_markdown
 
     base = Policy.from_file(policy) if policy else Policy()
     classifiers = {name: Classifier(name) for name in models}
     heads = request.shared_heads(classifiers.values())
-    head = request.choose_head(subtask, heads, None if data else corpus or "olid")
+    sets = {name: corpus_posts(name, split) for name in corpora}
+    chosen = {name: request.choose_head(subtask, heads, posts) for name, posts in sets.items()}
+    if data:
+        chosen = {data.name: request.choose_head(subtask, heads, None)}
     targets = request.check_targets(target_precision, target_recall)
     report_targets = {} if write_policy else targets
-    request.check_options(head, bool(report_targets) or threshold is not None, score_column, files)
+    has_threshold = bool(report_targets) or threshold is not None
+    for head in chosen.values():
+        request.check_options(head, has_threshold, score_column, files)
     if data:
+        head = chosen[data.name]
         assert head
         read = request.heads_to_read(head, heads, with_categories=has_policy)
         # A policy is judged by all that the file labels.
@@ -154,32 +179,49 @@ def evaluate(
         if has_policy:
             categories = classifiers[models[0]].categories
             rows = with_category_column(rows, categories, data, encoding, **place)
-        posts = Posts(str(data), rows)
-    else:
-        posts = corpus_posts(corpus or "olid", split)
-    for warning in request.check_posts(posts, head, list(classifiers)):
-        typer.echo(warning, err=True)
+        sets = {data.name: Posts(str(data), rows)}
 
-    report: dict[str, Any] = {"format_version": FORMAT_VERSION, "subtask": request.SPANS}
-    systems = []
-    if head:
-        # Files first: their faults show at once, and a model may take minutes.
-        reading = prediction_encoding, prediction_column, score_column
-        from_files = [file_answers(path, posts.rows, head, *reading) for path in files]
-        systems = [model_answers(classifiers[name], name, posts.rows, head) for name in models]
-        systems += from_files
-        report = build_report(posts.rows, head, systems, report_targets, mistakes, threshold)
-    marking = {x: one for x, one in classifiers.items() if not head or request.marks_words(x)}
-    if marking and not (head and subtask) and any("spans" in row for row in posts.rows):
-        report["spans"] = span_report(posts.rows, marking)
-    if has_policy:
-        from olid_hf.evaluation.policy_report import policy_report
+    # Files and records first: their faults show at once, and a model may take minutes.
+    reading, given = (prediction_encoding, prediction_column, score_column), {}
+    for name, posts in sets.items():
+        head = chosen[name]
+        for warning in request.check_posts(posts, head, list(classifiers)):
+            typer.echo(warning, err=True)
+        if head:
+            # One file answers for every corpus.
+            others = [{"id": row["id"]} for x in sets if x != name for row in sets[x].rows]
+            given[name] = [file_answers(x, posts.rows + others, head, *reading) for x in files]
+            given[name] += [recorded_answers(x, head, posts.part) for x in recorded]
 
-        tried = policy_report(models[0], base, posts.rows, write_policy, targets)
-        report["policy"] = {"name": str(write_policy or policy), **tried}
+    reports = {}
+    for name, posts in sets.items():
+        head, systems = chosen[name], []
+        report: dict[str, Any] = {"format_version": FORMAT_VERSION, "subtask": request.SPANS}
+        if head:
+            systems = [model_answers(classifiers[x], x, posts.rows, head) for x in models]
+            systems += given[name]
+            report = build_report(posts.rows, head, systems, report_targets, mistakes, threshold)
+        marking = {x: one for x, one in classifiers.items() if not head or request.marks_words(x)}
+        if marking and not (head and subtask) and any("spans" in row for row in posts.rows):
+            report["spans"] = span_report(posts.rows, marking)
+        if has_policy:
+            from olid_hf.evaluation.policy_report import policy_report
 
-    written = save_report(report, posts.rows, systems, output) if output else []
-    for table in report_tables(report, posts.title):
-        print_table(table)
-    if written:
-        typer.echo(f"Wrote {', '.join(written)} in {output}.", err=True)
+            tried = policy_report(models[0], base, posts.rows, write_policy, targets)
+            report["policy"] = {"name": str(write_policy or policy), **tried}
+
+        reports[name] = report
+        folder = output and (output / name if len(sets) > 1 else output)
+        written = save_report(report, posts.rows, systems, folder) if folder else []
+        if len(sets) == 1 and table_format == "text":
+            for table in report_tables(report, posts.title):
+                print_table(table)
+        if written:
+            typer.echo(f"Wrote {', '.join(written)} in {folder}.", err=True)
+
+    if table_format != "text":
+        typer.echo(
+            (as_latex if table_format == "latex" else as_markdown)(cross_corpus_table(reports))
+        )
+    elif len(sets) > 1:
+        print_table(cross_corpus_table(reports).without_empty_columns())

@@ -1,11 +1,14 @@
 """What the training commands print at the end."""
 
+from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any
 
 import typer
 
 from olid_hf.evaluation.text_table import Table, decimal
 from olid_hf.heads import title_of
+from olid_hf.saving import write_json
 
 _POSTS = {"own": "of your posts, held out", "general": "general posts, model-written"}
 _ADVICE = {
@@ -16,6 +19,32 @@ _ADVICE = {
 
 
 def describe(record: dict[str, Any]) -> str:
+    measure, figures = _figures(record)
+    parts = [f"{name} {decimal(x)}" for name, x in figures.items()]
+    warning = " (a quick run: these figures mean nothing)" if record["quick"] else ""
+    return f"{measure}: {', '.join(parts)}{warning}"
+
+
+def show_seeds(runs: list[dict[str, dict[str, Any]]], path: Path) -> None:
+    """Prints each figure's mean and standard deviation over the runs, and saves them."""
+    summary: dict[str, Any] = {}
+    for head, first in runs[0].items():
+        measure, names = _figures(first)
+        figures = {x: [_figures(run[head])[1][x] for run in runs] for x in names}
+        summary[head] = {
+            name: {"mean": fmean(values), "standard_deviation": stdev(values), "runs": values}
+            for name, values in figures.items()
+            if None not in values
+        }
+        parts = [
+            "{} {mean:.3f} ± {standard_deviation:.3f}".format(name, **spread)
+            for name, spread in summary[head].items()
+        ]
+        typer.echo(f"{measure}, mean ± SD of {len(runs)} seeds: {', '.join(parts)}")
+    write_json(path, summary)
+
+
+def _figures(record: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if record["head"]["exclusive"]:
         measure, results = "macro-F1", {"held-out": record["cv"], "test": record["test"]}
         figures = {name: scores["macro_f1"] for name, scores in results.items() if scores}
@@ -24,10 +53,8 @@ def describe(record: dict[str, Any]) -> str:
         figures = {label: scores["roc_auc"] for label, scores in results.items()}
     by_language = (record["test"] or record["cv"]).get("by_language", {})
     figures |= {code: scores["macro_f1"] for code, scores in by_language.items()}
-    parts = [f"{name} {decimal(x)}" for name, x in figures.items()]
     title = title_of(record["subtask"])
-    warning = " (a quick run: these figures mean nothing)" if record["quick"] else ""
-    return f"{title[0].upper()}{title[1:]} {measure}: {', '.join(parts)}{warning}"
+    return f"{title[0].upper()}{title[1:]} {measure}", figures
 
 
 def show_records(records: dict[str, dict[str, Any]]) -> None:

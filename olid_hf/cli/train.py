@@ -1,7 +1,8 @@
 """`olid-hf train`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -12,10 +13,13 @@ from olid_hf.cli.options import (
     SKIP_ROWS_HELP,
     panel_option,
 )
-from olid_hf.cli.run_summary import show_records
+from olid_hf.cli.run_summary import show_records, show_seeds
 from olid_hf.errors import OlidError
 from olid_hf.heads import OLID, Heads
 from olid_hf.training.recipes import RECIPES, find_recipe
+
+if TYPE_CHECKING:
+    from olid_hf.training.records import Job
 
 _FILE: dict[str, Any] = {"exists": True, "dir_okay": False}
 _OWN, _MODEL, _TRAINING = "Other labels than OLID's", "Model", "Training"
@@ -116,6 +120,10 @@ def train(
     seed: Annotated[
         int, panel_option(_TRAINING, "Decides the folds and the weights.", min=0, max=10**7)
     ] = 0,
+    seeds: Annotated[
+        int,
+        panel_option(_TRAINING, "Train this many seeds on the same folds.", min=1, max=100),
+    ] = 1,
     no_test: Annotated[
         bool, panel_option(_TRAINING, "Leave OLID's test set unread, while tuning.", "--no-test")
     ] = False,
@@ -138,9 +146,7 @@ def train(
 
     from olid_hf.files.head_labels import read_heads, read_label_map, with_categories
     from olid_hf.files.labelled import read_labelled
-    from olid_hf.publishing.cards import write_run_card
-    from olid_hf.training.cross_validation import Run
-    from olid_hf.training.fine_tuning import FineTuningRun, suited_to
+    from olid_hf.training.fine_tuning import suited_to
     from olid_hf.training.job_options import levels_beside_categories, make_job, with_options
     from olid_hf.training.progress import quieten_libraries
 
@@ -182,7 +188,24 @@ def train(
         elif category:
             asked = with_categories(levels_beside_categories(level, bool(subtask), rows), category)
     job = make_job(chosen, asked, own_rows, seed, fits, not no_test, quick, corpora=corpus or ())
-    if records := (FineTuningRun if chosen.start_from else Run)(job, output).finish():
+    if seeds == 1:
+        _finish(job, output)
+        return
+    runs = [
+        _finish(replace(job, seed=own, fold_seed=seed), output / f"seed-{own}")
+        for own in range(seed, seed + seeds)
+    ]
+    if all(runs):
+        show_seeds(runs, output / "seeds.json")
+
+
+def _finish(job: "Job", output: Path) -> dict[str, dict[str, Any]]:
+    """The run's records. Of several processes, only the main one gets them."""
+    from olid_hf.publishing.cards import write_run_card
+    from olid_hf.training.cross_validation import Run
+    from olid_hf.training.fine_tuning import FineTuningRun
+
+    if records := (FineTuningRun if job.recipe.start_from else Run)(job, output).finish():
         if any(record.get("started_with_onnx") for record in records.values()):
             from olid_hf.publishing.onnx import export_onnx
 
@@ -191,3 +214,4 @@ def train(
         write_run_card(output)
         show_records(records)
         typer.echo(f"The model, its card and its scores are in {output}.")
+    return records

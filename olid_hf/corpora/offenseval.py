@@ -1,6 +1,8 @@
 """OffensEval 2020 (Zampieri et al., 2020): OLID's level A in four more languages."""
 
+import csv
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from olid_hf.corpora.entry import Entry, Row
@@ -13,18 +15,20 @@ _TURKISH_TEST = (
 )
 
 
-def _read(texts: Path, labels: Path | None = None) -> Iterator[Row]:
+def _read(texts: Path, labels: Path | None = None, quoted: bool = False) -> Iterator[Row]:
     """Most test sets keep their labels in a second file."""
     by_id = dict(_table(labels, ",")) if labels else {}
-    for post_id, text, *label in _table(texts, "\t"):
+    for post_id, text, *label in _table(texts, "\t", quoted):
         if post_id != "id":  # Some of the files have a header.
             yield {"id": post_id, "text": text, "subtask_a": label[0] if label else by_id[post_id]}
 
 
-def _table(path: Path, delimiter: str) -> list[list[str]]:
-    # These files have no quoting, and a post may hold what `splitlines` would break at.
-    lines = path.read_bytes().decode().split("\n")
-    return [line.removesuffix("\r").split(delimiter) for line in lines if line]
+def _table(path: Path, delimiter: str, quoted: bool = False) -> list[list[str]]:
+    # A post may hold what `splitlines` would break at.
+    lines = [line.removesuffix("\r") for line in path.read_bytes().decode().split("\n") if line]
+    if quoted:
+        return list(csv.reader(lines, delimiter=delimiter, strict=True))
+    return [line.split(delimiter) for line in lines]
 
 
 def _entry(
@@ -34,10 +38,10 @@ def _entry(
         name,
         f"OffensEval 2020, {name.title()}",
         f"{authors}, for OffensEval 2020",
-        "None stated",
+        "CC BY 4.0" + "; its own card says CC BY 2.0" * (name == "turkish"),
         *_DEEP_OFFENSE,
         splits=splits,
-        read=_read,
+        read=partial(_read, quoted=name == "greek"),
         labels=("NOT", "OFF"),
         language=language,
         mirror=True,

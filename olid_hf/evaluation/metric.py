@@ -47,8 +47,8 @@ class MacroF1(evaluate.Metric):
         level_logits = outputs[min(1, len(outputs) - 1)]
         if level_logits.shape[-1] < len(OLID.labels):
             raise OlidError(
-                "Labels for three levels need the model's `level_logits`. "
-                "Pass `ignore_keys_for_eval=[]` to `train`, or `ignore_keys=[]` to `evaluate`."
+                "The labels are for three levels, and the model's logits are not. Give each post "
+                'one label, or make the model with new_model(recipe, "all").'
             )
         by_level = {
             f"macro_f1_{level}": self.compute(

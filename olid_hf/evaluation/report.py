@@ -29,7 +29,7 @@ def build_report(
     mistakes: int,
     threshold: float | None = None,
 ) -> dict[str, Any]:
-    """Score one system, or two and, on an exclusive head, their difference."""
+    """Score each system and, on an exclusive head, pair the first with each of the others."""
     if threshold is not None:
         systems = [system.at_threshold(threshold) for system in systems]
     scored = labelled_on(rows, head)
@@ -39,7 +39,8 @@ def build_report(
         else _independent_results(scored, head, system, mistakes)
         for system in systems
     ]
-    is_paired = head.exclusive and len(systems) == 2
+    others = systems[1:] if head.exclusive else []
+    paired = [_comparison(class_ids(scored, head), head, systems[0], other) for other in others]
     return {
         "format_version": FORMAT_VERSION,
         "subtask": head.name,
@@ -51,7 +52,8 @@ def build_report(
             {"name": system.name, "column": system.column, "not_english": system.not_english, **own}
             for system, own in zip(systems, results, strict=True)
         ],
-        "comparison": _comparison(class_ids(scored, head), head, *systems) if is_paired else None,
+        "comparison": paired[0] if paired else None,
+        "more_comparisons": paired[1:],
     }
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from olid_hf.evaluation.cross_corpus import comparisons_of
 from olid_hf.evaluation.policy_tables import policy_tables
 from olid_hf.evaluation.text_table import Table, class_table, decimal, rounded_down, with_interval
 from olid_hf.heads import title_of
@@ -34,7 +35,10 @@ def _exclusive(report: dict[str, Any], data_name: str) -> list[Table]:
     return [
         *(class_table(f"By class: {system['name']}", system) for system in systems),
         _scores(report, data_name),
-        *([_comparison(report)] if report["comparison"] else []),
+        *(
+            _comparison(comparison, systems[0]["name"], other["name"])
+            for comparison, other in zip(comparisons_of(report), systems[1:], strict=True)
+        ),
         *(_threshold(system, choice) for system in systems for choice in system["thresholds"]),
     ]
 
@@ -129,9 +133,7 @@ def _scores(report: dict[str, Any], data_name: str) -> Table:
     )
 
 
-def _comparison(report: dict[str, Any]) -> Table:
-    comparison = report["comparison"]
-    first, second = (system["name"] for system in report["systems"])
+def _comparison(comparison: dict[str, Any], first: str, second: str) -> Table:
     row = [
         with_interval(comparison["difference"], comparison["interval"], "+.3f"),
         f"{comparison['only_first_right']:,}",

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from olid_hf.corpora.catalogue import find_corpus
+from olid_hf.corpora.entry import Row
+from olid_hf.corpora.labels import given_probabilities
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.scored_posts import Posts, was_trained_on
 from olid_hf.evaluation.system_predictions import labelled_on, name_ids
@@ -21,21 +22,28 @@ def shared_heads(classifiers: Collection[Classifier]) -> Heads:
     first, *others = [classifier.heads for classifier in classifiers] or [KNOWN]
     shared = [head for head in first if all(head in heads for heads in others)]
     if not shared:
-        raise OlidError("The two models have no head in common. Score each by itself.")
+        raise OlidError("The models have no head in common. Score each by itself.")
     return Heads(shared)
 
 
-def choose_head(subtask: str | None, heads: Heads, corpus: str | None) -> Head | None:
-    """The one that is named, or the first that the posts can score. None stands for spans."""
-    spoken = {*(find_corpus(corpus).labels if corpus else heads.labels)}
+def choose_head(subtask: str | None, heads: Heads, posts: Posts | None) -> Head | None:
+    """The one that is named, or the first that a corpus's `posts` can score. None means spans."""
+    spoken = {*(posts.corpus.labels if posts and posts.corpus else heads.labels)}
+    scorable = [
+        head
+        for head in heads
+        if spoken & {*head.labels} and (posts is None or _has_both_sides(posts.rows, head))
+    ]
     if subtask is None:
-        for head in heads:
-            if spoken >= {*head.labels} if head.exclusive else spoken & {*head.labels}:
-                return head
+        if scorable:
+            return scorable[0]
         if SPANS not in spoken:
+            assert posts
+            assert posts.corpus
             raise OlidError(
-                f"{corpus} cannot score any head of this model ({', '.join(heads.names)}). "
-                "Choose another --corpus, or give a labelled file with --data."
+                f"{posts.corpus.name} cannot score any head of this model "
+                f"({', '.join(heads.names)}). Choose another --corpus, or give a labelled file "
+                "with --data."
             )
     if subtask is None or subtask.lower() == SPANS:
         if SPANS not in spoken:
@@ -43,8 +51,19 @@ def choose_head(subtask: str | None, heads: Heads, corpus: str | None) -> Head |
         return None
     for name in (subtask, subtask.lower()):
         if name in heads.names:
-            return heads.named(name)
+            head = heads.named(name)
+            if posts and labelled_on(posts.rows, head) and not _has_both_sides(posts.rows, head):
+                raise OlidError(
+                    f"{posts.title} labels only one class on {title_of(name)}, so a score would "
+                    "mean nothing. Leave out --subtask."
+                )
+            return head
     raise OlidError(f"This model has no level {subtask!r}. Choose from: {', '.join(heads.names)}.")
+
+
+def _has_both_sides(rows: list[Row], head: Head) -> bool:
+    given = given_probabilities(labelled_on(rows, head), Heads([head]))
+    return bool(((given > 0.5).any(0) & (given < 0.5).any(0)).any())
 
 
 def heads_to_read(head: Head, heads: Heads, with_categories: bool) -> Heads:

@@ -14,7 +14,7 @@ Record = dict[str, Any]
 Run = dict[str, Record]  # by head
 Records = dict[str, Run]  # by system
 
-# Of records. 2 added `head` and `corpora`.
+# Of records. 2 added `head` and `corpora`. Where `fold_seed` is missing, it is the seed.
 FORMAT_VERSION = 2
 PEER = "alt-profanity-check"
 
@@ -27,7 +27,7 @@ def read_record(path: Path) -> Record:
     if record["format_version"] == 1:
         record["head"] = OLID.named(record["subtask"]).to_dict()
         record["corpora"] = [olid.ENTRY.credit_line] if is_olid(record) else []
-    return record | {"format_version": FORMAT_VERSION}
+    return {"fold_seed": record.get("seed")} | record | {"format_version": FORMAT_VERSION}
 
 
 def read_run(paths: Iterable[Path]) -> Run:

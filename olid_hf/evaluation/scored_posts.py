@@ -82,5 +82,5 @@ def _has_seen(record: Record, posts: Posts) -> bool:
     if posts.corpus.name not in [corpus["name"] for corpus in record["corpora"]]:
         return False
     # Only the first fold's model leaves that tenth out. An ensemble's other members saw it.
-    is_first_fold = (record["fits"], record["seed"]) == (1, 0) and not is_student(record)
+    is_first_fold = (record["fits"], record["fold_seed"]) == (1, 0) and not is_student(record)
     return posts.part == "train" or not is_first_fold

@@ -12,8 +12,9 @@ from rich.progress import track
 
 from olid_hf.corpora.entry import Row
 from olid_hf.errors import OlidError
+from olid_hf.evaluation.recorded import whole_predictions
 from olid_hf.files.labelled import is_labelled
-from olid_hf.heads import LABELS, LANGUAGE, Head
+from olid_hf.heads import LABELS, LANGUAGE, LEVELS, Head
 from olid_hf.inference.checkpoint import DEFAULT_NAME, locate
 from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.prediction import Prediction
@@ -74,6 +75,16 @@ def model_answers(classifier: Classifier, name: str, rows: Sequence[Row], head: 
     not_english = sum(one.english is False and one.subtask_a == "NOT" for one in predictions)
     is_english_only = classifier.languages == ("en",)
     return Answers(name, scores.argmax(1), scores, not_english=not_english * is_english_only)
+
+
+def recorded_answers(name: str, head: Head, part: str | None) -> Answers:
+    """One of our recorded systems, on OLID's test set or out of fold on its training set."""
+    whole = whole_predictions(head.name, part == "test") if head.name in LEVELS else {}
+    if name not in whole:
+        raise OlidError(
+            f"No system {name!r} is recorded on these posts. Choose from: {', '.join(whole)}."
+        )
+    return Answers(f"{name} (recorded)", whole[name], None)
 
 
 def probability(prediction: Prediction, label: str) -> float:

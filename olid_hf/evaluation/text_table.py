@@ -13,6 +13,11 @@ class Table:
     rows: Sequence[Sequence[str]]
     note: str = ""
 
+    def without_empty_columns(self) -> "Table":
+        kept = [i for i in range(len(self.header)) if any(row[i] for row in self.rows)]
+        rows = [[row[index] for index in kept] for row in self.rows]
+        return Table(self.title, [self.header[index] for index in kept], rows, self.note)
+
 
 def printable(text: str) -> str:
     """One line, with control characters spelled out."""
@@ -22,6 +27,10 @@ def printable(text: str) -> str:
 def with_interval(value: float, interval: Sequence[float], spec: str = ".3f") -> str:
     low, high = interval
     return f"{value:{spec}} ({low:{spec}} to {high:{spec}})"
+
+
+def p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def percent(share: float | None) -> str:

@@ -133,12 +133,15 @@ class OlidOutput(ModelOutput):
         loss: Cross-entropy, if labels were given.
         logits: [batch, labels] for the head that the model shows.
         level_logits: [batch, labels of all heads], side by side.
-        attentions: One [batch, length] tensor for each attention in the architecture.
+        attentions: One [batch, length] tensor for each attention in the architecture. An ensemble
+            of stock encoders has one for each layer, with its members' heads side by side.
         token_logits: [batch, length], whether each token offends, if the model has that head.
         passage: [batch, 2], the start and end in tokens of the passage that decided, if the
             model reads in windows.
         hidden_states: [batch, length, size] tensors, from the tokens' vectors to their last
             states. An ensemble's members stand side by side in the last dimension.
+        labelled_logits: `level_logits` again, if the labels were class ids for several heads. A
+            plain Trainer passes these on to `compute_metrics`.
     """
 
     loss: Tensor | None = None
@@ -148,6 +151,7 @@ class OlidOutput(ModelOutput):
     token_logits: Tensor | None = None
     passage: Tensor | None = None
     hidden_states: tuple[Tensor, ...] | None = None
+    labelled_logits: Tensor | None = None
 
 
 class OlidPreTrainedModel(PortableModel):
@@ -180,7 +184,8 @@ class OlidPreTrainedModel(PortableModel):
     ) -> Reading | tuple[Tensor, Attentions]:
         """The logits of all heads, and the attention weights, for right-padded posts.
 
-        `extras` holds `inputs_embeds` and `output_hidden_states`, if the caller gave them.
+        `extras` holds `inputs_embeds` and `output_hidden_states`, if the caller gave them, and for
+        an ensemble `output_attentions`.
         """
         raise NotImplementedError
 
@@ -219,6 +224,9 @@ class OlidPreTrainedModel(PortableModel):
         extras = {} if inputs_embeds is None else {"inputs_embeds": aligned(inputs_embeds)}
         if config.output_hidden_states if output_hidden_states is None else output_hidden_states:
             extras["output_hidden_states"] = True
+        shown = output_attentions or (output_attentions is None and config.output_attentions)
+        if shown and config.model_type == "olid-ensemble":
+            extras["output_attentions"] = True
         inputs = aligned(input_ids), aligned(mask).bool(), aligned(token_type_ids)
         reading = Reading(*self.classify(*inputs, **extras))
         level_logits, passage = reading.level_logits, reading.passage
@@ -231,16 +239,29 @@ class OlidPreTrainedModel(PortableModel):
             padded = nn.functional.pad(by_token, widths)
             return padded if left_padding is None else _roll(padded, left_padding)
 
-        shown = output_attentions or (output_attentions is None and config.output_attentions)
+        def attention_as_given(weights: Tensor) -> Tensor:
+            if weights.ndim == 2:
+                return as_given(weights)
+            for side in (2, 3):  # of [batch, heads, length, length]
+                turned = weights.transpose(1, side)
+                weights = (
+                    as_given(turned.flatten(2)).unflatten(2, turned.shape[2:]).transpose(1, side)
+                )
+            return weights
+
+        has_ids = labels is not None and not labels.is_floating_point() and labels[0].numel() > 1
         states = reading.hidden_states if "output_hidden_states" in extras else ()
         output = OlidOutput(
             loss=None if labels is None else self._loss(level_logits, labels),
             logits=level_logits[:, config.head_list.columns[config.subtask]],
             level_logits=level_logits,
-            attentions=tuple(map(as_given, reading.attentions)) if shown else None,
+            attentions=tuple(map(attention_as_given, reading.attentions)) if shown else None,
             token_logits=None if reading.token_logits is None else as_given(reading.token_logits),
             passage=passage if passage is None or left_padding is None else passage + left_padding,
             hidden_states=tuple(map(as_given, states)) or None,
+            labelled_logits=level_logits
+            if has_ids and len(config.head_list.exclusive) > 1
+            else None,
         )
         as_dict = config.return_dict if return_dict is None else return_dict
         return output if as_dict else output.to_tuple()

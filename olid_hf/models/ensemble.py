@@ -101,10 +101,15 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
                 "Each member has vectors of its own, so give `inputs_embeds` to one at a time: "
                 "`ensemble.member(0)`."
             )
+        is_stock = not isinstance(self.members[0], OlidPreTrainedModel)
+        if extras.pop("output_attentions", False) and is_stock:
+            extras["output_attentions"] = True
+            for member in self.members:
+                member.set_attn_implementation("eager")  # The others keep no weights.
         outputs = [
-            member(input_ids, mask, token_type_ids, None, True, True, **extras)
-            if isinstance(member, OlidPreTrainedModel)
-            else run_stock(member, input_ids, mask, **extras)
+            run_stock(member, input_ids, mask, **extras)
+            if is_stock
+            else member(input_ids, mask, token_type_ids, None, True, True, **extras)
             for member in self.members
         ]
 
@@ -121,7 +126,10 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
             passage = take_steps(torch.stack(passages, 1), sternest).squeeze(1)
         return Reading(
             mean_vote(heads, votes),
-            tuple(torch.stack(kind).mean(0) for kind in zip(*of_all("attentions"), strict=True)),
+            tuple(
+                torch.cat(kind, 1) if is_stock else torch.stack(kind).mean(0)
+                for kind in zip(*of_all("attentions"), strict=True)
+            ),
             torch.stack(marks).mean(0) if marks else None,
             passage,
             tuple(torch.cat(depth, -1) for depth in zip(*of_all("hidden_states"), strict=True)),

@@ -9,6 +9,7 @@ from transformers import PreTrainedModel
 from .integrity import load_whole
 
 _PACKAGE = __name__.rpartition(".")[0]
+_OPTIONS_OF_A_PUSH = ("commit_message", "create_pr", "private", "revision", "token")
 
 
 class PortableModel(PreTrainedModel):
@@ -29,6 +30,9 @@ class PortableModel(PreTrainedModel):
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
         """The stock call, which also writes the code, and deletes the older weights' ONNX graph."""
+        pushes = kwargs.pop("push_to_hub", False)
+        repo_id = kwargs.pop("repo_id", None) or Path(save_directory).name
+        of_push = {name: kwargs.pop(name) for name in _OPTIONS_OF_A_PUSH if name in kwargs}
         package, _, module = type(self).__module__.rpartition(".")
         if package == _PACKAGE:  # A user's subclass is theirs to register.
             self.config.auto_map = dict.fromkeys(
@@ -40,6 +44,8 @@ class PortableModel(PreTrainedModel):
         super().save_pretrained(save_directory, *args, **kwargs)
         for name in ("model.onnx", "model.onnx.data"):
             Path(save_directory, name).unlink(missing_ok=True)
+        if pushes and kwargs.get("is_main_process", True):
+            self.push_to_hub(repo_id, **of_push)
 
     def push_to_hub(self, repo_id: str, **options: Any) -> Any:
         """With olid_hf installed, the one commit also holds the tokenizer, card and pictures."""

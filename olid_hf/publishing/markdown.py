@@ -4,8 +4,20 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from olid_hf.evaluation.text_table import printable
+from olid_hf.evaluation.text_table import Table, printable
 from olid_hf.saving import staged
+
+_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # After a line's end, a bracket would start an option.
+    "*": "{*}",
+    "<": "$<$",
+    ">": "$>$",
+    "±": r"$\pm$",
+}
 
 
 class Markup(str):
@@ -30,6 +42,30 @@ def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> Markup:
     if lines:
         lines.insert(1, ["---"] * len(columns))
     return Markup("\n".join(f"| {' | '.join(line)} |" for line in lines))
+
+
+def as_markdown(shown: Table) -> str:
+    return blocks(f"**{escape(shown.title)}**", table(shown.header, shown.rows), escape(shown.note))
+
+
+def as_latex(shown: Table) -> str:
+    def text(cell: str) -> str:
+        return re.sub(r"(?<![\w.])-(?=\d)", "$-$", printable(cell).translate(str.maketrans(_LATEX)))
+
+    shown = shown.without_empty_columns()
+    header, *rows = (" & ".join(map(text, row)) + r" \\" for row in [shown.header, *shown.rows])
+    columns = "l" + "c" * (len(shown.header) - 1)
+    return "\n".join(
+        [
+            r"\begin{table}",
+            r"\centering",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            r"\end{tabular}",
+            rf"\caption{{{text(f'{shown.title}. {shown.note}'.strip())}}}",
+            r"\end{table}",
+        ]
+    )
 
 
 def listing(items: Iterable[str]) -> str:

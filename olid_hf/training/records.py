@@ -43,6 +43,7 @@ class Job:
     fits: int = 5
     quick: bool = False
     command: str | None = None
+    fold_seed: int | None = None  # the seed that cut the corpus's folds, if it is another
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -57,6 +58,7 @@ class Job:
         return self.settings | {
             "heads": self.corpus.heads.to_settings()["heads"],
             "seed": self.seed,
+            "fold_seed": self.seed if self.fold_seed is None else self.fold_seed,
             "fits": self.fits,
             "data": self.corpus.description["sha256"],
             "test_rows": len(self.corpus.test_rows),
@@ -192,6 +194,7 @@ def _header(job: Job, head: Head, seconds: float) -> Record:
         "subtask": head.name,
         "head": head.to_dict(),
         "seed": job.seed,
+        "fold_seed": job.identity["fold_seed"],
         "quick": job.quick,
         "fits": job.fits,
         "settings": job.settings,

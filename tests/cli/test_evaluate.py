@@ -243,6 +243,56 @@ def test_a_corpus_is_scored_on_its_held_out_tenth_and_on_its_spans(corpus):
     assert report_of(f"{MODEL} --corpus toy --split train --subtask a")["rows"] == 200
 
 
+def test_any_number_of_systems_is_paired_with_the_first():
+    write_csv("truth.csv", *((i, label) for i, (_, label) in enumerate(POSTS)))
+    write_csv("none.csv", *((i, "NOT") for i in range(len(POSTS))))
+    report = report_of(f"{MODEL} --predictions truth.csv --predictions none.csv {DATA}")
+    first, _, third = (system["macro_f1"] for system in report["systems"])
+    assert report["more_comparisons"][0]["difference"] == pytest.approx(first - third)
+    assert "truth.csv is better." in report["printed"]
+    assert "keywords is better." in report["printed"]
+
+
+def test_several_corpora_make_one_table_and_one_file_answers_for_all(corpus, monkeypatch):
+    flipped = {"OFF": "NOT", "NOT": "OFF"}
+    rows = [{"text": x["text"], "subtask_a": flipped[x["subtask_a"]]} for x in corpus.read()]
+    upside_down = replace(corpus, name="odd", splits={"test": {}}, read=lambda: rows)
+    monkeypatch.setitem(CORPORA, "odd", upside_down)
+    every = [*corpus.rows("train"), *upside_down.rows("test")]
+    write_csv("truth.csv", ("id", "label"), *((row["id"], row["subtask_a"]) for row in every))
+    command = f"evaluate {MODEL} --predictions truth.csv --corpus toy --corpus odd --split train"
+    monkeypatch.setitem(CORPORA, "odd", replace(upside_down, splits={"train": {}}))
+    header, _, model, file = run(f"{command} --format markdown").stdout.splitlines()[2:6]
+    cells = [dict(zip(header.split("|"), x.split("|"), strict=True)) for x in (model, file)]
+    found = [[row[f" {name}, macro-F1 "].split()[0] for name in ("toy", "odd")] for row in cells]
+    assert found == [["1.000", "0.000"], ["1.000", "1.000"]]
+    assert cells[1][" odd, lead "].startswith(" -1.000")
+    assert r"truth.csv & 1.000" in run(f"{command} --format latex").stdout
+
+
+def test_a_corpus_with_one_class_on_a_level_is_scored_on_what_it_labels(corpus):
+    rows = [
+        {"text": f"you idiot {n}", "subtask_a": "OFF", "probabilities": {"insult": 1.0}}
+        if n % 2
+        else {"text": f"nice day {n}", "probabilities": {"insult": 0.0}}
+        for n in range(20)
+    ]
+    CORPORA["toy"] = replace(
+        corpus, splits={"test": {}}, read=lambda: rows, labels=("OFF", "insult")
+    )
+    report = report_of(f"{MODEL} --corpus toy")
+    assert (report["subtask"], report["rows"]) == ("categories", 20)
+    with pytest.raises(OlidError, match="only one class"):
+        run(f"evaluate {MODEL} --corpus toy --subtask a")
+
+
+def test_a_recorded_system_scores_as_its_record_says(olid_dir):
+    record = json.loads((Path(__file__).parents[2] / "model_cards/tfidf/c.json").read_text())
+    for option, part in [("", "test"), ("--split train", "cv")]:
+        (system,) = report_of(f"--recorded tfidf --subtask c {option}")["systems"]
+        assert system["confusion"] == record[part]["confusion"]
+
+
 def test_a_report_only_corpus_of_spans_needs_no_subtask(corpus):
     CORPORA["toy"] = replace(corpus, splits={"test": {}}, labels=("spans",), report_only=True)
     report = report_of(f"{MODEL} --corpus toy")
@@ -377,7 +427,8 @@ def test_it_needs_none_of_what_the_slim_install_lacks():
         (f"{MODEL} {DATA} --write-policy out", "--target-precision 0.9"),
         (f"{MODEL} {DATA} --write-policy labels.csv --target-precision 0.9", "would be lost"),
         (f"--predictions p.csv {DATA} --policy strict", "one model"),
-        (f"{MODEL} {MODEL} --predictions p.csv", "at most two"),
+        (f"{MODEL} {DATA} --recorded bert", "on OLID alone"),
+        (f"{MODEL} {DATA} --format latex --target-recall 0.9", "no --format"),
         (f"{MODEL} --text-column body", "Give it with --data"),
         (f"{MODEL} {DATA} --split train", "Give one"),
         (f"{MODEL} {DATA} --target-recall 90", "such as 0.9, not 90"),

@@ -14,6 +14,7 @@ from loopback import serve
 import olid_hf
 from olid_hf import OlidError
 from olid_hf.corpora import entry, olid
+from olid_hf.corpora.catalogue import CORPORA
 
 needs_release = pytest.mark.usefixtures("olid_dir")
 
@@ -180,3 +181,25 @@ def test_other_pins_get_another_cache(tmp_path, monkeypatch):
 def test_data_files_are_refused_not_ignored(load):
     with pytest.raises(OlidError, match="data_dir="):
         load("subtask_a", data_files=__file__)
+
+
+def test_every_corpus_of_the_catalogue_is_a_config_with_its_credit_and_terms():
+    for name, corpus in CORPORA.items():
+        info = datasets.load_dataset_builder("olid_hf", name).info
+        assert corpus.credit in info.description
+        assert info.license == corpus.terms
+
+
+@pytest.mark.parametrize("name", ["hatexplain", "toxic-spans-test", "civil-comments"])
+def test_a_corpus_keeps_its_shares_its_spans_and_what_it_leaves_unknown(
+    name, corpora_dir, tmp_path
+):
+    ((split, posts),) = datasets.load_dataset("olid_hf", name, cache_dir=str(tmp_path)).items()
+    rows = CORPORA[name].rows(split)
+    assert len(posts) == len(rows)
+    for post, row in zip(posts.select(range(300)), rows, strict=False):
+        assert post["label"] == {"NOT": 0, "OFF": 1, None: None}[row.get("subtask_a")]
+        share = row.get("probabilities", {}).get("identity_attack")
+        assert post.get("identity_attack") == (share if share is None else pytest.approx(share))
+        spans = [(span["start"], span["end"]) for span in post.get("spans") or ()]
+        assert spans == [tuple(span[:2]) for span in row.get("spans", ())]

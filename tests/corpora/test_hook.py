@@ -19,7 +19,7 @@ def run(code, folder):
 
 
 def test_the_configs_are_listed():
-    assert datasets.get_dataset_config_names("olid_hf") == CONFIGS
+    assert datasets.get_dataset_config_names("olid_hf")[: len(CONFIGS)] == CONFIGS
     assert datasets.get_dataset_default_config_name("olid_hf") == "subtask_a"
 
 

@@ -39,5 +39,5 @@ def test_for_trainer_averages_the_levels_that_have_labels():
     outputs = (level_logits[:, :2], level_logits)
     result = MacroF1().for_trainer(SimpleNamespace(predictions=outputs, label_ids=labels))
     assert result == pytest.approx({"macro_f1": (F1 + 1) / 2, "macro_f1_a": F1, "macro_f1_b": 1})
-    with pytest.raises(OlidError, match="level_logits"):
+    with pytest.raises(OlidError, match="three levels"):
         MacroF1().for_trainer(SimpleNamespace(predictions=outputs[0], label_ids=labels))

@@ -8,7 +8,7 @@ import torch
 from huggingface_hub import EvalResult, ModelCard, ModelCardData, constants
 from stand_in_hub import Repo, stand_in_hub
 from tiny import tiny_checkpoint, tiny_model, tiny_tokenizer
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, Trainer, TrainingArguments
 from transformers.dynamic_module_utils import get_imports
 
 from olid_hf import Classifier
@@ -281,3 +281,26 @@ def test_without_the_package_the_stock_call_pushes_the_model_and_its_code(hub, r
     monkeypatch.setitem(sys.modules, "olid_hf.publishing.hub", None)
     AutoModel.from_pretrained(run).push_to_hub(REPO)
     assert {"model.safetensors", "ensemble.py", "vocab.json"} - set(files(hub)) == {"vocab.json"}
+
+
+def test_saving_with_a_push_replaces_the_old_card_as_a_push_does(hub, run, tmp_path):
+    (run / "README.md").write_text(CARD.replace("- olid", "- olid-hf"))
+    push_checkpoint(run, REPO)
+    model = AutoModel.from_pretrained(run)
+    with torch.no_grad():
+        model.members[0].head.bias += 1
+    model.save_pretrained(tmp_path / "changed", push_to_hub=True, repo_id=REPO)
+    assert (tmp_path / "changed" / "model.safetensors").exists()
+    assert "# Scores" not in ModelCard.load(REPO).text
+    pushed = AutoModel.from_pretrained(REPO)
+    assert torch.equal(pushed.members[0].head.bias, model.members[0].head.bias)
+
+
+def test_a_push_during_training_has_the_code_that_its_config_names(hub, tmp_path):
+    tokenizer = tiny_tokenizer("student")
+    arguments = TrainingArguments(
+        tmp_path / "run", max_steps=1, save_steps=1, push_to_hub=True, hub_model_id=REPO
+    )
+    posts = [{**tokenizer("you idiot"), "labels": 1}]
+    Trainer(tiny_model("student"), arguments, train_dataset=posts).train()
+    assert {"config.json", "student.py", "base.py"} <= hub.repos["model", REPO].files.keys()

@@ -78,6 +78,8 @@ class Labeller:
         if torch.cuda.is_available():
             network.cuda()
             return tokenizer, lambda batch: network(*(x.cuda() for x in batch)).cpu().numpy()
+        if getattr(model.config, "any_length", False):  # A plain trace would fix its windows.
+            return tokenizer, lambda batch: network(*batch).numpy()
         session = _as_onnx(network)
         return tokenizer, lambda batch: session.run(
             None, {name: values.numpy() for name, values in zip(_INPUTS, batch, strict=True)}

@@ -68,6 +68,7 @@ class TaughtRun(Run):
         start = TaughtStart(self.recipe, self.job.corpus, rows)
         names = [name for teacher in self.teachers for name in teacher.names]
         start.provenance |= {"teachers": names, "other_sources": other_sources(self.recipe, names)}
+        start.provenance["data"] = self.corpus.description  # without the generated rows
         if CATEGORIES in self.job.corpus.heads:
             start.provenance["calibration"] = self._calibration_posts()
         return start

@@ -43,7 +43,7 @@ class Teacher:
         return _fingerprint(self.folds)
 
     def check_shares_folds(self, corpus: Corpus, seed: int) -> None:
-        if (self.record["data"], self.record["seed"]) != (corpus.description, seed):
+        if (self.record["data"], self.record["fold_seed"]) != (corpus.description, seed):
             raise OlidError(
                 f"{self.folder} was trained on other data or with another seed, so it may have "
                 "seen the posts that the student is scored on. Give all teachers and the student "
