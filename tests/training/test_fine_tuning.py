@@ -81,6 +81,7 @@ def test_labels_that_undo_what_the_model_knew_get_a_warning(tmp_path):
         if row.get("subtask_a")
     ]
     options = "--label-map removed=OFF,ok=NOT --fits 1 --rehearsal 0 --learning-rate 0.02"
+    options += " --start-from fast"
     printed = fine_tune(write_rows(tmp_path / "upside-down.csv", rows), tmp_path / "run", options)
     (warning,) = (line for line in printed.splitlines() if line.startswith("Warning"))
     assert "general posts" in warning
