@@ -95,6 +95,8 @@ class Run:
     def _save_fit(self, index: int, draft: Path) -> None:
         start, corpus = self.start, self.job.corpus
         trainer = self._train(index, draft / "scratch")
+        if self.job.recipe.in_16_bits:
+            trainer.model.half().float()
         arrays = {
             name: asked_columns(trainer.probabilities(start.inputs(rows)), trainer, corpus.heads)
             for name, rows in (("held_out", corpus.split(index)[1]), ("test", corpus.test_rows))
@@ -118,7 +120,17 @@ class Run:
         return OlidEnsembleForSequenceClassification.from_members(members)
 
     def _save(self, model: Any) -> None:
-        model.save_pretrained(self.folder.path)
+        weights = model.state_dict()
+        if self._stores_16_bits():
+            # One copy of a table that the members share. The config still says float32, so the
+            # weights are widened on loading.
+            halved = {x.data_ptr(): x.half() for x in weights.values() if x.is_floating_point()}
+            weights = {name: halved.get(x.data_ptr(), x) for name, x in weights.items()}
+        model.save_pretrained(self.folder.path, state_dict=weights)
+
+    def _stores_16_bits(self) -> bool:
+        # An older release's folds were scored in 32 bits, and must stay as they were scored.
+        return bool(read_json(self.folder.path / "run.json").get("in_16_bits"))
 
     def _findings(self, outcome: Outcome) -> dict[str, Any]:
         """What else the records should say of the model, once it is saved."""

@@ -81,13 +81,8 @@ class FineTuningRun(Run):
     def _combine(self, fits: list[Path]) -> PreTrainedModel:
         return super()._combine(fits[self.job.fits :] or fits)
 
-    def _save(self, model: Any) -> None:
-        weights = model.state_dict()
-        if self._provenance.get("stored_in_16_bits"):
-            weights = {
-                name: x.half() if x.is_floating_point() else x for name, x in weights.items()
-            }
-        model.save_pretrained(self.folder.path, state_dict=weights)
+    def _stores_16_bits(self) -> bool:
+        return bool(self._provenance.get("stored_in_16_bits"))
 
     def _findings(self, outcome: Outcome) -> dict[str, Any]:
         assert self.job.recipe.start_from

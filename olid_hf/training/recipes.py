@@ -46,6 +46,7 @@ class Recipe:
     refit: bool = False  # after stopping early, start again on all rows for as many epochs
     balance: str = "none"  # or "weights", "oversample" or "undersample"
     search: bool = False  # let a grid search choose the batch size, dropout and epochs
+    in_16_bits: bool = False  # round the weights before they are scored, and store them so
 
 
 _PAPER_1 = Recipe(
@@ -63,6 +64,7 @@ _PAPER_1 = Recipe(
     l2=1e-5,
     dropout=0.3,
     patience=3,
+    in_16_bits=True,
 )
 _PAPER_2 = Recipe(
     "cnn-bilstm-attention",
@@ -74,6 +76,7 @@ _PAPER_2 = Recipe(
     dimension=100,
     dropout=0.3,
     patience=3,
+    in_16_bits=True,
 )
 _BERT = Recipe(
     "bert",

@@ -10,7 +10,7 @@ import pytest
 from datasets import load_dataset
 from stand_in_hub import Repo, stand_in_hub
 
-from olid_hf.corpora.builder import OlidBuilder
+from olid_hf.corpora.builder import OLID_CONFIGS
 from olid_hf.corpora.citations import OLID_PAPER
 from olid_hf.corpora.olid import read_split
 from olid_hf.heads import LABELS
@@ -73,7 +73,7 @@ def test_the_pushed_copy_is_private_and_gives_the_builders_rows(hub, publish, py
             split: [rows.features.to_dict(), rows.to_list()]
             for split, rows in load_dataset("olid_hf", config, cache_dir=str(tmp_path)).items()
         }
-        for config in OlidBuilder.builder_configs
+        for config in OLID_CONFIGS
     }
 
 

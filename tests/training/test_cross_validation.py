@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 from sklearn.metrics import f1_score
 from toy_corpus import olid_hf, toy_rows, write_rows
 from transformers import AutoModel, AutoTokenizer, pipeline
@@ -41,6 +42,18 @@ def test_the_folder_is_an_ensemble_that_has_learned(run):
     assert [answer["label"] for answer in answers] == ["NOT", "OFF"]
     assert (run / "confusion-a.png").read_bytes().startswith(b"\x89PNG")
     assert "cnn-bilstm-attention" in (run / "README.md").read_text()
+
+
+def test_it_is_stored_in_16_bits_as_it_was_scored_with_one_table(run):
+    saved = load_file(run / "model.safetensors")
+    assert {weights.dtype.name for weights in saved.values()} == {"float16"}
+    assert sum("embeddings" in name for name in saved) == 1
+    fold, member = (
+        AutoModel.from_pretrained(run / "folds/fold-3"),
+        AutoModel.from_pretrained(run).members[3],
+    )
+    for name, weights in fold.state_dict().items():
+        assert member.state_dict()[name].equal(weights), name
 
 
 def test_the_command_and_a_pipeline_agree(run):

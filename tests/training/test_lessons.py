@@ -145,3 +145,13 @@ def test_calibration_undoes_a_known_distortion_inside_the_last_layer():
     assert layer(inputs).detach() == pytest.approx(
         logit(calibration.scaled(before, scaling)), abs=1e-4
     )
+
+
+@pytest.mark.parametrize(("doubted", "moves"), [(50, True), (2, False)])
+def test_english_is_shifted_only_as_far_as_chat_needs(doubted, moves):
+    chat = np.full((1000, len(KNOWN.labels)), 0.99)
+    chat[:doubted, -1] = np.linspace(0.01, 0.4, doubted)
+    scaling = np.array([np.ones(len(KNOWN.labels)), np.zeros(len(KNOWN.labels))])
+    calibration.spare_chat(scaling, chat, KNOWN)
+    assert (calibration.scaled(chat, scaling)[:, -1] < 0.5).sum() == min(doubted, 8)
+    assert scaling[1].nonzero()[0].tolist() == [KNOWN.labels.index("english")] * moves

@@ -7,10 +7,12 @@ import torch
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from olid_hf.heads import Heads
+from olid_hf.heads import LANGUAGE, Heads
 
 # With fewer posts on either side, a fit would add more error than it removes.
 _FEWEST = 20
+# Every line of chat that is taken for another language goes to a moderator.
+_MOST_CHAT_TAKEN_FOR_FOREIGN = 0.008
 
 
 def fit_scaling(true: np.ndarray, scores: np.ndarray, heads: Heads) -> np.ndarray:
@@ -25,6 +27,18 @@ def fit_scaling(true: np.ndarray, scores: np.ndarray, heads: Heads) -> np.ndarra
             if fit.coef_.item() > 0:
                 scaling[:, column] = fit.coef_.item(), fit.intercept_.item()
     return scaling
+
+
+def spare_chat(scaling: np.ndarray, chat: np.ndarray, heads: Heads) -> None:
+    """Raise the shift on `english` if need be. `chat` has the scores of held-out English chat.
+
+    The posts that it was fitted on are model-written, and far more plainly English than chat is.
+    """
+    if LANGUAGE in heads and len(chat) >= _FEWEST:
+        column = heads.columns[LANGUAGE.name].start
+        logits = scaling[0, column] * _logits(chat[:, column])
+        least = -np.quantile(logits, _MOST_CHAT_TAKEN_FOR_FOREIGN)
+        scaling[1, column] = max(scaling[1, column], least)
 
 
 def scaled(scores: np.ndarray, scaling: np.ndarray) -> np.ndarray:

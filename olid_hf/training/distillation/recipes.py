@@ -36,6 +36,7 @@ class TaughtRecipe(Recipe):
     olid_share: float = 0.0
     more_vectors: tuple[str, ...] = ()  # encoders whose embeddings join those of `vectors`
     rounds: int = 8  # training is saved after each
+    in_16_bits: bool = True
     final_fit: bool = False  # one more fit, on all folds
 
     def shrunk(self) -> "TaughtRecipe":

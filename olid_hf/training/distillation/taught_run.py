@@ -38,6 +38,7 @@ from olid_hf.training.trainer import OlidTrainer
 # No row is in this fold, so its fit learns from all of them.
 FINAL = POOLED_FOLDS
 _MOST_TOKENS = 160
+_CHAT_CORPORA = ("conda", "convabuse")
 
 
 class TaughtRun(Run):
@@ -143,8 +144,7 @@ class TaughtRun(Run):
                         "have changed since. Choose another --output."
                     )
                 load_model(pupil, done / "pupil.safetensors")
-        # Scored as it is stored, in 16 bits.
-        return pupil.graduate(self.recipe.olid_share).half().float()
+        return pupil.graduate(self.recipe.olid_share)
 
     def _round(self, pupil: Pupil, index: int, number: int, draft: Path) -> None:
         taught = self.lessons(index, number)
@@ -203,6 +203,9 @@ class TaughtRun(Run):
         corpus, held_out = self.job.corpus, gather_folds(self.job, fits[: self.job.fits]).held_out
         true = given_probabilities(corpus.rows, corpus.heads)
         self._scaling = calibration.fit_scaling(true, held_out, corpus.heads)
+        is_chat = np.array([row.get("corpus") in _CHAT_CORPORA for row in corpus.rows])
+        chat = held_out[is_chat & (corpus.folds < self.job.fits)]
+        calibration.spare_chat(self._scaling, chat, corpus.heads)
         test = np.load(self._saved(fits) / "probabilities.npz")["test"]
         return Outcome(calibration.scaled(held_out, self._scaling), test)
 
@@ -211,11 +214,6 @@ class TaughtRun(Run):
         model.config.name_or_path = ""
         calibration.scale_last_layer(model.head, self._scaling)
         return model
-
-    def _save(self, model: Any) -> None:
-        # The config still says float32, so the weights are widened on loading.
-        halved = {name: weights.half() for name, weights in model.state_dict().items()}
-        model.save_pretrained(self.folder.path, state_dict=halved)
 
 
 def _is_cleared(row: Row) -> bool:
