@@ -143,7 +143,8 @@ def ensemble(
     except ValueError as error:
         raise OlidError(str(error)) from None
     if offsets is not None:
-        labels, values = [*members[0].config.id2label.values()], np.ravel(offsets).tolist()
+        shown = model.config.head_list.named(model.config.subtask)
+        labels, values = shown.labels, np.ravel(offsets).tolist()
         if len(values) != len(labels):
             raise OlidError(f"Give one offset for each of {', '.join(labels)}.")
         add_class_offsets(model, dict(zip(labels, values, strict=True)))

@@ -83,12 +83,16 @@ def test_a_post_amid_calm_text_keeps_its_target_and_its_span():
     assert found.keys() == {("zq", 0.9), (0.05,)}
 
 
+@pytest.fixture(scope="module")
+def typed():
+    written = lessons.from_written(written_rows(60_000, seed=0), KNOWN, 1)
+    return list(lessons.as_typed(written, ["table"], 0, KNOWN, Random(0)))
+
+
 @pytest.mark.parametrize("marks", [r"[:;]-?[)DP]|[🙂😊😁😂]", r"[][(){}]", r"<\w|\[/"])
-def test_smileys_brackets_and_markup_say_nothing_of_the_label(marks):
-    written = lessons.from_written(written_rows(20_000, seed=0), KNOWN, 1)
-    typed = list(lessons.as_typed(written, ["table"], 0, KNOWN, Random(0)))
+def test_smileys_brackets_and_markup_say_nothing_of_the_label(typed, marks):
     marked = [one.targets[OFF] for one in typed if re.search(marks, one.text)]
-    assert len(marked) > 150
+    assert len(marked) > 500
     assert np.mean(marked) == pytest.approx(np.mean([x.targets[OFF] for x in typed]), abs=0.06)
 
 

@@ -38,7 +38,7 @@ class TaughtStart(Start):
         self.tables += [vocabulary.vectors(*load_encoder(name)) for name in recipe.more_vectors]
 
     def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
-        network = ARCHITECTURES[self.recipe.architecture]
+        network: Any = ARCHITECTURES[self.recipe.architecture]
         settings = self.recipe.config | Heads([*self.corpus.heads, OLID_HEAD]).to_settings()
         if not self.recipe.encoder:
             return network(network.config_class(**settings, vocab_size=len(self.tokenizer)))

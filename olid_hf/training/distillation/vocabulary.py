@@ -103,7 +103,7 @@ def learn_vocabulary(
 def _pieces(own: PreTrainedTokenizerBase) -> dict[str, int]:
     """The ids of an encoder's pieces that our normaliser can give, by their text."""
     first = own.tokenize("a")
-    found = {}
+    found: dict[str, int] = {}
     for token, index in sorted(own.get_vocab().items(), key=lambda entry: entry[1]):
         # After another piece, a decoder shows whether this one starts a word.
         text = own.convert_tokens_to_string([*first, token]).lstrip()[1:]
