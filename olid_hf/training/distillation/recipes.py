@@ -90,6 +90,7 @@ STUDENT = TaughtRecipe(
     config={"embedding_size": 64, "context_size": 96, "head_size": 192},
     vectors=SMALL_ENCODER,
     passes={"olid": (3, 2)},
+    longest_post=320,
     written_posts=120_000,
     written_weight=1.0,
     counterfactuals=30_000,
