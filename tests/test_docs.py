@@ -17,6 +17,7 @@ from stand_in_hub import stand_in_hub
 from tiny import tiny_checkpoint
 from typer.main import get_command
 
+import olid_hf
 from olid_hf.cli.app import app
 from olid_hf.evaluation.published import CITATIONS
 from olid_hf.publishing.hub import push_checkpoint
@@ -129,3 +130,8 @@ def test_the_readme_and_the_citation_file_cite_each_paper(citation):
     listed = (ROOT / "CITATION.cff").read_text(encoding="utf-8")
     assert citation.title in listed
     assert f"doi: {citation.doi}" in listed
+
+
+def test_the_reference_has_every_public_name():
+    listed = {code.partition("(")[0] for code in inline_code(ROOT / "docs" / "reference.md")}
+    assert set(olid_hf.__all__) <= listed
