@@ -82,7 +82,7 @@ def section(records: Records) -> str:
         f"The default model says `english=False` for {foreign['foreign']:.0%} of model-written "
         f"posts in 14 languages that use Latin letters. It says so for {foreign['reddit']:.1%} of "
         f"held-out Reddit comments and {foreign['chat']:.1%} of held-out chat lines, of which a "
-        "few are in other languages. Those lines also set its threshold.",
+        "few are in other languages. The thresholds were chosen on these same posts.",
     )
 
 

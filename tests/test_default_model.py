@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import logit
 from tokenizers import Tokenizer
 from transformers import pipeline
 
@@ -15,7 +16,8 @@ from olid_hf import DEFAULT_MODEL, FAST_MODEL, Classifier, Policy
 from olid_hf.corpora.catalogue import CORPORA
 from olid_hf.corpora.olid import read_split
 from olid_hf.evaluation.audit import model_sha256
-from olid_hf.heads import LABELS
+from olid_hf.heads import KNOWN, LABELS
+from olid_hf.inference.decisions import settle_language
 from olid_hf.inference.runtime import onnxruntime
 from olid_hf.saving import read_json
 from reports.targets import LEAST_RECALL_KEPT
@@ -116,6 +118,14 @@ def test_it_tells_english_from_other_languages(classifier):
     assert [one.english for one in classifier.predict(others)] == [False] * len(others)
 
 
+def test_a_sentence_must_be_surely_english_and_a_phrase_need_not():
+    posts = ["one two three four", "one two three", "one two three", "😂 123", "one two three four"]
+    logits = np.zeros((len(posts), len(KNOWN.labels)))
+    logits[:, -1] = logit([0.9, 0.2, 0.05, 0.01, 0.96])
+    settle_language(KNOWN, logits, posts)
+    assert (logits[:, -1] >= 0).tolist() == [False, True, False, True, True]
+
+
 @pytest.mark.parametrize(
     ("post", "label"),
     [
@@ -138,9 +148,10 @@ def test_markup_and_signs_neither_hide_a_word_nor_make_one(classifier, post, lab
 
 
 @pytest.mark.parametrize("name", ["punctuation.jsonl", "hidden.jsonl"])
-def test_neither_trimmings_nor_hiding_places_excuse_abuse(classifier, cases_dir, name):
+@pytest.mark.parametrize("model", ["default", "fast"])
+def test_neither_trimmings_nor_hiding_places_excuse_abuse(model, cases_dir, name):
     posts = [case["text"] for case in read_cases(cases_dir, name)]
-    answers = zip(posts, classifier.predict(posts), strict=True)
+    answers = zip(posts, Classifier(model).predict(posts), strict=True)
     assert [post for post, answer in answers if answer.subtask_a != "OFF"] == []
 
 
@@ -190,17 +201,24 @@ def test_every_route_gives_one_answer_at_any_length(classifier, sentences, caplo
 
 
 @pytest.mark.parametrize(
-    ("corpus", "label", "floor"),
-    [("surge", "OFF", 0.92), ("ruddit", "OFF", 0.955), ("gab", "identity_attack", 0.86)],
+    ("model", "corpus", "label", "floor"),
+    [
+        ("default", "surge", "OFF", 0.95),
+        ("default", "ruddit", "OFF", 0.965),
+        ("default", "gab", "identity_attack", 0.89),
+        ("fast", "surge", "OFF", 0.945),
+        ("fast", "ruddit", "OFF", 0.955),
+        ("fast", "gab", "identity_attack", 0.88),
+    ],
 )
-def test_it_holds_its_floor_on_real_posts(classifier, corpora_dir, corpus, label, floor):
+def test_it_holds_its_floor_on_real_posts(corpora_dir, model, corpus, label, floor):
     rows = CORPORA[corpus].rows("test")
-    assert measures.roc_auc(measures.scorer_of(classifier), rows, label) >= floor
+    assert measures.roc_auc(measures.scorer_of(Classifier(model)), rows, label) >= floor
 
 
-def test_it_holds_its_floor_on_the_hard_cases(classifier):
-    cases = measures.read_cases("reported")
-    assert len(measures.wrong_cases(measures.scorer_of(classifier), cases)) <= 0.09 * len(cases)
+@pytest.mark.parametrize(("name", "floor"), [("reported", 0.97), ("unseen", 0.92), ("forum", 0.88)])
+def test_it_holds_its_floor_on_the_hard_cases(classifier, name, floor):
+    assert measures.share_right(measures.scorer_of(classifier), name) >= floor
 
 
 @pytest.mark.parametrize("level", LABELS)
@@ -225,7 +243,8 @@ def test_the_audit_shows_that_disguises_do_not_fool_it(disguise, least):
     assert read_json(RECORDS / "audit.json")["disguises"][disguise]["recall_kept"] >= least
 
 
-def test_the_fast_model_goes_by_its_name():
+def test_the_fast_model_goes_by_its_name(classifier):
+    assert Classifier("fast").heads == classifier.heads
     labels = [prediction.subtask_a for prediction in Classifier("fast").predict(POSTS[:3])]
     assert labels == ["OFF", "NOT", "OFF"]
     assert read_json(Path(FAST_MODEL, "config.json"))["model_type"] == "olid-windowed"

@@ -13,7 +13,7 @@ from olid_hf.errors import OlidError
 from olid_hf.heads import OFFENCES, Heads
 from olid_hf.inference.backend import Backend
 from olid_hf.inference.checkpoint import locate, read_config
-from olid_hf.inference.decisions import DecisionRule, probabilities
+from olid_hf.inference.decisions import DecisionRule, probabilities, settle_language
 from olid_hf.inference.explanation import find_words, weigh_words
 from olid_hf.inference.marking import listed_words, offending_words, strongest_of_passage
 from olid_hf.inference.policy import ALLOW, Policy
@@ -206,11 +206,8 @@ class Classifier:
         self, texts: list[str], first: str | None, threshold: float | None
     ) -> list[Prediction]:
         logits, spans = self._logits(texts)
+        settle_language(self.heads, logits, texts)
         predictions = self._rule.decide(logits, first, threshold)
-        for text, prediction in zip(texts, predictions, strict=True):
-            # Emoji and numbers alone are in no language.
-            if prediction.english is False and not any(map(str.isalpha, text)):
-                prediction.english = True
         for index, span in spans.items():
             predictions[index].span = span
         return predictions

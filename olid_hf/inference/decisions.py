@@ -1,6 +1,7 @@
 """Logits to probabilities, and those to a valid path through a model's heads."""
 
-from itertools import compress, repeat
+import re
+from itertools import compress, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,11 @@ from olid_hf.heads import LANGUAGE, Heads
 from olid_hf.inference.prediction import Prediction
 
 (_ENGLISH,) = LANGUAGE.labels
+# A few words of slang look foreign, while an English sentence leaves no doubt. So a sentence is
+# English from a probability of 0.95, and anything shorter from 0.1. These are their logits.
+_ENGLISH_SENTENCE, _ENGLISH_PHRASE = 2.94, -2.2
+_WORDS_IN_A_SENTENCE = 4
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 class _Path(NamedTuple):
@@ -26,6 +32,19 @@ def probabilities(heads: Heads, logits: np.ndarray) -> np.ndarray:
         columns = heads.columns[head.name]
         totals[:, columns] = np.logaddexp.reduce(logits[:, columns], axis=1, keepdims=True)
     return np.exp(logits - totals)
+
+
+def settle_language(heads: Heads, logits: np.ndarray, texts: list[str]) -> None:
+    """Move each doubtful logit of `english` to the side that the post's length calls for."""
+    if _ENGLISH not in heads.labels:
+        return
+    column = logits[:, heads.labels.index(_ENGLISH)]
+    for index in np.flatnonzero(column < _ENGLISH_SENTENCE).tolist():
+        words = len(list(islice(_WORD.finditer(texts[index]), _WORDS_IN_A_SENTENCE)))
+        if not words:  # Emoji and numbers alone are in no language.
+            column[index] = _ENGLISH_SENTENCE
+        else:
+            column[index] -= _ENGLISH_PHRASE if words < _WORDS_IN_A_SENTENCE else _ENGLISH_SENTENCE
 
 
 class DecisionRule:
