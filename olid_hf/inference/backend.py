@@ -1,12 +1,14 @@
 """Texts to logits. A back end brings a tokenizer and a network; the batching is shared."""
 
+import ctypes
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Tokenizer
 
 from olid_hf.heads import Heads
 from olid_hf.inference.length_guard import remove_length_guard
@@ -24,13 +26,14 @@ _TOKENS_PER_BATCH = 2048
 
 # A network that reads any length names the deciding passage of a post with more tokens than this.
 _LONG_POST = 128
+_HUGE_POST = 25_000  # characters
 
 
 class Details(NamedTuple):
     """One post as a windowed network read it."""
 
     logits: np.ndarray
-    offsets: list[tuple[int, int]]  # each token's place in the text
+    offsets: np.ndarray  # [tokens, 2], each one's place in the text
     token_logits: np.ndarray
     passage: np.ndarray  # the first token that decided, and the one after the last
 
@@ -58,15 +61,25 @@ class Backend(ABC):
 
     def details(self, text: str) -> Details:
         assert self.rust_tokenizer
-        encoding = self.rust_tokenizer.with_offsets(text)
-        batch = self._pad({"input_ids": [encoding.ids]}, [0], [len(encoding)])
+        _return_free_memory(text)
+        ids, offsets = self.rust_tokenizer.with_offsets(text)
+        _return_free_memory(text)
+        batch = {"input_ids": ids[None], "attention_mask": np.ones_like(ids)[None]}
+        if not len(ids):
+            batch = self._pad({"input_ids": [[]]}, [0], [0])
         logits, token_logits, passage = (output[0] for output in self.run_in_detail(batch))
-        return Details(logits, encoding.offsets, token_logits, passage)
+        return Details(logits, offsets, token_logits, passage)
 
     def logits(self, texts: Sequence[str]) -> tuple[np.ndarray, list[int]]:
         """[texts, classes], and the texts that were left at zero for having too many tokens."""
-        tokens = self.tokenize(texts)
+        # Tokenising a huge post takes much memory, so that is done only once, by `details`.
+        huge = {i for i, x in enumerate(texts) if len(x) > _HUGE_POST} if self.any_length else set()
+        tokens = self.tokenize(
+            ["" if i in huge else x for i, x in enumerate(texts)] if huge else texts
+        )
         lengths = list(map(len, tokens["input_ids"]))
+        for index in huge:
+            lengths[index] = self.max_tokens + 1
         order = sorted(range(len(texts)), key=lengths.__getitem__)
         unread = []
         while order and lengths[order[-1]] > self.max_tokens:
@@ -106,20 +119,41 @@ class RustTokenizer:
         self._tokenizer = tokenizer
         self.normalizer = tokenizer.normalizer
         self._needs_types = "token_type_ids" in input_names
+        self._before: list[int] = []
+        self._after: list[int] = []
+        marked = tokenizer.encode("a")
+        own = np.flatnonzero(np.logical_not(marked.special_tokens_mask))
+        if len(own) and not self._needs_types:
+            # It would add these marks by copying the whole encoding, which costs time and memory.
+            self._before, self._after = marked.ids[: own[0]], marked.ids[own[-1] + 1 :]
+            tokenizer.post_processor = None
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
         try:
             encodings = self._tokenizer.encode_batch_fast(texts)
         except (TypeError, UnicodeError):
             encodings = self._tokenizer.encode_batch_fast(list(map(whole_characters, texts)))
-        tokens = {"input_ids": [encoding.ids for encoding in encodings]}
+        before, after = self._before, self._after
+        tokens = {"input_ids": [before + encoding.ids + after for encoding in encodings]}
         if self._needs_types:
             tokens["token_type_ids"] = [encoding.type_ids for encoding in encodings]
         return tokens
 
-    def with_offsets(self, text: str) -> Encoding:
+    def with_offsets(self, text: str) -> tuple[np.ndarray, np.ndarray]:
+        """The ids and their places. Arrays take a tenth of the memory that an `Encoding` does."""
         # Unlike `encode`, this lets other threads run meanwhile.
-        return self._tokenizer.encode_batch([whole_characters(text)])[0]
+        (encoding,) = self._tokenizer.encode_batch([whole_characters(text)])
+        places = (encoding.token_to_chars(index) or (0, 0) for index in range(len(encoding)))
+        offsets = np.fromiter(places, np.dtype((np.int32, 2)), len(encoding))
+        ids = np.array(self._before + encoding.ids + self._after, np.int64)
+        return ids, np.pad(offsets, ((len(self._before), len(self._after)), (0, 0)))
+
+
+def _return_free_memory(text: str) -> None:
+    """glibc keeps a huge post's many small blocks, in which the network's arrays do not fit."""
+    is_worth_it = len(text) > _HUGE_POST and sys.platform == "linux"
+    if is_worth_it and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def whole_characters(text: str) -> str:

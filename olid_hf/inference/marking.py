@@ -1,7 +1,6 @@
 """Which characters of a flagged post to mark."""
 
 from collections.abc import Iterable
-from itertools import compress
 
 import numpy as np
 
@@ -14,22 +13,19 @@ def offending_words(text: str, details: Details, floor: float) -> list[Span]:
     """`floor` is the least score at which a token is marked."""
     scores = np.exp(-np.logaddexp(0, -details.token_logits))
     offending = scores >= least_score(scores.max(initial=0), floor)
-    return whole_words(text, compress(details.offsets, offending))
+    return whole_words(text, details.offsets[offending[: len(details.offsets)]].tolist())
 
 
 def strongest_of_passage(text: str, details: Details) -> list[Span]:
     """The deciding passage's strongest words, however faint. Failing those, all of it."""
     # The tokenizer's own marks stand for no character.
-    tokens = [
-        index
-        for index, (start, end) in enumerate(details.offsets)
-        if start < end and details.passage[0] <= index < details.passage[1]
-    ]
-    offsets = [details.offsets[index] for index in tokens]
+    tokens = np.arange(*details.passage)[: len(details.offsets)]
+    tokens = tokens[details.offsets[tokens, 0] < details.offsets[tokens, 1]]
+    offsets = details.offsets[tokens]
     passage = details._replace(offsets=offsets, token_logits=details.token_logits[tokens])
     if words := offending_words(text, passage, 0):
         return words
-    wholes = [(offsets[0][0], offsets[-1][1])] if offsets else []
+    wholes = [(int(offsets[0, 0]), int(offsets[-1, 1]))] if len(offsets) else []
     spans = (trimmed(text, span) for span in [*wholes, (0, len(text))])
     return [span for span in spans if span[0] < span[1]][:1]
 

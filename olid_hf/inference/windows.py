@@ -44,7 +44,9 @@ def read_long_post(backend: Backend, text: str, heads: Heads) -> tuple[np.ndarra
     """The logits of the post as a whole, and the passage that decided them."""
     if backend.any_length:
         whole, offsets, _, (first, end) = backend.details(text)
-        return whole, trimmed(text, (offsets[first][0], offsets[end - 1][1]))
+        if len(offsets) <= backend.max_tokens:  # Most of it was markup or padding.
+            return whole, None
+        return whole, trimmed(text, (int(offsets[first, 0]), int(offsets[end - 1, 1])))
     spans, logits = read_spans(backend, text, window_spans(text))
     if "a" not in heads.names:
         # Nothing tells which passage holds the offence, so all have a say.

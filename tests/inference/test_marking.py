@@ -38,5 +38,5 @@ def test_what_a_policy_flags_has_a_span_but_a_disclosure_has_none(model):
 )
 def test_the_fallback_is_the_passages_strongest_word_or_all_of_it(logits, marked):
     text, offsets = "x a b !", [(0, 0), (0, 1), (1, 3), (3, 5), (5, 7), (0, 0)]
-    details = Details(np.zeros(2), offsets, np.array(logits, float), np.array([2, 6]))
+    details = Details(np.zeros(2), np.array(offsets), np.array(logits, float), np.array([2, 6]))
     assert [text[start:end] for start, end in strongest_of_passage(text, details)] == [marked]
