@@ -215,7 +215,7 @@ def _backwards(text: str, rng: Random, share: float = 1.0) -> str:
 
 
 # What a normaliser cannot wholly undo, so a model must learn it, and how often training shows it.
-_LEARNED: dict[str, tuple[Disguise, int]] = {
+_LEARNED: dict[str, tuple[Callable[..., str], int]] = {
     "digit spellings": (partial(_some_matches, _WORD, _digits), 5),
     "star spellings": (partial(_some_matches, _WORD, _stars), 7),
     "stretched letters": (partial(_some_matches, _WORD, _stretch), 2),
