@@ -1,8 +1,6 @@
 """OffensEval 2020 (Zampieri et al., 2020): OLID's level A in four more languages."""
 
-import csv
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from olid_hf.corpora.entry import Entry, Row
@@ -15,20 +13,18 @@ _TURKISH_TEST = (
 )
 
 
-def _read(texts: Path, labels: Path | None = None, quoted: bool = False) -> Iterator[Row]:
+def _read(texts: Path, labels: Path | None = None) -> Iterator[Row]:
     """Most test sets keep their labels in a second file."""
     by_id = dict(_table(labels, ",")) if labels else {}
-    for post_id, text, *label in _table(texts, "\t", quoted):
+    for post_id, text, *label in _table(texts, "\t"):
         if post_id != "id":  # Some of the files have a header.
             yield {"id": post_id, "text": text, "subtask_a": label[0] if label else by_id[post_id]}
 
 
-def _table(path: Path, delimiter: str, quoted: bool = False) -> list[list[str]]:
-    # A post may hold what `splitlines` would break at.
-    lines = [line.removesuffix("\r") for line in path.read_bytes().decode().split("\n") if line]
-    if quoted:
-        return list(csv.reader(lines, delimiter=delimiter, strict=True))
-    return [line.split(delimiter) for line in lines]
+def _table(path: Path, delimiter: str) -> list[list[str]]:
+    # These files have no quoting, and a post may hold what `splitlines` would break at.
+    lines = path.read_bytes().decode().split("\n")
+    return [line.removesuffix("\r").split(delimiter) for line in lines if line]
 
 
 def _entry(
@@ -41,7 +37,7 @@ def _entry(
         "CC BY 4.0" + "; its own card says CC BY 2.0" * (name == "turkish"),
         *_DEEP_OFFENSE,
         splits=splits,
-        read=partial(_read, quoted=name == "greek"),
+        read=_read,
         labels=("NOT", "OFF"),
         language=language,
         mirror=True,

@@ -72,8 +72,8 @@ _GAPS = "|".join(
         r"<a?:(?=\w{1,32}:\d)|:\d{6,20}>|<[@#][!&]?\d{6,20}>|@USER(?= +@USER\b)",
     ]
 )
-# What OffensEval's files have for a handle, a link and a line break, and a hashtag's own marks.
-_PLACEHOLDERS = r"@USER\b|\bURL\b|<LF>|[#_]"
+# What OffensEval's files have for a handle and a link, and a hashtag's own marks.
+_PLACEHOLDERS = r"@USER\b|\bURL\b|[#_]"
 # An escaped bracket is text that a reader sees, so it takes a form that starts no tag.
 _NAMED_ENTITIES = {
     '"': "quot|[lr]dquo",
@@ -134,7 +134,10 @@ def tweet_normalizer(lowercase: bool) -> Normalizer:
 
 def multilingual_normalizer() -> Normalizer:
     """For an encoder of many languages. No letter changes, since accents and case carry meaning."""
-    return Sequence([*_rendering(), _replace(_PLACEHOLDERS, " "), _replace(" +", " "), Strip()])
+    start, *rendering = _rendering()
+    # OffensEval's line break goes first, or it would pass for a tag within a word.
+    steps = [start, _replace("<LF>", " "), *rendering, _replace(_PLACEHOLDERS, " ")]
+    return Sequence([*steps, _replace(" +", " "), Strip()])
 
 
 def _rendering() -> list[Normalizer]:

@@ -195,7 +195,7 @@ RECIPES = {
 NEW_HEADS: dict[str, Any] = {"learning_rate": 1e-2, "epochs": 12, "rehearsal": 64}
 # The same two cases for a pretrained encoder, which learns in fewer steps and breaks at such rates.
 ENCODER_TUNING: dict[str, Any] = {"learning_rate": 8e-5, "epochs": 2, "rehearsal": 8}
-ENCODERS_NEW_HEADS = ENCODER_TUNING | {"epochs": 4}
+ENCODERS_NEW_HEADS = ENCODER_TUNING | {"epochs": 6}
 
 
 def find_recipe(name: str) -> Recipe:

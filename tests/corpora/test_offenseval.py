@@ -4,7 +4,6 @@ import pytest
 from datasets import load_dataset
 
 from olid_hf import OlidError
-from olid_hf.corpora.catalogue import CORPORA
 
 # Each split's posts, and how many of them are OFF, as the task's organisers published them.
 COUNTS = {
@@ -32,12 +31,3 @@ def test_a_language_has_the_published_counts_and_the_card_gives_them(
 def test_a_folder_of_olid_is_not_taken_for_another_language(tmp_path):
     with pytest.raises(OlidError, match="OLID_CORPORA_DIR"):
         load_dataset("olid_hf", "danish", data_dir=str(tmp_path), cache_dir=str(tmp_path))
-
-
-def test_the_greek_files_alone_are_quoted(corpora_dir):
-    def quoted(name):
-        texts = [row["text"] for split in ("train", "test") for row in CORPORA[name].rows(split)]
-        return [text for text in texts if text.startswith('"') and '""' in text]
-
-    assert len(quoted("greek")) < 5
-    assert any(row["text"].count('"') % 2 for row in CORPORA["danish"].rows("train"))

@@ -12,7 +12,7 @@ from olid_hf import Classifier, Policy
 from olid_hf.heads import known_heads
 from olid_hf.moderation.service.app import create_app
 from olid_hf.saving import read_json
-from olid_hf.training.examples import Examples, undersample
+from olid_hf.training.examples import undersample
 from olid_hf.training.normalizer import multilingual_normalizer
 from olid_hf.training.seen_rows import only_seen_rows
 
@@ -44,7 +44,7 @@ def test_markup_and_placeholders_go():
 def test_only_the_rows_in_use_are_trained_and_they_go_back_into_the_table():
     model = tiny_model("student")
     before = model.embeddings.weight.detach().clone()
-    with only_seen_rows(model, Examples([{"input_ids": [5, 3]}], np.empty(1)), pad_id=0):
+    with only_seen_rows(model, [{"input_ids": [5, 3]}], pad_id=0):
         rows = model.get_input_embeddings()
         assert torch.equal(rows(torch.tensor([5, 0, 3])), before[[5, 0, 3]])
         rows.weight.data += 1
