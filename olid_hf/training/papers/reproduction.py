@@ -58,7 +58,7 @@ _LEVELS_OF = [
         "c",
     ),
     (replace(_variant("stacked-bilstm", "searched", "settings by grid search"), search=True), "c"),
-    (replace(_variant("double-attention", "refit", "refitted on all rows"), refit=True), "b"),
+    (replace(_variant("double-attention", "refit", "refitted on all rows"), refit=True), "ab"),
     (RECIPES["bert"], "abc"),
     (RECIPES["bert-normalised"], "a"),
     (MULTILINGUAL_TFIDF, "a"),
