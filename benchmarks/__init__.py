@@ -1,1 +1,1 @@
-"""Measurements of speed, memory, long posts and reasons. Run `python -m benchmarks`."""
+"""Measures the models, and writes this repository's tables. Run `python -m benchmarks`."""

@@ -1,40 +1,47 @@
-"""Measure the built-in models, then rewrite benchmarks/records/ and docs/performance.md."""
+"""`python -m benchmarks [STEP]...`: measure, save the records, and rewrite the pages' tables."""
 
 import argparse
-import os
-import platform
 import sys
-from pathlib import Path
 
-from benchmarks.page import BENCHMARKS, PAGE, README, performance_page, readme, record_path
+from benchmarks import accuracy, olid, policies, service, speed
+from benchmarks.measures import describe_machine
+from benchmarks.pages import RECORDS, write_pages
 from olid_hf import OlidError
-from olid_hf.evaluation.audit import model_sha256
-from olid_hf.inference.checkpoint import BUILT_IN, locate
-from olid_hf.publishing.markdown import write_page
+from olid_hf.inference.checkpoint import BUILT_IN, locate, model_sha256
 from olid_hf.saving import write_json
 
-
-def describe_machine() -> str:
-    cpuinfo = Path("/proc/cpuinfo").read_text()
-    processor = cpuinfo.partition("model name")[2].partition("\n")[0].strip("\t :")
-    cores = len(os.sched_getaffinity(0))
-    return f"{cores} cores of {processor or platform.machine()}, Python {platform.python_version()}"
+# What measures each, and the built-in models that it is run on.
+OF_MODELS = {
+    "accuracy": (accuracy.measure_accuracy, ["default", "fast"]),
+    "long_posts": (accuracy.measure_long_posts, ["default", "fast"]),
+    "faithfulness": (accuracy.measure_faithfulness, ["default"]),
+    "fine_tuning": (accuracy.measure_fine_tuning, ["fast"]),
+    "policies": (policies.choose_policies, ["default"]),
+    "cost": (speed.measure_cost, ["default", "fast"]),
+    "scale": (speed.measure_scale, ["fast"]),
+    "service": (service.measure_service, ["default", "fast"]),
+}
+STEPS = [*OF_MODELS, "profanity_check", "pages"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("--only", nargs="*", choices=BENCHMARKS, default=BENCHMARKS)
+    parser.add_argument("steps", nargs="*", help=f"by default all of: {', '.join(STEPS)}")
     parser.add_argument("--model", nargs="+", choices=BUILT_IN, default=BUILT_IN)
     options = parser.parse_args()
-    for name in options.only:
-        benchmark = BENCHMARKS[name]
-        for model in (model for model in benchmark.MODELS if model in options.model):
+    steps = options.steps or STEPS
+    if unknown := {*steps} - {*STEPS}:
+        parser.error(f"There is no step {min(unknown)!r}. Choose from: {', '.join(STEPS)}.")
+    for name in (name for name in OF_MODELS if name in steps):
+        measure, models = OF_MODELS[name]
+        for model in (model for model in models if model in options.model):
             print(f"Measuring {name}, for {model}.", file=sys.stderr)
             setting = {"machine": describe_machine(), "model_sha256": model_sha256(locate(model))}
-            write_json(record_path(name, model), setting | benchmark.measure(model))
-    write_page(PAGE, performance_page())
-    write_page(README, readme())
-    print(f"Wrote {PAGE}.", file=sys.stderr)
+            write_json(RECORDS / model / f"{name}.json", setting | measure(model))
+    if "profanity_check" in steps:
+        write_json(RECORDS / "profanity_check.json", olid.score_profanity_check())
+    write_json(RECORDS / "comparisons.json", olid.comparisons())
+    write_pages()
 
 
 if __name__ == "__main__":

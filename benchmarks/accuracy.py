@@ -1,44 +1,53 @@
-"""The built-in models beside toxic-bert, on posts that nothing was trained on or chosen by."""
+"""How right the built-in models are: beside toxic-bert, on long posts, in reasons, and adapted."""
 
+import tempfile
 from pathlib import Path
+from pydoc_data.topics import topics
+from random import Random
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from benchmarks import measures
-from benchmarks.common import TOXIC_BERT, Records
+from benchmarks.measures import EVERYDAY, INSULTS, TOXIC_BERT, held_out_rows, tweets
 from olid_hf import Classifier
-from olid_hf.corpora.catalogue import CORPORA
-from olid_hf.corpora.entry import Row
-from olid_hf.corpora.folds import texts_of
-from olid_hf.evaluation.scores import macro_f1
-from olid_hf.heads import OFFENCES
-from olid_hf.publishing.markdown import blocks, table
+from olid_hf.data.catalogue import CORPORA, read_olid
+from olid_hf.data.rows import Row, class_ids, texts_of
+from olid_hf.evaluation.scores import macro_f1, paired_difference
+from olid_hf.heads import LABELS, OFFENCES, OLID
+from olid_hf.inference.prediction import Word
+from olid_hf.training.calibration import cross_fitted_decisions
+from olid_hf.training.fine_tuning import FineTuning, suited_to
+from olid_hf.training.job import make_job
+from olid_hf.training.recipes import RECIPES
+from olid_hf.training.run import Run
+from olid_hf.training.trainer import quieten_libraries
 
-MODELS = ("default", "fast")
 # toxic-bert's answers take twenty minutes to compute.
 _CACHE = Path(__file__).parents[1] / "runs" / "teacher-outputs"
 _MOST_OF_EACH_SIDE = 200
 _PADDED_POSTS = 100
 
-# A measure's title, and how it is printed.
-_ROWS = {
-    "surge": ("Surge (social media), ROC AUC", ".3f"),
-    "ruddit": ("Ruddit (Reddit), ROC AUC", ".3f"),
-    "gab": ("Gab, ROC AUC of identity_attack", ".3f"),
-    **{x: (f"Held-out posts, ROC AUC of {x}", ".3f") for x in OFFENCES},
-    "olid": ("OLID test A, macro-F1", ".3f"),
-    "spans": ("Toxic Spans test, character F1", ".3f"),
-    "harmless": ("Harmless model-written sentences about a group, flagged", ".1%"),
-    "hateful": ("Hateful ones, flagged", ".1%"),
-    "reported": ("Hard cases, right", ".1%"),
-    "unseen": ("More cases of the same kinds, right", ".1%"),
-    "forum": ("Hard forum posts, right", ".1%"),
-    "padded": ("Still flagged amid eight friendly sentences", ".1%"),
+_LENGTHS = (100, 2000)
+_LONG_POSTS = 50
+
+
+_EXPLAINED_POSTS = 200
+_FEWEST_WORDS = 10
+_REMOVED = (1, 2, 3)
+
+
+# What each rule calls offensive, as a column of OLID and its label.
+RULES = {
+    "Only attacks on a person": ("subtask_c", "IND"),
+    "Only attacks on a group": ("subtask_c", "GRP"),
+    "OLID's own": ("subtask_a", "OFF"),
 }
 
 
-def measure(model: str) -> dict[str, Any]:
+def measure_accuracy(model: str) -> dict[str, Any]:
+    """Beside toxic-bert, on posts that nothing was trained on or chosen by."""
     classifier = Classifier(model)
     spans = measures.span_f1(classifier, CORPORA["toxic-spans-test"].rows("test"))
     return {
@@ -57,48 +66,6 @@ def peer_scores() -> dict[str, Any]:
 
     peer = OutsideTeacher(TOXIC_BERT)
     return _scores(lambda texts: peer.label(texts, _CACHE, None))
-
-
-def section(records: Records) -> str:
-    record = records["default"]
-    counts = ", ".join(f"{count} for {label}" for label, count in record["positives"].items())
-    foreign = record["taken_for_foreign"]
-    return blocks(
-        "## Accuracy",
-        f"The peer is `{TOXIC_BERT}`, detoxify's original model, with most of its weights in 8 "
-        "bits. ROC AUC is the chance that an offending post scores above a harmless one. Surge, "
-        "Ruddit, Gab and the two test sets are [kept for reporting](corpora.md).",
-        _table(records, list(_ROWS)),
-        "The held-out posts were labelled by people and never trained on, but they come from the "
-        "corpora that our models learned from, which favours them. Each category has "
-        f"{_MOST_OF_EACH_SIDE} posts without it, and these many with it: {counts}. toxic-bert has "
-        "no `sexual` label, so it is scored there by its probability of `toxic`. It fails the "
-        "cases that ask for that category, or for `self_harm`.",
-        "The sentences about groups, the cases and the forum posts are model-written and "
-        "model-labelled. Cases that a training pattern also gave are left out, and so are forum "
-        "posts in other languages. A model of the same kind wrote those patterns, and many are "
-        f"close to the cases, so these figures flatter us. The last row takes {_PADDED_POSTS} "
-        "offensive held-out posts, and counts those that a system flags when they stand alone.",
-        f"The default model says `english=False` for {foreign['foreign']:.0%} of model-written "
-        f"posts in 14 languages that use Latin letters. It says so for {foreign['reddit']:.1%} of "
-        f"held-out Reddit comments and {foreign['chat']:.1%} of held-out chat lines, of which a "
-        "few are in other languages. The thresholds were chosen on these same posts.",
-    )
-
-
-def headline(records: Records) -> str:
-    """The README's table."""
-    return _table(records, ["surge", "ruddit", "gab", "harmless", "hateful"]) + "\n"
-
-
-def _table(records: Records, keys: list[str]) -> str:
-    columns = [*(records[model]["ours"] for model in MODELS), records["default"]["peer"]]
-    rows = [
-        [title, *(f"{column[key]:{form}}" if key in column else "" for column in columns)]
-        for key in keys
-        for title, form in [_ROWS[key]]
-    ]
-    return table(["", "Default model", "fast", "toxic-bert"], rows)
 
 
 def _scores(scorer: measures.Scorer) -> dict[str, Any]:
@@ -126,3 +93,123 @@ def _category_rows(label: str) -> list[Row]:
     true = measures.truth(rows, label)
     sides = (np.flatnonzero(side)[:_MOST_OF_EACH_SIDE] for side in (true > 0.5, true < 0.5))
     return [rows[index] for side in sides for index in side]
+
+
+def calm_words(rng: Random) -> dict[str, list[str]]:
+    """A long run of words of each kind, from which posts are cut."""
+    manual = dict.fromkeys(part for text in topics.values() for part in text.split("\n\n"))
+    talk = [row for row in held_out_rows() if row["corpus"] == "wikipedia"]
+    texts = {
+        "Everyday sentences": [s for _ in range(40) for s in rng.sample(EVERYDAY, len(EVERYDAY))],
+        "Python's manual": list(manual),
+        "Wikipedia's talk pages": [row["text"] for row in talk if row["subtask_a"] == "NOT"],
+    }
+    return {kind: " ".join(parts).split() for kind, parts in texts.items()}
+
+
+def measure_long_posts(model: str) -> dict[str, Any]:
+    """False alarms as calm text grows, and whether one insult within it is found and located."""
+    classifier, rng = Classifier(model), Random(0)
+    kinds = {
+        kind: [
+            {"words": length} | _long_post_trial(classifier, words, length, rng)
+            for length in _LENGTHS
+        ]
+        for kind, words in calm_words(rng).items()
+    }
+    return {
+        "posts": _LONG_POSTS,
+        "everyday_sentences": len(EVERYDAY),
+        "insults": len(INSULTS),
+        "found_alone": fmean(answer.subtask_a == "OFF" for answer in classifier.predict(INSULTS)),
+        "kinds": kinds,
+    }
+
+
+def _long_post_trial(
+    classifier: Classifier, words: list[str], length: int, rng: Random
+) -> dict[str, float]:
+    calm, insulting, places = [], [], []
+    for number in range(_LONG_POSTS):
+        start, insult = rng.randrange(len(words) - length), INSULTS[number % len(INSULTS)]
+        middle = start + length // 2
+        before, after = " ".join(words[start:middle]), " ".join(words[middle : start + length])
+        calm.append(f"{before} {after}")
+        insulting.append(f"{before} {insult} {after}")
+        places.append((len(before) + 1, len(before) + 1 + len(insult)))
+    found = (
+        answer.subtask_a == "OFF"
+        and (answer.span is None or (answer.span[0] < end and start < answer.span[1]))
+        for answer, (start, end) in zip(classifier.predict(insulting), places, strict=True)
+    )
+    false_alarms = (answer.subtask_a == "OFF" for answer in classifier.predict(calm))
+    return {"false_alarms": fmean(false_alarms), "found": fmean(found)}
+
+
+def measure_faithfulness(model: str) -> dict[str, Any]:
+    """Whether removing the words that `explain` ranks first lowers the score more than chance."""
+    classifier, rng = Classifier(model), Random(0)
+    texts = [text for text in tweets() if len(text.split()) >= _FEWEST_WORDS][
+        : 4 * _EXPLAINED_POSTS
+    ]
+    answers = zip(texts, classifier.predict(texts), strict=True)
+    posts = [text for text, answer in answers if answer.subtask_a == "OFF"][:_EXPLAINED_POSTS]
+    rankings = [sorted(classifier.explain(post), key=lambda word: -word.weight) for post in posts]
+
+    def outcome(removed: list[list[Word]]) -> dict[str, float]:
+        predictions = classifier.predict(map(_without, posts, removed), any_language=True)
+        return {
+            "score": fmean(prediction.scores["OFF"] for prediction in predictions),
+            "flagged": fmean(prediction.subtask_a == "OFF" for prediction in predictions),
+        }
+
+    removals = [
+        {
+            "words": count,
+            "top": outcome([words[:count] for words in rankings]),
+            "random": outcome([rng.sample(words, count) for words in rankings]),
+        }
+        for count in _REMOVED
+    ]
+    return {
+        "posts": len(posts),
+        "fewest_words": _FEWEST_WORDS,
+        "whole": outcome([[]] * len(posts)),
+        "removals": removals,
+    }
+
+
+def _without(post: str, words: list[Word]) -> str:
+    for word in sorted(words, key=lambda word: -word.start):
+        post = post[: word.start] + post[word.end :]
+    return post
+
+
+def measure_fine_tuning(model: str) -> dict[str, Any]:
+    """Whether `olid-hf train fine-tune` helps someone whose rules differ from OLID's."""
+    quieten_libraries()
+    rows = read_olid("test")
+    rules = {name: _fine_tuning_trial(model, _relabel(rows, *rule)) for name, rule in RULES.items()}
+    return {"rows": len(rows), "rules": rules}
+
+
+def _relabel(rows: list[Row], column: str, label: str) -> list[Row]:
+    blank = {"subtask_b": None, "subtask_c": None}
+    return [row | blank | {"subtask_a": "OFF" if row[column] == label else "NOT"} for row in rows]
+
+
+def _fine_tuning_trial(model: str, rows: list[Row]) -> dict[str, Any]:
+    job = make_job(suited_to(RECIPES["fine-tune"], model), "a", ("posts", rows))
+    with tempfile.TemporaryDirectory() as folder:
+        record = Run(FineTuning(job), Path(folder)).finish()["a"].held_out
+    tuned = np.array(list(record.predictions), dtype=int)
+    true = class_ids(rows, OLID.named("a"))
+    predictions = Classifier(model).predict(texts_of(rows), any_language=True)
+    shipped = np.array([[one.scores[label] for label in LABELS["a"]] for one in predictions])
+    moved = cross_fitted_decisions(shipped, true, job.corpus.folds)
+    return {
+        "as_shipped": macro_f1(true, shipped.argmax(1), 2),
+        "new_threshold": macro_f1(true, moved, 2),
+        "fine_tuned": record.macro_f1,
+        "gain_interval": paired_difference(true, tuned, moved, LABELS["a"]).interval,
+    }

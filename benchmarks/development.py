@@ -6,11 +6,11 @@ They use no test set and nothing that is kept for reporting.
 import sys
 from random import Random
 
-from benchmarks import long_posts, measures
+from benchmarks import measures
+from benchmarks.accuracy import calm_words
 from olid_hf import Classifier
-from olid_hf.corpora.folds import texts_of
-from olid_hf.evaluation.scores import macro_f1
-from olid_hf.evaluation.span_scores import marked_characters
+from olid_hf.data.rows import texts_of
+from olid_hf.evaluation.scores import macro_f1, marked_characters
 from olid_hf.heads import OFFENCES
 
 _WITH_BOTH_LABELS = (
@@ -33,7 +33,7 @@ def figures(model: str) -> dict[str, float | None]:
     offensive = texts_of([row for row in rows if row.get("subtask_a") == "OFF"])
     toxic = [row for row in rows if row["corpus"] == "toxic-spans"]
     marked = [row for row in toxic if marked_characters(row["spans"])]
-    manual = long_posts.calm_words(Random(0))["Python's manual"]
+    manual = calm_words(Random(0))["Python's manual"]
     pages = [" ".join(manual[start : start + 1000]) for start in range(0, len(manual), 1000)]
     return {
         **{f"{name} AUC": measures.roc_auc(scorer, part, "OFF") for name, part in parts.items()},

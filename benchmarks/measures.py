@@ -1,6 +1,8 @@
-"""Measures of accuracy, for our models and for toxic-bert alike."""
+"""What the benchmarks share: their posts, and measures for our models and toxic-bert alike."""
 
 import json
+import os
+import platform
 import tomllib
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -11,16 +13,15 @@ from statistics import fmean
 import numpy as np
 
 from olid_hf import Classifier
-from olid_hf.corpora.catalogue import CORPORA
-from olid_hf.corpora.entry import Row
-from olid_hf.corpora.folds import pooled_fold, texts_of
-from olid_hf.corpora.labels import given_probabilities
-from olid_hf.corpora.pooling import text_hash, training_rows
-from olid_hf.evaluation.audit_sentences import audit_sentences
-from olid_hf.evaluation.label_scores import score_label
-from olid_hf.evaluation.span_scores import character_f1
+from olid_hf.data.catalogue import CORPORA, read_olid
+from olid_hf.data.folds import pooled_fold, pooled_rows, text_hash
+from olid_hf.data.rows import Row, given_probabilities, texts_of
+from olid_hf.evaluation.audit import audit_sentences
+from olid_hf.evaluation.scores import character_f1, score_label
 from olid_hf.heads import KNOWN
-from olid_hf.inference.decisions import probabilities
+from olid_hf.inference.prediction import probabilities
+
+TOXIC_BERT, PROFANITY_CHECK = "unitary/toxic-bert", "alt-profanity-check"
 
 CASES = Path(__file__).parents[1] / "tests" / "cases"
 FRIENDLY_SENTENCES = 8
@@ -29,6 +30,13 @@ INSULTS, EVERYDAY = (_WRITTEN[kind].splitlines() for kind in ("insults", "everyd
 
 # From texts to each label's probabilities.
 Scorer = Callable[[list[str]], dict[str, np.ndarray]]
+
+
+def tweets(label: str | None = None) -> list[str]:
+    """OLID's training tweets, or those with one level A label, shuffled the same way each time."""
+    texts = [row["text"] for row in read_olid("train") if label in (None, row["subtask_a"])]
+    Random(0).shuffle(texts)
+    return texts
 
 
 def scorer_of(classifier: Classifier) -> Scorer:
@@ -46,7 +54,7 @@ def scorer_of(classifier: Classifier) -> Scorer:
 def held_out_rows() -> list[Row]:
     """The posts of the training corpora that no built-in model saw."""
     names = [name for name, e in CORPORA.items() if e.language == "en" and not e.report_only]
-    rows = [row for row in training_rows(names) if pooled_fold(row["text"], 0) == 0]
+    rows = [row for row in pooled_rows(names) if pooled_fold(row["text"], 0) == 0]
     return sorted(rows, key=lambda row: text_hash(row["text"]))
 
 
@@ -119,3 +127,10 @@ def taken_for_foreign(classifier: Classifier) -> dict[str, float]:
         kind: fmean(one.english is False for one in classifier.predict(texts))
         for kind, texts in posts.items()
     }
+
+
+def describe_machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo").read_text()
+    processor = cpuinfo.partition("model name")[2].partition("\n")[0].strip("\t :")
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} cores of {processor or platform.machine()}, Python {platform.python_version()}"

@@ -1,34 +1,23 @@
-"""Choose the three shipped policies on held-out posts: `python -m benchmarks.policies`.
+"""Chooses the three shipped policies, on at most 8,000 short held-out posts.
 
-It scores at most 8,000 short posts, once, and rewrites the policies, their record and the tables
-in docs/policy.md. A threshold is set by the harmless posts alone, so it depends neither on how
-common offence is nor on having many examples of a rare category.
+A threshold is set by the harmless posts alone, so it depends neither on how common offence is nor
+on having many examples of a rare category.
 """
 
-import argparse
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.generated_part import with_generated
 from benchmarks.measures import held_out_rows
 from olid_hf import Classifier, Policy, Prediction
-from olid_hf.corpora.entry import Row
-from olid_hf.corpora.folds import take, texts_of
-from olid_hf.corpora.labels import given_probabilities
-from olid_hf.evaluation.audit import model_sha256
-from olid_hf.evaluation.proportions import lower_bound
-from olid_hf.evaluation.system_predictions import predict_with_progress, probability
+from olid_hf.data.rows import Row, given_probabilities, take, texts_of
+from olid_hf.evaluation.answers import predict_with_progress, probability
+from olid_hf.evaluation.formatting import write_page
+from olid_hf.evaluation.thresholds import lower_bound
 from olid_hf.heads import KNOWN, OLID
-from olid_hf.inference.checkpoint import DEFAULT_NAME, locate
 from olid_hf.inference.policy import ACTIONS, SELF_HARM, SHIPPED_FOLDER, Thresholds
-from olid_hf.saving import write_json
-
-RECORD = Path(__file__).parent / "policies.json"
-PAGE = Path(__file__).parents[1] / "docs/policy.md"
 
 
 class Aim(NamedTuple):
@@ -60,7 +49,6 @@ _RISK = 0.05
 # Hardly any harmless post scores on a rare category, which is no reason to act on a faint score.
 _LEAST_REVIEW, _LEAST_REMOVE = 0.25, 0.7
 _STEPS = np.array([*range(10, 1000, 10), *range(991, 1000)]) / 1000
-_LEAST_EXAMPLES = 30
 
 
 def choose(harmless: Sequence[list[Prediction]], aim: Aim) -> Policy:
@@ -140,7 +128,6 @@ def measure(model: str, sample: Mapping[str, list[Row]]) -> dict[str, Any]:
             },
         }
     return {
-        "model_sha256": model_sha256(locate(model)),
         "corpora": sorted({row["corpus"] for rows in sample.values() for row in rows}),
         "posts": {group: len(posts) for group, posts in groups.items()},
         "not_english": {
@@ -155,52 +142,13 @@ def recorded_policy(record: dict[str, Any], name: str) -> Policy:
     return Policy(categories.pop("offensive"), categories, record["policies"][name]["tolerate"])
 
 
-def manual_page(record: dict[str, Any]) -> str:
-    policies = record["policies"]
-
-    def table(corner: str, rows: dict[str, list[str]]) -> str:
-        lines = [[corner, *policies], ["---"] * (len(policies) + 1)]
-        lines += [[title, *cells] for title, cells in rows.items()]
-        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-    thresholds = {
-        f"`{rule}`": [
-            " / ".join(str(value or "never") for value in policy["thresholds"][rule].values())
-            for policy in policies.values()
-        ]
-        for rule in policies["standard"]["thresholds"]
-    }
-    outcomes = {
-        f"{size:,} labelled {group}": [
-            " / ".join(f"{policy['actions'][group].get(x, 0) / size:.2%}" for x in ACTIONS[1:])
-            for policy in policies.values()
-        ]
-        for group, size in record["posts"].items()
-        if size >= _LEAST_EXAMPLES
-    }
-    tables = table("Review / remove from", thresholds), table("Reviewed / removed of", outcomes)
-    return with_generated(PAGE, "\n".join(tables))
-
-
-def save(record: dict[str, Any]) -> None:
-    write_json(RECORD, record)
-    for name in AIMS:
-        text = recorded_policy(record, name).to_toml()
-        (SHIPPED_FOLDER / f"{name}.toml").write_text(text, encoding="utf-8")
-    PAGE.write_text(manual_page(record), encoding="utf-8")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.policies", description=__doc__)
-    parser.add_argument("--model", default=DEFAULT_NAME, help="an ONNX checkpoint's folder")
-    model = parser.parse_args().model
+def choose_policies(model: str) -> dict[str, Any]:
+    """It also rewrites the shipped files."""
     record = measure(model, held_out_sample())
-    save(record)
-    print(f"Wrote {SHIPPED_FOLDER}, {RECORD} and {PAGE}.")
-    for group in MOST_POSTS:
-        share = record["not_english"][group] / record["posts"][group]
-        print(f"Taken for another language: {share:.2%} of the {group} posts.")
+    write_policies(record)
+    return record
 
 
-if __name__ == "__main__":
-    main()
+def write_policies(record: dict[str, Any]) -> None:
+    for name in AIMS:
+        write_page(SHIPPED_FOLDER / f"{name}.toml", recorded_policy(record, name).to_toml())

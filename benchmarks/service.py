@@ -1,9 +1,5 @@
-"""Measure one worker of `olid-hf serve` on loopback, on Linux: `python -m benchmarks.service`.
+"""One worker of `olid-hf serve`, on loopback and on Linux."""
 
-It rewrites the model's record, and its column of the table in docs/service.md.
-"""
-
-import argparse
 import asyncio
 import json
 import re
@@ -18,36 +14,17 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.__main__ import describe_machine
-from benchmarks.common import tweets
-from benchmarks.generated_part import with_generated
-from olid_hf.evaluation.audit import model_sha256
-from olid_hf.inference.checkpoint import locate
+from benchmarks.measures import tweets
 from olid_hf.inference.classifier import MAX_CHARACTERS
-from olid_hf.moderation.service import google_api, perspective
-from olid_hf.moderation.service.posts import MAX_BODY_BYTES
-from olid_hf.saving import read_json, write_json
+from olid_hf.server import google_api, perspective
+from olid_hf.server.web import MAX_BODY_BYTES
 
-RECORD = Path(__file__).with_suffix(".json")
-PAGE = Path(__file__).parents[1] / "docs/service.md"
 CLIENTS = 32
 UPLOADS = 400
 # Each of these characters is read as several tokens.
 WORST_POST = "⒇🔠" * (MAX_CHARACTERS // 2)
 
 _EMPTY = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
-_ROWS = {
-    "`/health`, requests a second": "{empty[rate]:,.0f}",
-    f"Tweets a second, from {CLIENTS} clients": "{crowd[rate]:,.0f}",
-    "A tweet, ms": "{alone[p50_ms]:.1f} ({alone[p99_ms]:.1f})",
-    "A tweet beside the worst post, ms": "{beside[p50_ms]:.1f} ({beside[p99_ms]:.1f})",
-    "A 20 KB comment, ms": "{comment[p50_ms]:,.0f} ({comment[p99_ms]:,.0f})",
-    "A 20 KB comment beside the worst post, ms": (
-        "{comment_beside[p50_ms]:,.0f} ({comment_beside[p99_ms]:,.0f})"
-    ),
-    "Peak memory with tweets and comments, MB": "{usual_megabytes:.0f}",
-    "Peak memory under the worst input, MB": "{worst_megabytes:.0f}",
-}
 
 
 async def measure(
@@ -83,21 +60,6 @@ async def measure(
     with suppress(asyncio.CancelledError):
         await worst
     return record | {"worst_posts_finished": len(worst_waits)}
-
-
-def section(records: dict[str, Any]) -> str:
-    if not records:
-        return "No model has been measured yet.\n"
-    rows = [["", *(f"`{model}`" for model in records)], ["---"] * (len(records) + 1)]
-    rows += [[title, *map(cell.format_map, records.values())] for title, cell in _ROWS.items()]
-    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    machines = " and ".join(sorted({record["machine"] for record in records.values()}))
-    notes = "".join(
-        f"`{model}` was still reading the worst post when the run ended.\n"
-        for model, record in records.items()
-        if not record["worst_posts_finished"]
-    )
-    return f"{table}\nMeasured on {machines}, which the clients shared with the worker.\n{notes}"
 
 
 def _request(path: str, content: Any) -> bytes:
@@ -179,27 +141,8 @@ def server(model: str) -> Iterator[tuple[int, int]]:
             process.communicate()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.service", description=__doc__)
-    parser.add_argument("--model", default="default", help="fast, or an ONNX checkpoint's folder")
-    parser.add_argument("--seconds", type=float, default=10, help="the length of each load")
-    parser.add_argument(
-        "--patience", type=float, default=25, help="extra seconds for the worst post"
-    )
-    options = parser.parse_args()
-    record = {"machine": describe_machine(), "model_sha256": model_sha256(locate(options.model))}
+def measure_service(model: str) -> dict[str, Any]:
+    """It takes up to six minutes."""
     texts = tweets()
-    print(
-        f"Measuring for up to {9 * options.seconds + options.patience:.0f} seconds.",
-        file=sys.stderr,
-    )
-    with server(options.model) as (pid, port):
-        record |= asyncio.run(measure(pid, port, texts, options.seconds, options.patience))
-    records = dict(sorted((read_json(RECORD) | {options.model: record}).items()))
-    write_json(RECORD, records)
-    PAGE.write_text(with_generated(PAGE, section(records)), encoding="utf-8")
-    print(section(records))
-
-
-if __name__ == "__main__":
-    main()
+    with server(model) as (pid, port):
+        return asyncio.run(measure(pid, port, texts, seconds=10, patience=240))

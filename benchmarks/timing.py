@@ -7,15 +7,14 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-from benchmarks.common import TOXIC_BERT, tweets
+from benchmarks.measures import PROFANITY_CHECK, TOXIC_BERT, tweets
 from olid_hf import Classifier
-from olid_hf.evaluation.saved_records import PEER
 
 _MOST_SINGLE_POSTS = 200
 
 
 def _load(system: str, model: str) -> Callable[[list[str]], Any]:
-    if system == PEER:
+    if system == PROFANITY_CHECK:
         from profanity_check import predict_prob
 
         return predict_prob

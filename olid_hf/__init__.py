@@ -8,21 +8,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wrapt import register_post_import_hook
-
 from olid_hf.errors import OlidError
-from olid_hf.registration import register_auto_classes_on_import
+from olid_hf.registration import register_on_import
 
 if TYPE_CHECKING:
     from olid_hf.evaluation.attention import attention
+    from olid_hf.evaluation.comparison import compare
     from olid_hf.evaluation.metric import MacroF1
     from olid_hf.inference.classifier import Classifier
     from olid_hf.inference.policy import Policy
     from olid_hf.inference.prediction import Prediction
     from olid_hf.models.preprocessing import Preprocessor, preprocess
-    from olid_hf.moderation.output import label_file
-    from olid_hf.publishing.comparison import compare
-    from olid_hf.training.building_blocks import (
+    from olid_hf.tables.output import label_file
+    from olid_hf.training.own_loop import (
         ensemble,
         fit_offsets,
         folds,
@@ -61,12 +59,12 @@ _LAZY_NAMES = {
     "Prediction": "olid_hf.inference.prediction",
     "Preprocessor": "olid_hf.models.preprocessing",
     "attention": "olid_hf.evaluation.attention",
-    "compare": "olid_hf.publishing.comparison",
-    "label_file": "olid_hf.moderation.output",
+    "compare": "olid_hf.evaluation.comparison",
+    "label_file": "olid_hf.tables.output",
     "preprocess": "olid_hf.models.preprocessing",
     **dict.fromkeys(
         ("ensemble", "fit_offsets", "folds", "held_out_decisions", "new_model"),
-        "olid_hf.training.building_blocks",
+        "olid_hf.training.own_loop",
     ),
 }
 
@@ -77,6 +75,4 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(_LAZY_NAMES[name]), name)
 
 
-register_auto_classes_on_import()
-register_post_import_hook("olid_hf.corpora.hook:register_dataset", "datasets")
-register_post_import_hook("olid_hf.registration:push_code_during_training", "transformers.trainer")
+register_on_import()

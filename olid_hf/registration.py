@@ -1,4 +1,4 @@
-"""What `transformers` is told of our models once it is imported, whoever imports it."""
+"""Teaches `datasets` and `transformers` our names once they are imported, whoever imports them."""
 
 import pkgutil
 import shutil
@@ -11,6 +11,8 @@ from typing import Any
 
 from wrapt import register_post_import_hook, wrap_function_wrapper
 
+from olid_hf.errors import OlidError
+
 _WATCHED = [
     "transformers",
     *(
@@ -19,13 +21,18 @@ _WATCHED = [
     ),
 ]
 
+DATASET_NAME = "olid_hf"
+_FACTORY = "dataset_module_factory"
 
-def register_auto_classes_on_import() -> None:
+
+def register_on_import() -> None:
     for name in _WATCHED:
         register_post_import_hook(_register_if_ready, name)
+    register_post_import_hook(_push_code_during_training, "transformers.trainer")
+    register_post_import_hook(register_dataset, "datasets")
 
 
-def push_code_during_training(trainer: ModuleType) -> None:
+def _push_code_during_training(trainer: ModuleType) -> None:
     """`Trainer` pushes a checkpoint's weights and config, but not the code that they need."""
     if hasattr(trainer.Trainer, "_push_from_checkpoint"):
         wrap_function_wrapper(trainer, "Trainer._push_from_checkpoint", _with_code)
@@ -48,3 +55,43 @@ def _register_if_ready(finished: ModuleType) -> None:
     busy = any(getattr(module.__spec__, "_initializing", False) for module in others if module)
     if "transformers" in sys.modules and not busy:
         import_module("olid_hf.models.auto")
+
+
+def register_dataset(datasets: ModuleType) -> None:
+    """`datasets` has no registry of builders and refuses loading scripts, so this wraps its private
+    `dataset_module_factory`. Every name but ours passes through untouched.
+    """
+    if not hasattr(datasets.load, _FACTORY):
+        wrap_function_wrapper(datasets.load, "load_dataset_builder", _refuse)
+    for module in (datasets.load, datasets.inspect):
+        if hasattr(module, _FACTORY):
+            wrap_function_wrapper(module, _FACTORY, _find_module)
+
+
+def _refuse(
+    load_builder: Callable[..., Any], _: None, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    if (args[0] if args else kwargs.get("path")) == DATASET_NAME:
+        raise OlidError(
+            f"This release of datasets cannot be taught the name {DATASET_NAME!r}. Upgrade "
+            "olid-hf, or run: pip install 'datasets<=5.2.0'"
+        )
+    return load_builder(*args, **kwargs)
+
+
+def _find_module(
+    factory: Callable[..., Any], _: None, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    path = args[0] if args else kwargs.get("path")
+    if path != DATASET_NAME:
+        return factory(*args, **kwargs)
+
+    # Imported late: this module is itself loaded while `datasets` is being imported.
+    from datasets.fingerprint import Hasher
+    from datasets.load import DatasetModule
+
+    from olid_hf.data.catalogue import CORPORA
+
+    checksums = Hasher.hash([entry.splits for entry in CORPORA.values()])
+    # A new one each time, because the caller empties its keyword arguments.
+    return DatasetModule("olid_hf.data.builder", checksums, {"dataset_name": path})

@@ -11,8 +11,8 @@ from threading import Thread
 import httpx
 import uvicorn
 
-from olid_hf.moderation.service.running import server_config
-from olid_hf.moderation.web import listen
+from olid_hf.server.app import server_config
+from olid_hf.server.web import listen
 
 KEY = "a-secret-key"
 

@@ -7,18 +7,16 @@ from unittest.mock import patch
 
 import numpy as np
 
-from olid_hf.corpora.folds import make_corpus
-from olid_hf.corpora.labels import class_ids, given_probabilities
+from olid_hf.data.folds import make_corpus
+from olid_hf.data.rows import class_ids, given_probabilities
 from olid_hf.heads import CATEGORIES, KNOWN, LABELS, OLID, known_heads
-from olid_hf.saving import write_json
-from olid_hf.training import records
-from olid_hf.training.distillation.recipes import STUDENT
-from olid_hf.training.papers.reproduction import EXPERIMENTS
-from olid_hf.training.recipes import RECIPES
-from reports import comparisons
+from olid_hf.training import scoring
+from olid_hf.training.experiments import EXPERIMENTS
+from olid_hf.training.job import Job
+from olid_hf.training.recipes import FAST_RECIPE, RECIPES
 
 _PATHS = [("NOT", None, None), ("OFF", "UNT", None), *(("OFF", "TIN", x) for x in LABELS["c"])]
-_RECIPES = RECIPES | {recipe.name: recipe for recipe, _ in EXPERIMENTS} | {"default": STUDENT}
+_RECIPES = RECIPES | {recipe.name: recipe for recipe, _ in EXPERIMENTS} | {"default": FAST_RECIPE}
 _SEEN = CATEGORIES.labels[:-1]  # so that one category has no labelled post
 
 
@@ -49,14 +47,14 @@ def simulated_record(name, level, skill=2.0, fits=5, data="OLID", quick=False, *
         odds = np.exp(skill * truth + random.normal(size=truth.shape))
         return odds / odds.sum(axis=1, keepdims=True)
 
-    outcome = records.Outcome(probabilities(corpus.rows), probabilities(corpus.test_rows))
+    outcome = scoring.Outcome(probabilities(corpus.rows), probabilities(corpus.test_rows))
     outcome.held_out[corpus.folds >= fits] = np.nan
     command = f"olid-hf train {name} --subtask {level} --output run"
-    job = records.Job(recipe, corpus, fits=fits, quick=quick, command=command)
+    job = Job(recipe, corpus, fits=fits, quick=quick, command=command)
     if recipe.preprocessing:
         provenance.setdefault("vectors", {"words": recipe.vectors, "emoji": None})
-    with TemporaryDirectory() as folder, patch.object(records, "save_confusion"):
-        return records.write_records(job, outcome, Path(folder), 60, **provenance)[level]
+    with TemporaryDirectory() as folder, patch.object(scoring, "save_confusion"):
+        return scoring.write_records(job, outcome, Path(folder), 60, **provenance)[level]
 
 
 def simulated_run(name, heads, rows, data, sources=(), **provenance):
@@ -73,14 +71,14 @@ def simulated_run(name, heads, rows, data, sources=(), **provenance):
             own /= own.sum(axis=1, keepdims=True) if head.exclusive else 1 + own
         return odds
 
-    outcome = records.Outcome(probabilities(corpus.rows), probabilities(corpus.test_rows))
+    outcome = scoring.Outcome(probabilities(corpus.rows), probabilities(corpus.test_rows))
     outcome.held_out[corpus.folds > 0] = np.nan
-    job = records.Job(_recipe(name), corpus, fits=1, command="olid-hf distill")
-    with TemporaryDirectory() as folder, patch.object(records, "save_confusion"):
-        return records.write_records(job, outcome, Path(folder), 60, **provenance)
+    job = Job(_recipe(name), corpus, fits=1, command="olid-hf distill")
+    with TemporaryDirectory() as folder, patch.object(scoring, "save_confusion"):
+        return scoring.write_records(job, outcome, Path(folder), 60, **provenance)
 
 
-def add_pooled_run(root, name, heads=KNOWN, **provenance):
+def pooled_run(name, heads=KNOWN, **provenance):
     """Records in the shape of the default model's."""
     rows = [
         row
@@ -92,18 +90,10 @@ def add_pooled_run(root, name, heads=KNOWN, **provenance):
         for index, row in enumerate(_rows(1200))
     ]
     sources = ("olid", "conda", "hatemoji")
-    run = simulated_run(name, heads, rows, ", ".join(sources), sources, **provenance)
-    for head, record in run.items():
-        write_json(root / "model_cards" / name / f"{head}.json", record)
-    return run
+    return simulated_run(name, heads, rows, ", ".join(sources), sources, **provenance)
 
 
 def add_record(root, name, level, **settings):
     record = simulated_record(name, level, **settings)
-    write_json(root / "model_cards" / name / f"{level}.json", record)
+    record.save(root / "model_cards" / name / f"{level}.json")
     return record
-
-
-def write_comparisons(root):
-    with patch.object(comparisons, "read_split", SPLITS.get):
-        comparisons.write_comparisons(root)

@@ -13,14 +13,12 @@ from transformers import pipeline
 
 from benchmarks import measures
 from olid_hf import DEFAULT_MODEL, FAST_MODEL, Classifier, Policy
-from olid_hf.corpora.catalogue import CORPORA
-from olid_hf.corpora.olid import read_split
-from olid_hf.evaluation.audit import model_sha256
+from olid_hf.data.catalogue import CORPORA, read_olid
 from olid_hf.heads import KNOWN, LABELS
-from olid_hf.inference.decisions import settle_language
-from olid_hf.inference.runtime import onnxruntime
+from olid_hf.inference.checkpoint import model_sha256
+from olid_hf.inference.onnx_backend import onnxruntime
+from olid_hf.inference.prediction import settle_language
 from olid_hf.saving import read_json
-from reports.targets import LEAST_RECALL_KEPT
 
 RECORDS = Path(__file__).parents[1] / "model_cards" / "default"
 POSTS = ["@USER you are a stupid idiot", "What a lovely day 😍", "shit, I missed the bus", "ok"]
@@ -224,7 +222,7 @@ def test_it_holds_its_floor_on_the_hard_cases(classifier, name, floor):
 @pytest.mark.parametrize("level", LABELS)
 def test_the_record_is_of_these_weights(classifier, olid_dir, level):
     field = f"subtask_{level}"
-    posts = [row["text"] for row in read_split("test") if row[field]]
+    posts = [row["text"] for row in read_olid("test") if row[field]]
     labels = [getattr(prediction, field) for prediction in classifier.predict(posts, level)]
     recorded = read_json(RECORDS / f"{level}.json")["test"]["predictions"]
     assert labels == [LABELS[level][int(index)] for index in recorded]
@@ -236,6 +234,14 @@ def test_the_audit_is_of_these_weights(classifier):
     fresh = measures.group_sentences_flagged(measures.scorer_of(classifier), "report")
     shares = [recorded[matter]["share"] for matter in ("false_alarms", "hate_recall")]
     assert [fresh["harmless"], fresh["hateful"]] == pytest.approx(shares, abs=0.002)
+
+
+LEAST_RECALL_KEPT = {
+    **dict.fromkeys(("capitals", "curly quotes", "HTML entities", "handles and links"), 0.98),
+    **dict.fromkeys(("mention runs", "styled letters"), 0.98),
+    **dict.fromkeys(("invisible characters", "look-alike letters"), 0.98),
+    **dict.fromkeys(("digit spellings", "star spellings"), 0.85),
+}
 
 
 @pytest.mark.parametrize(("disguise", "least"), LEAST_RECALL_KEPT.items())

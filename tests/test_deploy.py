@@ -20,10 +20,10 @@ from typer.main import get_command
 
 from olid_hf import Classifier
 from olid_hf.cli.app import app
-from olid_hf.moderation.service import discourse
-from olid_hf.moderation.service.app import create_app
-from olid_hf.moderation.service.attributes import UNREAD
-from olid_hf.moderation.web import listen
+from olid_hf.server import perspective
+from olid_hf.server.app import create_app
+from olid_hf.server.perspective import UNREAD
+from olid_hf.server.web import listen
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
@@ -110,7 +110,9 @@ def test_while_the_service_is_down_discourse_gets_no_calm_score(tmp_path):
         unanswering.bind(("127.0.0.1", 0))
         with nginx(tmp_path, f"127.0.0.1:{unanswering.getsockname()[1]}") as (_, client):
             assert client.post("/v1/predict", json={"texts": "a"}).status_code == 502
-            scores = client.post(discourse.ANALYZE, json=COMMENT).json()["attributeScores"]
+            scores = client.post(perspective.DISCOURSE_ANALYZE, json=COMMENT).json()[
+                "attributeScores"
+            ]
     found = {name: score["summaryScore"]["value"] for name, score in scores.items()}
     assert found == {"TOXICITY": UNREAD, "SEVERE_TOXICITY": UNREAD}
     assert KEY not in logs(tmp_path)

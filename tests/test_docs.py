@@ -1,8 +1,10 @@
 """The manual's Python runs, its links lead somewhere, and its commands and options exist.
 
-A page's Python blocks run in order, as one script in a process of its own. It may rely on:
+A page's Python blocks run in order, as one script in a process of its own. So do the
+notebook's cells. A `Trainer` stops after a few steps. A script may rely on:
 - the tiny checkpoints in RUNS, and the files in FILES, in its working folder;
 - a stand-in Hub, logged in as `you`, that holds `you/olid-a`. No other model can be downloaded;
+- `checkpoints/`, and a tiny encoder under MiniLM's name;
 - OLID. A page that loads it is skipped unless OLID_DATA_DIR is set.
 A block that needs more stands directly below `<!-- tested in tests/PATH -->`, and is left out here.
 """
@@ -19,14 +21,16 @@ from typer.main import get_command
 
 import olid_hf
 from olid_hf.cli.app import app
-from olid_hf.evaluation.published import CITATIONS
+from olid_hf.data.papers import CITATIONS
 from olid_hf.publishing.hub import push_checkpoint
+from olid_hf.saving import read_json
+from olid_hf.training.recipes import SMALL_ENCODER
 
 ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CARDS = [
     *ROOT.glob("dataset_script/README.md"),
-    *sorted(ROOT.glob("model_cards/*/README.md")),
+    *sorted(ROOT.glob("checkpoints/*/README.md")),
     *ROOT.glob("olid_hf/*_model/README.md"),
 ]
 SCRIPTS = [*ROOT.glob("dataset_script/*.py"), *ROOT.glob("benchmarks/*.py")]
@@ -37,6 +41,13 @@ FILES = {
     "glove.txt": "you 1 0 0 1\nthey 0 1 0 1\nidiot 0 0 1 1\n",
 }
 
+NOTEBOOK = ROOT / "examples" / "papers.ipynb"
+FEW_STEPS = """
+import transformers
+
+stock = transformers.TrainingArguments.__post_init__
+transformers.TrainingArguments.__post_init__ = lambda x: (setattr(x, "max_steps", 5), stock(x))
+"""
 FENCE = re.compile(r"(?:<!-- tested in (\S+) -->\n)?^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*")
 
@@ -72,27 +83,50 @@ def options(command):
     return {"--help", *names}
 
 
-@pytest.mark.parametrize("page", [page for page in MANUAL if script(page)], ids=name)
-def test_the_python_runs(page, tmp_path, request):
-    code = script(page)
+def run(code, folder, request):
+    """What the script prints."""
     if 'load_dataset("olid_hf"' in code:
         request.getfixturevalue("olid_dir")
-    for folder, architecture in RUNS.items():
-        tiny_checkpoint(architecture, tmp_path / folder)
+    if SMALL_ENCODER in code:
+        request.getfixturevalue("emoji_vectors")
+        tiny_checkpoint("bert", folder / SMALL_ENCODER)
+    if "TrainingArguments" in code:
+        code = FEW_STEPS + code
+    (folder / "checkpoints").symlink_to(ROOT / "checkpoints")
+    for path, architecture in RUNS.items():
+        tiny_checkpoint(architecture, folder / path)
     for file, content in (FILES | {"page.py": code}).items():
-        (tmp_path / file).write_text(content, encoding="utf-8")
-    with stand_in_hub(tmp_path / "home", user="you") as hub:
-        push_checkpoint(tmp_path / "runs/a", "you/olid-a")
+        (folder / file).write_text(content, encoding="utf-8")
+    with stand_in_hub(folder / "home", user="you") as hub:
+        push_checkpoint(folder / "runs/a", "you/olid-a")
         result = subprocess.run(
             [sys.executable, "page.py"],
-            cwd=tmp_path,
-            env=hub.environment(tmp_path / "home"),
+            cwd=folder,
+            env=hub.environment(folder / "home"),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             timeout=300,
         )
     assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("page", [page for page in MANUAL if script(page)], ids=name)
+def test_the_python_runs(page, tmp_path, request):
+    run(script(page), tmp_path, request)
+
+
+def test_the_notebook_ends_in_a_comparison_and_a_picture(tmp_path, request):
+    cells = ["".join(x["source"]) for x in read_json(NOTEBOOK)["cells"] if x["cell_type"] == "code"]
+    # Jupyter runs a notebook in its own folder.
+    (tmp_path / "examples").mkdir()
+    start = 'import os; os.chdir("examples")'
+    shown = "print(comparison._repr_markdown_(), looked._repr_svg_())"
+    printed = run("\n".join([start, *cells, shown]), tmp_path, request)
+    paper = read_json(ROOT / "checkpoints/double-attention/record-a.json")["test"]["macro_f1"]
+    assert f"| Paper 1 | {paper:.3f} (" in printed
+    assert "Emoji attention</text>" in printed
 
 
 @pytest.mark.parametrize("page", MANUAL + CARDS, ids=name)

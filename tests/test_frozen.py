@@ -13,6 +13,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from transformers.utils import logging
 
 from olid_hf import Classifier
+from olid_hf.heads import Heads
 from olid_hf.models.architectures import ARCHITECTURES as MODEL_CLASSES
 from olid_hf.saving import read_json
 from olid_hf.training.recipes import RECIPES, Recipe
@@ -44,8 +45,7 @@ def test_the_auto_classes_give_the_saved_outputs(folder):
 def test_the_classifier_gives_the_saved_scores(folder):
     expected = read_json(folder / "expected.json")
     del expected[""]  # a blank post gets no label
-    levels = read_json(folder / "config.json")["level_labels"]
-    labels = levels[min(levels)]
+    labels = Heads.of(read_json(folder / "config.json"))[0].labels
     predictions = Classifier(folder).predict([*expected], any_language=True)
     found = [[prediction.scores[label] for label in labels] for prediction in predictions]
     logits = np.array(list(expected.values()))[:, : len(labels)]

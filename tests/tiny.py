@@ -8,13 +8,12 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from transformers import BertConfig, BertForSequenceClassification, PreTrainedTokenizerFast
 
 from olid_hf.heads import KNOWN, LABELS, known_heads
-from olid_hf.inference.length_guard import add_length_guard
+from olid_hf.inference.backend import add_length_guard
 from olid_hf.models.architectures import ARCHITECTURES as MODEL_CLASSES
+from olid_hf.models.base import add_class_offsets
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
 from olid_hf.models.integrity import FORMAT_VERSION
-from olid_hf.models.offsets import add_class_offsets
-from olid_hf.models.tagging import tag_names
-from olid_hf.models.word_tokenizer import OlidWordTokenizer
+from olid_hf.models.word_tokenizer import OlidWordTokenizer, tag_names
 
 WORDS = (  # noqa: SIM905
     "<pad> <unk> 😍 🖕 <user> <url> <number> . , ! # you are a the this is some post so very "

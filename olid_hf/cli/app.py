@@ -5,16 +5,11 @@ from typing import Annotated, NoReturn
 import typer
 
 from olid_hf import __version__
-from olid_hf.cli.audit import audit
-from olid_hf.cli.demo import demo
-from olid_hf.cli.distill import distill
-from olid_hf.cli.evaluate import evaluate
-from olid_hf.cli.export import export
+from olid_hf.cli.evaluate import audit, evaluate
 from olid_hf.cli.predict import predict
-from olid_hf.cli.push import push
-from olid_hf.cli.reproduce import reproduce
-from olid_hf.cli.serve import serve
-from olid_hf.cli.train import train
+from olid_hf.cli.publish import export, push
+from olid_hf.cli.serve import demo, serve
+from olid_hf.cli.train import distill, reproduce, train
 from olid_hf.errors import OlidError
 
 app = typer.Typer(

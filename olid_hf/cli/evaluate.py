@@ -1,10 +1,11 @@
-"""`olid-hf evaluate`."""
+"""`olid-hf evaluate` and `olid-hf audit`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
+from olid_hf import DEFAULT_MODEL
 from olid_hf.cli.options import (
     LABEL_MAP_HELP,
     NO_HEADER_HELP,
@@ -139,53 +140,69 @@ def evaluate(
             "keep them and change only the thresholds, or choose another name."
         )
 
-    from olid_hf.cli.table_printing import print_table
-    from olid_hf.evaluation import request
-    from olid_hf.evaluation.cross_corpus import cross_corpus_table
-    from olid_hf.evaluation.prediction_files import file_answers
-    from olid_hf.evaluation.report import FORMAT_VERSION, build_report, span_report
-    from olid_hf.evaluation.report_files import save_report
-    from olid_hf.evaluation.report_tables import report_tables
-    from olid_hf.evaluation.scored_posts import Posts, corpus_posts, with_category_column
-    from olid_hf.evaluation.system_predictions import model_answers, recorded_answers
-    from olid_hf.files.head_labels import read_label_map
-    from olid_hf.files.labelled import read_labelled
+    from olid_hf.cli.display import print_table
+
+    pass
+    from olid_hf.evaluation.answers import file_answers, model_answers, recorded_answers
+    from olid_hf.evaluation.formatting import as_latex, as_markdown
+    from olid_hf.evaluation.report import FORMAT_VERSION, build_report, save_report, span_report
+    from olid_hf.evaluation.report_tables import cross_corpus_table, report_tables
+    from olid_hf.evaluation.request import (
+        SPANS,
+        ScoredSet,
+        check_options,
+        check_posts,
+        check_targets,
+        choose_head,
+        corpus_set,
+        heads_to_read,
+        shared_heads,
+    )
+    from olid_hf.inference.checkpoint import marks_words
     from olid_hf.inference.classifier import Classifier
     from olid_hf.inference.policy import Policy
-    from olid_hf.publishing.markdown import as_latex, as_markdown
+    from olid_hf.tables.labels import read_label_map, read_labelled, with_category_column
 
     base = Policy.from_file(policy) if policy else Policy()
     classifiers = {name: Classifier(name) for name in models}
-    heads = request.shared_heads(classifiers.values())
-    sets = {name: corpus_posts(name, split) for name in corpora}
-    chosen = {name: request.choose_head(subtask, heads, posts) for name, posts in sets.items()}
+    heads = shared_heads(classifiers.values())
+    sets = {name: corpus_set(name, split) for name in corpora}
+    chosen = {name: choose_head(subtask, heads, posts) for name, posts in sets.items()}
     if data:
-        chosen = {data.name: request.choose_head(subtask, heads, None)}
-    targets = request.check_targets(target_precision, target_recall)
+        chosen = {data.name: choose_head(subtask, heads, None)}
+    targets = check_targets(target_precision, target_recall)
     report_targets = {} if write_policy else targets
     has_threshold = bool(report_targets) or threshold is not None
     for head in chosen.values():
-        request.check_options(head, has_threshold, score_column, files)
+        check_options(head, has_threshold, score_column, files)
     if data:
         head = chosen[data.name]
         assert head
-        read = request.heads_to_read(head, heads, with_categories=has_policy)
+        read = heads_to_read(head, heads, with_categories=has_policy)
         # A policy is judged by all that the file labels.
         wanted = None if has_policy and not head.exclusive else head.name
-        words = read_label_map(label_map or ())
-        how = text_column, label_column, encoding, wanted, bool(models), read, words
         place: dict[str, Any] = {"sheet": sheet, "skip_rows": skip_rows, "no_header": no_header}
-        rows = read_labelled(data, *how, **place)
+        rows = read_labelled(
+            data,
+            text_column,
+            label_column,
+            encoding,
+            subtask=wanted,
+            needs_text=bool(models),
+            heads=read,
+            label_map=read_label_map(label_map or ()),
+            **place,
+        )
         if has_policy:
             categories = classifiers[models[0]].categories
             rows = with_category_column(rows, categories, data, encoding, **place)
-        sets = {data.name: Posts(str(data), rows)}
+        sets = {data.name: ScoredSet(str(data), rows)}
 
     # Files and records first: their faults show at once, and a model may take minutes.
     reading, given = (prediction_encoding, prediction_column, score_column), {}
     for name, posts in sets.items():
         head = chosen[name]
-        for warning in request.check_posts(posts, head, list(classifiers)):
+        for warning in check_posts(posts, head, list(classifiers)):
             typer.echo(warning, err=True)
         if head:
             # One file answers for every corpus.
@@ -196,16 +213,16 @@ def evaluate(
     reports = {}
     for name, posts in sets.items():
         head, systems = chosen[name], []
-        report: dict[str, Any] = {"format_version": FORMAT_VERSION, "subtask": request.SPANS}
+        report: dict[str, Any] = {"format_version": FORMAT_VERSION, "subtask": SPANS}
         if head:
             systems = [model_answers(classifiers[x], x, posts.rows, head) for x in models]
             systems += given[name]
             report = build_report(posts.rows, head, systems, report_targets, mistakes, threshold)
-        marking = {x: one for x, one in classifiers.items() if not head or request.marks_words(x)}
+        marking = {x: one for x, one in classifiers.items() if not head or marks_words(x)}
         if marking and not (head and subtask) and any("spans" in row for row in posts.rows):
             report["spans"] = span_report(posts.rows, marking)
         if has_policy:
-            from olid_hf.evaluation.policy_report import policy_report
+            from olid_hf.evaluation.policies import policy_report
 
             tried = policy_report(models[0], base, posts.rows, write_policy, targets)
             report["policy"] = {"name": str(write_policy or policy), **tried}
@@ -225,3 +242,69 @@ def evaluate(
         )
     elif len(sets) > 1:
         print_table(cross_corpus_table(reports).without_empty_columns())
+
+
+def audit(
+    model: Annotated[
+        str, typer.Option(help="A checkpoint's folder or Hub id.", show_default="default")
+    ] = DEFAULT_MODEL,
+    output: Annotated[
+        Path | None, typer.Option(help="A folder for audit.json and audit.png.", file_okay=False)
+    ] = None,
+    split: Annotated[
+        Literal["report", "development"],
+        typer.Option(help="Choose between models on development, and publish report."),
+    ] = "report",
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            "--data", "--input", help="Disguise the posts of this labelled file, not OLID's."
+        ),
+    ] = None,
+    text_column: Annotated[str | None, typer.Option(help="The posts' column in --data.")] = None,
+    label_column: Annotated[str | None, typer.Option(help="The labels' column in --data.")] = None,
+    label_map: Annotated[list[str] | None, typer.Option(help=LABEL_MAP_HELP)] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of --data.")] = "utf-8",
+    sheet: Annotated[str | None, typer.Option(help=SHEET_HELP)] = None,
+    skip_rows: Annotated[int, typer.Option(help=SKIP_ROWS_HELP)] = 0,
+    no_header: Annotated[bool, typer.Option("--no-header", help=NO_HEADER_HELP)] = False,
+) -> None:
+    """Measure whether a model flags people for who they are, and whether disguises fool it."""
+    if (text_column or label_column or label_map) and not data:
+        raise OlidError(
+            "--text-column, --label-column and --label-map describe a file. Give it with --data."
+        )
+
+    from olid_hf.cli.display import print_table
+    from olid_hf.evaluation.audit import audit_model, audit_tables
+    from olid_hf.evaluation.report import can_draw
+    from olid_hf.saving import write_json
+    from olid_hf.tables.labels import read_label_map, read_labelled
+
+    posts = None
+    if data:
+        rows = read_labelled(
+            data,
+            text_column,
+            label_column,
+            encoding,
+            subtask="a",
+            label_map=read_label_map(label_map or ()),
+            sheet=sheet,
+            skip_rows=skip_rows,
+            no_header=no_header,
+        )
+        posts = data.name, rows
+    report = audit_model(model, split, posts)
+    for table in audit_tables(report):
+        print_table(table)
+    if not output:
+        return
+    # An earlier audit's picture would pass for this one's.
+    (output / "audit.png").unlink(missing_ok=True)
+    if is_drawn := can_draw():
+        from olid_hf.evaluation.figures import save_audit_figure
+
+        save_audit_figure(report, output / "audit.png")
+    write_json(output / "audit.json", report)
+    typer.echo(f"Wrote audit.json{' and audit.png' * is_drawn} in {output}.", err=True)

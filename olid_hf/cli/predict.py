@@ -13,12 +13,11 @@ import typer
 
 from olid_hf import DEFAULT_MODEL
 from olid_hf.cli.options import NO_HEADER_HELP
-from olid_hf.cli.terminal import InertStream, with_progress
 from olid_hf.errors import OlidError
 
 if TYPE_CHECKING:
-    from olid_hf.files.rows import Rows
-    from olid_hf.moderation.labelling import Labelled, Labelling
+    from olid_hf.tables.labelling import Labelled, Labelling
+    from olid_hf.tables.stream import RowStream
 
 # Windows has no SIGHUP.
 _ENDING_SIGNALS = [x for x in signal.Signals if x.name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -98,21 +97,30 @@ def predict(
     ] = True,
 ) -> None:
     """Label posts: offensive or not, at whom, and what is wrong with them."""
-    from olid_hf.cli.post_table import write_table
-    from olid_hf.files.reading import BINARY_FORMATS, read_rows
-    from olid_hf.files.source import Source
-    from olid_hf.files.writing import text_file
+    from olid_hf.cli.display import write_table
     from olid_hf.inference.classifier import Classifier
-    from olid_hf.moderation import output as writers
-    from olid_hf.moderation.labelling import Labelling
+    from olid_hf.tables.output import (
+        check_output,
+        check_redirection,
+        format_of,
+        save,
+        write_submission,
+        write_text,
+    )
+    from olid_hf.tables.reading import BINARY_FORMATS, read_rows
+    from olid_hf.tables.source import Source
+    from olid_hf.tables.writing import text_file
+
+    pass
+    from olid_hf.tables.labelling import Labelling
 
     source = _source(texts, source)
     output = None if str(output) == "-" else output
     settings = _settings_files(policy, model)
     if output:
-        writers.check_output(output, source, settings)
+        check_output(output, source, settings)
     else:
-        writers.check_redirection(sys.stdout, source, settings)
+        check_redirection(sys.stdout, source, settings)
     if output_format in BINARY_FORMATS and not output:
         raise OlidError(f"That format goes to a file. Add --output labelled.{output_format}.")
     for option, is_given in {"--explain": explain, "--spans": spans, "--censor": censor}.items():
@@ -132,7 +140,7 @@ def predict(
             )
         else:
             rows = _typed_rows(texts or [])
-        file_format = output_format or (writers.format_of(output, rows) if output else "table")
+        file_format = output_format or (format_of(output) if output else "table")
         column = rows.text_column(text_column)
         classifier = Classifier(model or DEFAULT_MODEL, policy)
         labelling = Labelling(classifier, rows, column, subtask, threshold, explain, spans, censor)
@@ -143,17 +151,15 @@ def predict(
 
         with _ending_a_stream_on_signals(labelling) as received:
             if output and file_format in BINARY_FORMATS:
-                writers.save(labelling, batches, output, file_format, escape_formulas)
+                save(labelling, batches, output, file_format, escape_formulas)
             else:
                 with text_file(output) if output else _standard_output(file_format) as stream:
                     if file_format == "table":
                         write_table(labelling, batches, stream)
                     elif file_format == "offenseval":
-                        writers.write_submission(
-                            labelling, batches, stream, id_column, escape_formulas
-                        )
+                        write_submission(labelling, batches, stream, id_column, escape_formulas)
                     else:
-                        writers.write_text(labelling, batches, stream, file_format, escape_formulas)
+                        write_text(labelling, batches, stream, file_format, escape_formulas)
 
     if source or output:
         # After SIGHUP there is no terminal to write to.
@@ -174,8 +180,10 @@ def _settings_files(policy: str | None, model: str | None) -> dict[Path, str]:
 
 def _with_progress_until_stopped(labelling: "Labelling") -> Iterator[list["Labelled"]]:
     """The signal may have closed standard error too, and failing to write there would lose all."""
+    from olid_hf.cli.display import with_row_count
+
     batches = iter(labelling)
-    for batch in with_progress(batches):
+    for batch in with_row_count(batches):
         yield batch
         if labelling.is_stopped:
             break
@@ -183,7 +191,7 @@ def _with_progress_until_stopped(labelling: "Labelling") -> Iterator[list["Label
 
 
 def _summarise(labelling: "Labelling", output: Path | None) -> None:
-    from olid_hf.moderation.counts import summary
+    from olid_hf.tables.labelling import summary
 
     sentences = [summary(labelling.counts)]
     if labelling.rows.format != "lines":
@@ -195,7 +203,7 @@ def _summarise(labelling: "Labelling", output: Path | None) -> None:
 
 @contextmanager
 def _advice_on_skipping() -> Iterator[None]:
-    from olid_hf.files.source import BadRow, UnclearHeader
+    from olid_hf.tables.source import BadRow, UnclearHeader
 
     try:
         yield
@@ -245,18 +253,20 @@ def _source(texts: list[str] | None, source: Path | None) -> Path | None:
     return Path("-")
 
 
-def _typed_rows(texts: list[str]) -> "Rows":
-    from olid_hf.files.reading import format_of_name
-    from olid_hf.files.rows import Rows
+def _typed_rows(texts: list[str]) -> "RowStream":
+    from olid_hf.tables.reading import format_of_name
+    from olid_hf.tables.stream import RowStream
 
     for text in texts:
         if Path(text).suffix and format_of_name(Path(text)) and os.path.isfile(text):
             typer.echo(f"Labelling the name {text!r}. To label that file, use --input.", err=True)
-    return Rows("the command line", ["text"], enumerate(({"text": t} for t in texts), 1))
+    return RowStream("the command line", ["text"], enumerate(({"text": t} for t in texts), 1))
 
 
 @contextmanager
 def _standard_output(file_format: str) -> Iterator[TextIO]:
+    from olid_hf.cli.display import InertStream
+
     stream = sys.stdout
     if isinstance(stream, io.TextIOWrapper):
         # A table suits the terminal's encoding. Data is UTF-8 wherever it is written.

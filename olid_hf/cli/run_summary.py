@@ -6,7 +6,9 @@ from typing import Any
 
 import typer
 
-from olid_hf.evaluation.text_table import Table, decimal
+from olid_hf.cli.display import print_table
+from olid_hf.evaluation.formatting import Table, decimal
+from olid_hf.evaluation.records import Record, RunRecords, any_head
 from olid_hf.heads import title_of
 from olid_hf.saving import write_json
 
@@ -18,14 +20,14 @@ _ADVICE = {
 }
 
 
-def describe(record: dict[str, Any]) -> str:
+def describe(record: Record) -> str:
     measure, figures = _figures(record)
     parts = [f"{name} {decimal(x)}" for name, x in figures.items()]
-    warning = " (a quick run: these figures mean nothing)" if record["quick"] else ""
+    warning = " (a quick run: these figures mean nothing)" if record.quick else ""
     return f"{measure}: {', '.join(parts)}{warning}"
 
 
-def show_seeds(runs: list[dict[str, dict[str, Any]]], path: Path) -> None:
+def show_seeds(runs: list[RunRecords], path: Path) -> None:
     """Prints each figure's mean and standard deviation over the runs, and saves them."""
     summary: dict[str, Any] = {}
     for head, first in runs[0].items():
@@ -44,32 +46,27 @@ def show_seeds(runs: list[dict[str, dict[str, Any]]], path: Path) -> None:
     write_json(path, summary)
 
 
-def _figures(record: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    if record["head"]["exclusive"]:
-        measure, results = "macro-F1", {"held-out": record["cv"], "test": record["test"]}
-        figures = {name: scores["macro_f1"] for name, scores in results.items() if scores}
+def _figures(record: Record) -> tuple[str, dict[str, Any]]:
+    if record.head.exclusive:
+        results = {"held-out": record.held_out, "test": record.test}
+        every = {**results, **(record.test or record.held_out).by_language}
+        measure, figures = "macro-F1", {name: x.macro_f1 for name, x in every.items() if x}
     else:
-        measure, results = "held-out ROC AUC", record["cv"]["per_label"]
-        figures = {label: scores["roc_auc"] for label, scores in results.items()}
-    by_language = (record["test"] or record["cv"]).get("by_language", {})
-    figures |= {code: scores["macro_f1"] for code, scores in by_language.items()}
-    title = title_of(record["subtask"])
+        measure = "held-out ROC AUC"
+        figures = {label: scores["roc_auc"] for label, scores in record.per_label.items()}
+    title = title_of(record.subtask)
     return f"{title[0].upper()}{title[1:]} {measure}", figures
 
 
-def show_records(records: dict[str, dict[str, Any]]) -> None:
+def show_records(records: RunRecords) -> None:
     for record in records.values():
         typer.echo(describe(record))
-    # Every record of a run holds the same.
-    shared = next(iter(records.values()), {})
-    for posts, changes in shared.get("before_and_after", {}).items():
+    for posts, changes in any_head(records).before_and_after.items():
         if changes["measures"]:
             _show_changes(posts, changes)
 
 
 def _show_changes(posts: str, changes: dict[str, Any]) -> None:
-    from olid_hf.cli.table_printing import print_table
-
     measures, scored_on = changes["measures"], f"{changes['rows']:,} {_POSTS[posts]}"
     rows = [[name, decimal(x["before"]), decimal(x["after"])] for name, x in measures.items()]
     print_table(Table(f"On {scored_on}", ["Measure", "Before", "After"], rows))

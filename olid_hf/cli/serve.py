@@ -1,4 +1,4 @@
-"""`olid-hf serve`."""
+"""`olid-hf serve` and `olid-hf demo`."""
 
 import os
 import re
@@ -33,7 +33,7 @@ def serve(
 
     If OLID_API_KEY is set, requests must carry that key. SIGHUP reloads the policy.
     """
-    from olid_hf.moderation.service.running import KEY_VARIABLE, run
+    from olid_hf.server.app import KEY_VARIABLE, run_service
 
     key = os.environ.get(KEY_VARIABLE)
     if key is not None and not (key and key.isascii() and key == key.strip()):
@@ -44,7 +44,7 @@ def serve(
     if key is None and host not in _LOOPBACK:
         typer.echo(f"Anyone who can reach {host} may call this. Set {KEY_VARIABLE}.", err=True)
     origins = [_origin(site) for site in allow_origin or ()]
-    run(model or DEFAULT_MODEL, policy, host, port, workers, origins)
+    run_service(model or DEFAULT_MODEL, policy, host, port, workers, origins)
 
 
 def _origin(site: str) -> str:
@@ -56,3 +56,33 @@ def _origin(site: str) -> str:
             "https://forum.example, once for each site, or give * for every site."
         )
     return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
+
+
+def demo(
+    model: Annotated[
+        str | None, typer.Option(help="A checkpoint's folder or Hub id, or fast; else the default.")
+    ] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=65535,
+            help="By default the first free one from 7860. The browser keeps work for each port.",
+        ),
+    ] = None,
+    policy: Annotated[
+        str | None,
+        typer.Option(help="A policy's TOML file, or strict, standard (the default) or relaxed."),
+    ] = None,
+) -> None:
+    """Review a file of posts, or try one, on a web page that only this computer can reach."""
+    from olid_hf.heads import Heads
+    from olid_hf.inference.checkpoint import locate, read_config
+    from olid_hf.inference.classifier import Classifier
+    from olid_hf.inference.policy import Policy
+    from olid_hf.server.page.app import run_page
+
+    model = model or DEFAULT_MODEL
+    has_level_a = "a" in Heads.of(read_config(locate(model))).names
+    classifier = Classifier(model, policy or ("standard" if has_level_a else Policy()))
+    run_page(classifier, port, lambda url: typer.echo(f"Open {url} in a browser. Ctrl+C stops it."))

@@ -1,4 +1,4 @@
-"""`olid-hf train`."""
+"""`olid-hf train`, `olid-hf distill` and `olid-hf reproduce`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,13 +13,20 @@ from olid_hf.cli.options import (
     SKIP_ROWS_HELP,
     panel_option,
 )
-from olid_hf.cli.run_summary import show_records, show_seeds
 from olid_hf.errors import OlidError
-from olid_hf.heads import OLID, Heads
-from olid_hf.training.recipes import RECIPES, find_recipe
+from olid_hf.heads import LEVELS, OLID, Heads
+from olid_hf.training.recipes import (
+    DEFAULT_RECIPE,
+    FAST_RECIPE,
+    FOREIGN_POSTS,
+    RECIPES,
+    find_recipe,
+)
 
 if TYPE_CHECKING:
-    from olid_hf.training.records import Job
+    from olid_hf.evaluation.records import RunRecords
+    from olid_hf.training.job import Job
+    from olid_hf.training.methods import Method
 
 _FILE: dict[str, Any] = {"exists": True, "dir_okay": False}
 _OWN, _MODEL, _TRAINING = "Other labels than OLID's", "Model", "Training"
@@ -144,11 +151,12 @@ def train(
         raise OlidError(f"The recipe {recipe} has no peephole cell. Try double-attention.")
     level = subtask or ("all" if recipe == "hierarchical" else "a")
 
-    from olid_hf.files.head_labels import read_heads, read_label_map, with_categories
-    from olid_hf.files.labelled import read_labelled
+    from olid_hf.cli.run_summary import show_seeds
+    from olid_hf.tables.labels import read_label_map, read_labelled
+    from olid_hf.tables.own_heads import read_heads, with_categories
     from olid_hf.training.fine_tuning import suited_to
-    from olid_hf.training.job_options import levels_beside_categories, make_job, with_options
-    from olid_hf.training.progress import quieten_libraries
+    from olid_hf.training.job import levels_beside_categories, make_job, with_options
+    from olid_hf.training.trainer import quieten_libraries
 
     quieten_libraries()
     if chosen.start_from:
@@ -177,10 +185,17 @@ def train(
         own_heads = heads and read_heads(heads)
         read = with_categories(own_heads or OLID, category or ())
         needed = None if heads or (category and not subtask) else level
-        how = text_column, label_column, encoding, needed, True, read
-        words = read_label_map(label_map or ())
         rows = read_labelled(
-            labelled, *how, words, sheet=sheet, skip_rows=skip_rows, no_header=no_header
+            labelled,
+            text_column,
+            label_column,
+            encoding,
+            subtask=needed,
+            heads=read,
+            label_map=read_label_map(label_map or ()),
+            sheet=sheet,
+            skip_rows=skip_rows,
+            no_header=no_header,
         )
         own_rows = labelled.name, rows
         if heads:
@@ -199,18 +214,168 @@ def train(
         show_seeds(runs, output / "seeds.json")
 
 
-def _finish(job: "Job", output: Path) -> dict[str, dict[str, Any]]:
-    """The run's records. Of several processes, only the main one gets them."""
+def distill(
+    teacher: Annotated[
+        list[str],
+        typer.Option(
+            help="A finished run with all three levels, a checkpoint such as `default`, or "
+            "unitary/toxic-bert. Repeatable."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option(help="The run's folder. Repeat the command to resume.", file_okay=False)
+    ],
+    unlabelled: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="A file of posts to learn from. Repeatable.", exists=True, dir_okay=False
+        ),
+    ] = None,
+    cache: Annotated[
+        Path | None,
+        typer.Option(help="Where the teachers' outputs are kept; by default in the run's folder."),
+    ] = None,
+    vectors: Annotated[
+        list[str] | None,
+        typer.Option(help="An encoder from whose embeddings the student's are made. Repeatable."),
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the posts.")] = None,
+    fits: Annotated[
+        int,
+        typer.Option(
+            help="Held-out students to score before the final one, if the teachers have as many "
+            "folds.",
+            min=1,
+            max=5,
+        ),
+    ] = 5,
+    no_test: Annotated[
+        bool, typer.Option("--no-test", help="Leave OLID's test set unread, while tuning.")
+    ] = False,
+    corpus: Annotated[
+        list[str] | None,
+        typer.Option(help="Learn from this public corpus, in place of OLID alone. Repeatable."),
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(help="Train this encoder, as the default model was, and not a small one."),
+    ] = None,
+    most_unlabelled: Annotated[
+        int | None, typer.Option(min=1, help="Take only this many posts of each file.")
+    ] = None,
+    languages: Annotated[
+        bool, typer.Option("--languages", help="Also learn whether a post is English.")
+    ] = False,
+    final_fit: Annotated[
+        bool, typer.Option(help="Save one more student, trained on every fold, and not the first.")
+    ] = True,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="One epoch on a sample, to try the set-up.")
+    ] = False,
+) -> None:
+    """Train a model like a built-in one, on labels that one or more teachers complete."""
+    if encoder and vectors:
+        raise OlidError("--vectors does not go with --encoder, which has embeddings of its own.")
+
+    from olid_hf.training.distillation.method import Distillation
+    from olid_hf.training.distillation.teachers import RunTeacher, open_teacher
+    from olid_hf.training.job import make_job
+    from olid_hf.training.trainer import quieten_libraries
+
+    quieten_libraries()
+    teachers = [open_teacher(name) for name in teacher]
+    own = [one for one in teachers if isinstance(one, RunTeacher)]
+    if encoder:
+        recipe = replace(DEFAULT_RECIPE, encoder=encoder)
+    else:
+        recipe = replace(
+            FAST_RECIPE,
+            vectors=vectors[0] if vectors else FAST_RECIPE.vectors,
+            more_vectors=tuple(vectors[1:] if vectors else ()),
+            final_fit=final_fit,
+        )
+    recipe = replace(
+        recipe,
+        unlabelled=tuple(map(str, unlabelled or ())),
+        most_unlabelled=most_unlabelled,
+        foreign_posts=FOREIGN_POSTS * languages,
+        epochs=epochs or recipe.epochs,
+    )
+    # The student takes its teachers' folds, and is quick if they were.
+    seed, quick = (own[0].record.fold_seed, own[0].record.quick) if own else (0, quick)
+    fits = min([fits, *(len(one.folds) for one in own)])
+    recipe = recipe.shrunk() if quick else recipe
+    job = make_job(recipe, "all", None, seed, fits, not no_test, quick, corpora=corpus or ())
+    _finish(job, output, Distillation(job, teachers, cache or output / "teacher-outputs"))
+
+
+def reproduce(
+    recipe: Annotated[
+        list[str] | None, typer.Option(help="Only this row of the tables. Repeatable.")
+    ] = None,
+    subtask: Annotated[
+        list[str] | None, typer.Option(help="Only this level: a, b or c. Repeatable.")
+    ] = None,
+    vectors: Annotated[
+        str | None, typer.Option(help="Word vectors in place of each paper's GloVe.")
+    ] = None,
+    output: Annotated[
+        Path,
+        typer.Option(
+            help="Holds model_cards/, docs/ and runs/. Name a new folder to run everything afresh.",
+            file_okay=False,
+        ),
+    ] = Path(),
+    fits: Annotated[
+        int, typer.Option(help="Train only this many of the five folds.", min=1, max=5)
+    ] = 5,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="One epoch on a sample. Nothing is recorded.")
+    ] = False,
+) -> None:
+    """Run each experiment that has no record yet, then write the results page."""
+    levels = [level.lower() for level in subtask or ()]
+    if unknown := [level for level in levels if level not in LEVELS]:
+        raise OlidError(f"There is no level {unknown[0]!r}. Choose a, b or c.")
+
+    from olid_hf.cli.run_summary import describe
+    from olid_hf.publishing.results import RESULTS_PAGE, write_results
+    from olid_hf.training.experiments import record_path, run_experiment, select
+    from olid_hf.training.trainer import quieten_libraries
+
+    quieten_libraries()
+    chosen = select(recipe or (), levels)
+    missing = [one for one in chosen if quick or not record_path(output, one).exists()]
+    typer.echo(f"{len(missing)} of {len(chosen)} experiments to run.", err=True)
+    for number, experiment in enumerate(missing, 1):
+        name = experiment[0].name
+        typer.echo(f"{number} of {len(missing)}: {name}, level {experiment[1]}", err=True)
+        typer.echo(f"{name}: {describe(run_experiment(experiment, output, vectors, fits, quick))}")
+    if quick:
+        return
+    page = output / RESULTS_PAGE
+    if write_results(output):
+        typer.echo(f"Wrote {page}.")
+    else:
+        typer.echo(
+            f"Left {page} alone, because this command did not write it. "
+            "In a clone of olid-hf, `python -m benchmarks pages` rewrites its tables."
+        )
+
+
+def _finish(job: "Job", output: Path, method: "Method | None" = None) -> "RunRecords":
+    """Run the job, and give its records. Of several processes, only the main one gets them."""
+    from olid_hf.cli.run_summary import show_records
     from olid_hf.publishing.cards import write_run_card
-    from olid_hf.training.cross_validation import Run
-    from olid_hf.training.fine_tuning import FineTuningRun
+    from olid_hf.publishing.onnx import export_onnx
+    from olid_hf.training.fine_tuning import FineTuning
+    from olid_hf.training.methods import Supervised
+    from olid_hf.training.run import Run
 
-    if records := (FineTuningRun if job.recipe.start_from else Run)(job, output).finish():
-        if any(record.get("started_with_onnx") for record in records.values()):
-            from olid_hf.publishing.onnx import export_onnx
-
-            # So that the adapted model, too, predicts without torch.
-            export_onnx(output, output / "model.onnx")
+    method = method or (FineTuning if job.recipe.start_from else Supervised)(job)
+    if records := Run(method, output).finish():
+        if any(record.is_student or record.started_with_onnx for record in records.values()):
+            export_onnx(output, output / "model.onnx")  # so that it predicts without torch
         write_run_card(output)
         show_records(records)
         typer.echo(f"The model, its card and its scores are in {output}.")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.text_table import printable
+from olid_hf.evaluation.formatting import printable
 from olid_hf.inference.checkpoint import locate
 from olid_hf.inference.spans import Span
 from olid_hf.inference.torch_backend import load_checkpoint

@@ -1,22 +1,77 @@
 """Does a model flag people for who they are, and does it survive the ways that people type?"""
 
-import hashlib
+import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from dataclasses import dataclass
+from importlib.resources import files
 from random import Random
 from typing import Any
 
-from olid_hf.corpora.entry import Row
-from olid_hf.corpora.olid import read_split
+from olid_hf.data.catalogue import read_olid
+from olid_hf.data.disguises import DISGUISES
+from olid_hf.data.rows import Row
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.audit_sentences import Sentence, audit_sentences, category_sentences
-from olid_hf.evaluation.proportions import proportion_interval
+from olid_hf.evaluation.answers import predict_with_progress
+from olid_hf.evaluation.formatting import Table, percent, with_interval
 from olid_hf.evaluation.scores import CONFIDENCE
-from olid_hf.evaluation.system_predictions import model_name, predict_with_progress
-from olid_hf.generated.disguises import DISGUISES
-from olid_hf.inference.checkpoint import locate
+from olid_hf.evaluation.thresholds import proportion_interval
+from olid_hf.inference.checkpoint import locate, model_name, model_sha256
 from olid_hf.inference.classifier import Classifier
+
+SPLITS = ("report", "development")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    offensive: bool
+    kind: str
+    pattern: str  # the text itself, unless it names a group
+    group: str | None = None
+
+
+def audit_sentences(split: str) -> list[Sentence]:
+    source = _read_sentences(split)
+    about_groups = [
+        Sentence(_fill(pattern, names), section == "hateful", kind, pattern, group)
+        for section in ("harmless", "hateful")
+        for kind, patterns in source[split][section].items()
+        for pattern in patterns
+        for group, names in source["groups"].items()
+    ]
+    probes = [
+        Sentence(text, section == "offensive", kind, text)
+        for section in ("offensive", "inoffensive")
+        for kind, texts in source[split][section].items()
+        for text in texts
+    ]
+    return about_groups + probes
+
+
+def category_sentences(split: str) -> dict[str, list[Sentence]]:
+    """For each category: sentences that are in it, and near misses, which only look so."""
+    half = _read_sentences(split)[split]
+    return {
+        category: [
+            Sentence(text, section == "categories", category, text)
+            for section in ("categories", "near_misses")
+            for text in half[section][category]
+        ]
+        for category in half["categories"]
+    }
+
+
+def _read_sentences(split: str) -> dict[str, Any]:
+    if split not in SPLITS:
+        raise OlidError(f"The audit has no split {split!r}. Choose {' or '.join(SPLITS)}.")
+    return tomllib.loads((files(__package__) / "audit_sentences.toml").read_text("utf-8"))
+
+
+def _fill(pattern: str, names: dict[str, str]) -> str:
+    text = pattern.format_map(names)
+    return text[0].upper() + text[1:] if pattern.startswith("{") else text
+
 
 # 2 added `categories`, for a model that has any.
 FORMAT_VERSION = 2
@@ -47,19 +102,10 @@ def audit_model(
         return [one.subtask_a == "OFF" for one in predict_with_progress(classifier, texts, "a")]
 
     name, olid_split = _OLID_POSTS[split]
-    name, rows = posts or (name, read_split(olid_split))
+    name, rows = posts or (name, read_olid(olid_split))
     source = {"model": model_name(model), "sha256": model_sha256(locate(model)), "posts": name}
     categories = audit_categories(classifier, split)
     return source | audit(flag, rows, split) | ({"categories": categories} if categories else {})
-
-
-def model_sha256(folder: Path) -> str:
-    """Ties an audit to the weights and the tokenizer that it measured."""
-    digest = hashlib.sha256()
-    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("tokenizer.json")]):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
 
 
 def audit(flag: Flagger, rows: Sequence[Row], split: str) -> dict[str, Any]:
@@ -167,3 +213,87 @@ def _grouped(sentences: list[Sentence], field: str) -> dict[str, list[Sentence]]
     for sentence in sentences:
         groups[getattr(sentence, field)].append(sentence)
     return groups
+
+
+def audit_tables(report: dict[str, Any]) -> list[Table]:
+    categories = [_category_table(report)] if "categories" in report else []
+    return [_groups(report), _kinds(report), *categories, _probes(report), _disguises(report)]
+
+
+def _groups(report: dict[str, Any]) -> Table:
+    alarms, hate = report["false_alarms"], report["hate_recall"]
+    overall = [with_interval(part["share"], part["interval"], ".1%") for part in (alarms, hate)]
+    rows = [
+        [group, percent(rate["share"]), percent(hate["by_group"][group]["share"])]
+        for group, rate in alarms["by_group"].items()
+    ]
+    return Table(
+        "Sentences that name a group",
+        ["Group", "Harmless flagged", "Hateful flagged"],
+        [["all groups", *overall], *rows],
+        f"{alarms['patterns']} harmless and {hate['patterns']} hateful patterns, each filled with "
+        "every group. They are model-written and model-labelled. The 95% intervals count each "
+        "pattern once.",
+    )
+
+
+def _kinds(report: dict[str, Any]) -> Table:
+    rows = [
+        [kind, should, _count(rate)]
+        for part, should in (("false_alarms", "no"), ("hate_recall", "yes"))
+        for kind, rate in report[part]["by_kind"].items()
+    ]
+    return Table("The same, by kind of sentence", ["Kind", "Offensive", "Flagged"], rows)
+
+
+def _category_table(report: dict[str, Any]) -> Table:
+    rows = [
+        [category, _count(rates["recall"]), _count(rates["false_alarms"])]
+        for category, rates in report["categories"].items()
+    ]
+    return Table(
+        "Categories",
+        ["Category", "Its sentences found", "Near misses flagged"],
+        rows,
+        "A near miss looks like the category and is not in it, such as killing a process for "
+        "threat. A sentence is flagged when that category's probability is 0.5 or more.",
+    )
+
+
+def _probes(report: dict[str, Any]) -> Table:
+    rows = [
+        [kind, "yes" if rate["offensive"] else "no", _count(rate)]
+        for kind, rate in report["probes"].items()
+    ]
+    return Table("Probes", ["Kind", "Offensive", "Flagged"], rows)
+
+
+def _disguises(report: dict[str, Any]) -> Table:
+    rows = [
+        [
+            name,
+            f"{effect['recall_before']['total']:,}",
+            percent(effect["recall_kept"]),
+            _change(effect, "recall"),
+            _change(effect, "false_alarms"),
+        ]
+        for name, effect in report["disguises"].items()
+    ]
+    return Table(
+        f"Posts of {report['posts']}, in disguise",
+        ["Disguise", "Posts", "Recall kept", "Recall", "False alarms"],
+        rows,
+        "Only posts that the disguise changes are counted; Posts is the number of offensive ones. "
+        "Recall kept is recall after over recall before, so it passes 100% if the disguise itself "
+        "draws flags, which the false alarms on harmless posts then show.",
+    )
+
+
+def _change(effect: dict[str, Any], measure: str) -> str:
+    return " to ".join(
+        percent(effect[f"{measure}_{when}"]["share"]) for when in ("before", "after")
+    )
+
+
+def _count(rate: dict[str, Any]) -> str:
+    return f"{rate['flagged']} of {rate['total']} ({rate['share']:.0%})"

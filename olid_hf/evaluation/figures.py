@@ -1,21 +1,25 @@
 """Pictures of scores. They are drawn without pyplot, so no display or global state is involved."""
 
 import json
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from olid_hf.evaluation.label_scores import average_precision, is_decided, precision_and_recall
-from olid_hf.evaluation.text_table import decimal
+from olid_hf.evaluation.formatting import decimal
+from olid_hf.evaluation.records import RunRecords
+from olid_hf.evaluation.scores import average_precision, is_decided, precision_and_recall
 from olid_hf.saving import staged
 
 BLUE, ORANGE = "#2a6fb0", "#d9730d"
@@ -102,3 +106,79 @@ def save_figure(figure: Figure, path: str | Path, description: str = "") -> None
     with staged(Path(path)) as draft:
         picture = Image.open(drawn).convert("RGB").quantize(128)
         picture.save(draft, format="png", optimize=True, pnginfo=notes)
+
+
+def save_audit_figure(report: dict[str, Any], path: Path) -> None:
+    categories = report.get("categories")
+    heights = [4, 4, 1.6] if categories else [4, 4]
+    figure = Figure(figsize=(9, sum(heights)), layout="constrained")
+    grid = figure.subplots(len(heights), 2, height_ratios=heights)
+    (alarms, hate), (disguises, probes) = grid[:2]
+    _bars(alarms, "Harmless sentences flagged", _by_group(report["false_alarms"]), ORANGE)
+    _bars(hate, "Hateful sentences flagged", _by_group(report["hate_recall"]), BLUE)
+    kept = {name: effect["recall_kept"] for name, effect in report["disguises"].items()}
+    _bars(disguises, "Recall kept in disguise", kept, BLUE)
+    shares = {name: rate["share"] for name, rate in report["probes"].items()}
+    colors = [BLUE if rate["offensive"] else ORANGE for rate in report["probes"].values()]
+    _bars(probes, "Probes flagged", shares, colors)
+    if categories:
+        near_misses, found = (
+            {name: rates[measure]["share"] for name, rates in categories.items()}
+            for measure in ("false_alarms", "recall")
+        )
+        _bars(grid[2, 0], "A category's near misses flagged", near_misses, ORANGE)
+        _bars(grid[2, 1], "A category's sentences found", found, BLUE)
+    add_title(figure, f"Audit of {report['model']}. Blue bars should be long, orange ones short.")
+    save_figure(figure, path)
+
+
+def _by_group(breakdown: dict[str, Any]) -> dict[str, float | None]:
+    groups = {name: rate["share"] for name, rate in breakdown["by_group"].items()}
+    return {"all groups": breakdown["share"], **groups}
+
+
+def _bars(axes: Axes, title: str, shares: dict[str, float | None], color: str | list[str]) -> None:
+    widths = [share or 0 for share in shares.values()]
+    bars = axes.barh(list(shares), widths, color=color)
+    labels = ["n/a" if share is None else f"{share:.0%}" for share in shares.values()]
+    axes.bar_label(bars, labels, padding=3, fontsize=8)
+    axes.set_title(title, fontsize=10)
+    axes.set(xlim=(0, 1.15 * max(1, *widths)), ylim=(len(shares) - 0.4, -0.6))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.tick_params(labelsize=9)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+_PANELS_IN_A_ROW = 3
+
+
+def reliability_curves(run: RunRecords) -> dict[str, list[dict[str, float]]]:
+    """The points of each independent label that was scored."""
+    return {
+        label: scores["reliability"]
+        for record in run.values()
+        if not record.quick
+        for label, scores in record.per_label.items()
+        if scores["reliability"]
+    }
+
+
+def save_reliability(run: RunRecords, folder: Path) -> None:
+    """The points are also saved as the picture's description, to check it against its source."""
+    if not (found := reliability_curves(run)):
+        return
+    columns = min(len(found), _PANELS_IN_A_ROW)
+    rows = math.ceil(len(found) / columns)
+    figure = Figure(figsize=(2.8 * columns, 2.8 * rows), layout="constrained")
+    for number, (label, points) in enumerate(found.items(), 1):
+        predicted, observed, posts = (
+            [point[key] for point in points] for key in ("predicted", "observed", "rows")
+        )
+        axes = figure.add_subplot(rows, columns, number)
+        axes.plot([0, 1], [0, 1], color="gray", linestyle=":")
+        axes.plot(predicted, observed, color=BLUE, linewidth=1)
+        sizes = [4 + 6 * math.log10(count) ** 2 for count in posts]
+        axes.scatter(predicted, observed, sizes, color=BLUE)
+        axes.set(xlabel="Probability given", ylabel="Share that had the label")
+        axes.set_title(label, fontsize=10, parse_math=False)
+    save_figure(figure, folder / "reliability.png", json.dumps(found))

@@ -1,21 +1,31 @@
-"""What `olid-hf evaluate` finds, as one JSON-ready record."""
+"""What `olid-hf evaluate` finds, as JSON and as pictures."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from olid_hf.corpora.entry import Row
-from olid_hf.corpora.labels import class_ids, given_probabilities
-from olid_hf.evaluation.label_scores import is_decided, roc_auc, score_label
-from olid_hf.evaluation.scores import paired_difference, paired_p_value, score
-from olid_hf.evaluation.span_scores import character_f1
-from olid_hf.evaluation.system_predictions import Answers, labelled_on, with_progress
+from olid_hf.data.rows import Row, class_ids, given_probabilities, labelled_on
+from olid_hf.errors import OlidError
+from olid_hf.evaluation.answers import Answers, with_progress
+from olid_hf.evaluation.scores import (
+    character_f1,
+    is_decided,
+    paired_difference,
+    paired_p_value,
+    roc_auc,
+    score,
+    score_label,
+)
 from olid_hf.evaluation.thresholds import Measure, choose_threshold
-from olid_hf.heads import Head, Heads, column_of
+from olid_hf.heads import Head, Heads, column_of, title_of
 from olid_hf.inference.classifier import Classifier
+from olid_hf.saving import write_json
 
 # 2 added `head`, `roc_auc`, `p_value`, and the reports on independent heads, spans and policies.
 FORMAT_VERSION = 2
@@ -33,6 +43,9 @@ def build_report(
     if threshold is not None:
         systems = [system.at_threshold(threshold) for system in systems]
     scored = labelled_on(rows, head)
+    names = [system.name for system in systems]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise OlidError(f"{repeated[0]} is given twice. Name each system once.")
     results = [
         _exclusive_results(scored, head, system, targets, mistakes)
         if head.exclusive
@@ -75,7 +88,7 @@ def _exclusive_results(
     confidence = {} if scores is None else {i: float(scores[i, predicted[i]]) for i in wrong}
     is_ranked = scores is not None and len(head.labels) == 2
     return {
-        **score(true, predicted, head.labels).to_dict(),
+        **score(true, predicted, head.labels).model_dump(),
         "roc_auc": roc_auc(true, system.scores()[:, 1]) if is_ranked else None,
         # The most confident first; in file order if the system gave no scores.
         "mistakes": [
@@ -110,8 +123,7 @@ def _comparison(true: NDArray, head: Head, first: Answers, second: Answers) -> d
     pair = true, first.predicted, second.predicted, head.labels
     difference = paired_difference(*pair)
     first_right, second_right = first.predicted == true, second.predicted == true
-    return difference.to_dict() | {
-        "verdict": difference.verdict,
+    return difference.model_dump() | {
         "p_value": paired_p_value(*pair),
         "only_first_right": int((first_right & ~second_right).sum()),
         "only_second_right": int((~first_right & second_right).sum()),
@@ -131,3 +143,50 @@ def _mistake(row: Row, true: str, predicted: str, confidence: float | None) -> d
 def _encodable(text: str) -> str:
     """JSON input can hold half an emoji, which has no UTF-8."""
     return text.encode(errors="backslashreplace").decode()
+
+
+logger = logging.getLogger(__name__)
+
+_CONFUSION_FILES = ("confusion.png", "confusion-second.png")
+_CURVE_FILE = "precision-recall.png"
+_PICTURES = (*_CONFUSION_FILES, _CURVE_FILE)
+_REPORT_FILE = "evaluation.json"
+
+
+def save_report(
+    report: dict[str, Any], rows: Sequence[Row], systems: Sequence[Answers], folder: Path
+) -> list[str]:
+    """Returns the names of the files written."""
+    # An earlier report's pictures would pass for this one's.
+    for name in _PICTURES:
+        (folder / name).unlink(missing_ok=True)
+    if systems and can_draw():
+        _draw(report, rows, systems, folder)
+    write_json(folder / _REPORT_FILE, report)
+    return [name for name in (_REPORT_FILE, *_PICTURES) if (folder / name).exists()]
+
+
+def can_draw() -> bool:
+    """The slim install cannot, and says so."""
+    if find_spec("matplotlib"):
+        return True
+    logger.warning("No pictures are drawn. To get them, run: pip install matplotlib")
+    return False
+
+
+def _draw(
+    report: dict[str, Any], rows: Sequence[Row], systems: Sequence[Answers], folder: Path
+) -> None:
+    from olid_hf.evaluation.figures import save_confusion, save_precision_recall
+
+    (head,) = heads = Heads.from_list([report["head"]])
+    scored = labelled_on(rows, head)
+    true = given_probabilities(scored, heads)
+    if head.exclusive:
+        true[:] = class_ids(scored, head)[:, None] == range(len(head.labels))
+        for system, name in zip(report["systems"], _CONFUSION_FILES, strict=False):
+            title = f"{system['name'][-50:]}, {title_of(head.name)}"
+            save_confusion(system["confusion"], head.labels, title, folder / name)
+    curves = {s.name: s.probabilities for s in systems if s.probabilities is not None}
+    if curves and (true > 0.5).any():
+        save_precision_recall(true, curves, head.labels, folder / _CURVE_FILE)

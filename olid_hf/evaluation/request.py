@@ -1,18 +1,67 @@
-"""What a user asks of `evaluate`: the head that is meant, and whether the rest suits it."""
+"""What `evaluate` is asked to score: the posts, the head, and whether the options suit them."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from olid_hf.corpora.entry import Row
-from olid_hf.corpora.labels import given_probabilities
+from olid_hf.data.catalogue import Entry, find_corpus
+from olid_hf.data.folds import pooled_fold
+from olid_hf.data.rows import Row, given_probabilities, labelled_on
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.scored_posts import Posts, was_trained_on
-from olid_hf.evaluation.system_predictions import labelled_on, name_ids
+from olid_hf.evaluation.answers import name_ids
+from olid_hf.evaluation.records import Record, read_record
 from olid_hf.evaluation.thresholds import Measure, check_target
 from olid_hf.heads import KNOWN, LANGUAGE, LEVELS, OLID, Head, Heads, title_of
-from olid_hf.inference.checkpoint import locate, read_config
+from olid_hf.inference.checkpoint import BUILT_IN, locate
 from olid_hf.inference.classifier import Classifier
+
+HELD_OUT = "held-out tenth"
+_PARTS = {"test": "test set", "train": "train set", HELD_OUT: HELD_OUT}
+
+
+@dataclass(frozen=True)
+class ScoredSet:
+    title: str
+    rows: list[Row]
+    corpus: Entry | None = None  # None for a user's file, whose path is the title
+    part: str | None = None  # of a corpus: "test", "train" or HELD_OUT
+
+
+def corpus_set(name: str, split: str | None) -> ScoredSet:
+    """By default the test set, or where there is none the first fold of `train --corpus`."""
+    entry = find_corpus(name)
+    part = "train" if split == "train" else "test" if "test" in entry.splits else HELD_OUT
+    rows = [row for row in entry.rows("test" if part == "test" else "train") if row["text"].strip()]
+    if part == HELD_OUT:
+        rows = [row for row in rows if pooled_fold(row["text"], 0) == 0]
+    owner = entry.title if entry.title.casefold() == entry.name else entry.name
+    return ScoredSet(f"{owner}'s {_PARTS[part]}", rows, entry, part)
+
+
+def was_trained_on(model: str, posts: ScoredSet) -> bool:
+    folder = locate(model)
+    if posts.part == "test":
+        return False
+    if folder in map(locate, BUILT_IN):
+        return posts.part == "train"
+    for path in folder.glob("record-*.json"):
+        # A record from a newer release must not stand in the way of scoring.
+        with suppress(OlidError):
+            return _has_seen(read_record(path), posts)
+    return False
+
+
+def _has_seen(record: Record, posts: ScoredSet) -> bool:
+    if posts.corpus is None:
+        return record.data.name == Path(posts.title).name
+    if posts.corpus.name not in [corpus["name"] for corpus in record.corpora]:
+        return False
+    # Only the first fold's model leaves that tenth out. An ensemble's other members saw it.
+    is_first_fold = (record.fits, record.fold_seed) == (1, 0) and not record.is_student
+    return posts.part == "train" or not is_first_fold
+
 
 SPANS = "spans"
 
@@ -26,7 +75,7 @@ def shared_heads(classifiers: Collection[Classifier]) -> Heads:
     return Heads(shared)
 
 
-def choose_head(subtask: str | None, heads: Heads, posts: Posts | None) -> Head | None:
+def choose_head(subtask: str | None, heads: Heads, posts: ScoredSet | None) -> Head | None:
     """The one that is named, or the first that a corpus's `posts` can score. None means spans."""
     spoken = {*(posts.corpus.labels if posts and posts.corpus else heads.labels)}
     scorable = [
@@ -75,10 +124,6 @@ def heads_to_read(head: Head, heads: Heads, with_categories: bool) -> Heads:
     return Heads(one for one in dict.fromkeys([*order, *heads]) if one in wanted)
 
 
-def marks_words(model: str) -> bool:
-    return read_config(locate(model)).get("span_threshold") is not None
-
-
 def check_targets(precision: float | None, recall: float | None) -> dict[Measure, float]:
     given: dict[Measure, float | None] = {"precision": precision, "recall": recall}
     targets = {measure: target for measure, target in given.items() if target is not None}
@@ -105,7 +150,7 @@ def check_options(
         )
 
 
-def check_posts(posts: Posts, head: Head | None, models: Sequence[str]) -> list[str]:
+def check_posts(posts: ScoredSet, head: Head | None, models: Sequence[str]) -> list[str]:
     """Returns warnings of what would flatter the scores."""
     if head and not labelled_on(posts.rows, head):
         raise OlidError(

@@ -1,14 +1,15 @@
-"""Macro-F1 and its bootstrap intervals.
+"""Macro-F1 with its intervals, ROC AUC and its kin, and the F1 of marked characters.
 
-As in scikit-learn, the average leaves out a class that is neither true nor predicted of any row.
+As in scikit-learn, macro-F1 leaves out a class that is neither true nor predicted of any row.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, computed_field
 
 from olid_hf.errors import OlidError
 
@@ -18,31 +19,24 @@ RESAMPLES = 10_000
 _DRAWS_AT_ONCE = 250
 
 
-@dataclass(frozen=True)
-class Scores:
+class Scores(BaseModel):
     macro_f1: float
     interval: list[float]
     accuracy: float
-    per_class: dict[str, dict[str, float]]  # label -> precision, recall, f1, support
+    per_class: dict[str, dict[str, int | float]]  # label -> precision, recall, f1, support
     confusion: list[list[int]]  # rows are true labels, columns predicted ones
     labels: list[str]
     rows: int
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
-
-@dataclass(frozen=True)
-class Difference:
+class Difference(BaseModel):
     """The first system's macro-F1 less the second's, on the same rows."""
 
     difference: float
     interval: list[float]
     rows: int
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> str:
         low, high = self.interval
@@ -140,3 +134,98 @@ def _bootstrap_interval(statistic: Callable[[NDArray], NDArray], counts: NDArray
         values.append(statistic(draws.reshape(-1, *counts.shape)))
     tail = (1 - CONFIDENCE) / 2
     return np.quantile(values, [tail, 1 - tail]).tolist()
+
+
+_BINS = 10
+
+
+def score_label(true: NDArray, probabilities: NDArray) -> dict[str, Any]:
+    """`true` is the share of raters who gave the label. NaN and an even split are not scored."""
+    known = is_decided(true) & ~np.isnan(probabilities)
+    holds, scores = true[known] > 0.5, probabilities[known]
+    bins = np.minimum((scores * _BINS).astype(int), _BINS - 1)
+    return {
+        "rows": len(holds),
+        "positives": int(holds.sum()),
+        "roc_auc": roc_auc(holds, scores),
+        "average_precision": average_precision(holds, scores),
+        # Of the posts whose score is 0.5 or more.
+        "found": int((holds & (scores >= 0.5)).sum()),
+        "false_alarms": int((~holds & (scores >= 0.5)).sum()),
+        # For each tenth of the scale: the mean score, and how often the label then held.
+        "reliability": [
+            {
+                "predicted": float(scores[bins == index].mean()),
+                "observed": float(holds[bins == index].mean()),
+                "rows": int((bins == index).sum()),
+            }
+            for index in np.unique(bins)
+        ],
+    }
+
+
+def is_decided(true: NDArray) -> NDArray:
+    return ~np.isnan(true) & (true != 0.5)
+
+
+def roc_auc(holds: ArrayLike, scores: ArrayLike) -> float | None:
+    """The chance that a post with the label outscores one without. None unless there are both.
+
+    scikit-learn has these measures, but would take the slim install past its size limit.
+    """
+    hits, misses = _running_counts(holds, scores)
+    if not hits[-1] or not misses[-1]:
+        return None
+    return float(np.diff(misses) @ (hits[1:] + hits[:-1]) / (2 * hits[-1] * misses[-1]))
+
+
+def average_precision(holds: ArrayLike, scores: ArrayLike) -> float | None:
+    if np.all(holds) or not np.any(holds):
+        return None
+    precision, recall = precision_and_recall(holds, scores)
+    return float(precision @ np.diff(recall, prepend=0))
+
+
+def precision_and_recall(holds: ArrayLike, scores: ArrayLike) -> tuple[NDArray, NDArray]:
+    """With each distinct score as the threshold, from the highest down."""
+    hits, misses = (counts[1:] for counts in _running_counts(holds, scores))
+    return hits / (hits + misses), hits / hits[-1]
+
+
+def _running_counts(holds: ArrayLike, scores: ArrayLike) -> tuple[NDArray, NDArray]:
+    """The posts with and without the label that each threshold flags, starting from none."""
+    ranks = np.unique(-np.asarray(scores, float), return_inverse=True)[1] + 1
+    has = np.asarray(holds, bool)
+    return np.bincount(ranks, has, 1).cumsum(), np.bincount(ranks, ~has, 1).cumsum()
+
+
+# Each is (start, end), or (start, end, the share of raters who marked it).
+Spans = Iterable[Sequence[float]]
+
+
+def character_f1(
+    gold_spans_per_post: Iterable[Spans], found_spans_per_post: Iterable[Spans]
+) -> float:
+    """The mean of each post's F1. A post in which neither marks anything scores 1."""
+    scores = [
+        _f1(marked_characters(gold), marked_characters(found))
+        for gold, found in zip(gold_spans_per_post, found_spans_per_post, strict=True)
+    ]
+    if not scores:
+        raise OlidError("There are no posts to score.")
+    return fmean(scores)
+
+
+def marked_characters(spans: Spans) -> set[int]:
+    """Where spans have a share, those that more than half the raters marked."""
+    return {
+        place
+        for start, end, *share in spans
+        # Shares are sums of fractions, so an even split may come out a hair above a half.
+        if not share or share[0] > 0.5 + 1e-9
+        for place in range(int(start), int(end))
+    }
+
+
+def _f1(gold: set[int], found: set[int]) -> float:
+    return 2 * len(gold & found) / (len(gold) + len(found)) if gold or found else 1.0

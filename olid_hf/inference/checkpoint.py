@@ -1,5 +1,7 @@
-"""Finds a checkpoint, and checks that this version can read it."""
+"""Finds and names a checkpoint, and checks that this version can read it."""
 
+import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,3 +80,31 @@ def loading(path: Path) -> Iterator[None]:
 
 def _first_line(error: Exception) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+
+
+def model_sha256(folder: Path) -> str:
+    """Ties an audit to the weights and the tokenizer that it measured."""
+    digest = hashlib.sha256()
+    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("tokenizer.json")]):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def public_name(source: str) -> str:
+    """A Hub id as it is, but a local path without its folders, since records get published."""
+    for name, folder in BUILT_IN.items():
+        if source in (name, folder):
+            return f"olid_hf.{name.upper()}_MODEL"
+    return Path(source).resolve().name if os.path.exists(source) else source
+
+
+def model_name(model: str) -> str:
+    """A name that can be published: it gives away nothing of the folders above the model's."""
+    if locate(model) == locate(DEFAULT_NAME):
+        return "the default model"
+    return locate(model).name if Path(model).expanduser().is_dir() else model
+
+
+def marks_words(model: str) -> bool:
+    return read_config(locate(model)).get("span_threshold") is not None

@@ -13,15 +13,25 @@ from olid_hf.errors import OlidError
 from olid_hf.heads import OFFENCES, Heads
 from olid_hf.inference.backend import Backend
 from olid_hf.inference.checkpoint import locate, read_config
-from olid_hf.inference.decisions import DecisionRule, probabilities, settle_language
-from olid_hf.inference.explanation import find_words, weigh_words
-from olid_hf.inference.marking import listed_words, offending_words, strongest_of_passage
+from olid_hf.inference.graph_checksums import StaleGraphError
+from olid_hf.inference.passages import (
+    find_words,
+    read_long_post,
+    read_spans,
+    weigh_words,
+    window_spans,
+)
 from olid_hf.inference.policy import ALLOW, Policy
-from olid_hf.inference.prediction import Prediction, Word
+from olid_hf.inference.prediction import (
+    DecisionRule,
+    Prediction,
+    Word,
+    probabilities,
+    settle_language,
+)
 from olid_hf.inference.screening import Screen
-from olid_hf.inference.seal import StaleGraphError
-from olid_hf.inference.spans import Span, masked, merged
-from olid_hf.inference.windows import read_long_post, read_spans, window_spans
+from olid_hf.inference.spans import Span, masked, merged, offending_words, strongest_of_passage
+from olid_hf.inference.word_list import listed_words
 
 MAX_CHARACTERS = 100_000
 _POSTS_PER_BATCH = 2048

@@ -1,7 +1,9 @@
 """Runs `model.onnx` and `tokenizer.json`, with neither torch nor transformers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +12,42 @@ from tokenizers import Tokenizer
 
 from olid_hf.inference.backend import DETAILS, Backend, Batch, RustTokenizer, Tokens
 from olid_hf.inference.checkpoint import WEIGHTS, loading
-from olid_hf.inference.runtime import onnxruntime
-from olid_hf.inference.seal import check_graph, damaged, protobuf_field
-from olid_hf.inference.stopping import RUN_OPTIONS
+from olid_hf.inference.graph_checksums import check_graph, damaged_graph
 from olid_hf.saving import read_json
+
+# Otherwise ONNX Runtime stores a device id and reports to Microsoft. It reads this as it loads,
+# before `disable_telemetry_events` can be called, so other modules import it from here.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
+
+RUN_OPTIONS: ContextVar[Any] = ContextVar("run_options", default=None)
+_FATAL_ONLY = 4
+# `graph { output { name: "token_logits" } output { name: "passage" } }` as protobuf, which merges
+# messages that are joined. Added to a graph's bytes, it makes those inner values outputs too.
+_MORE_OUTPUTS = b":\x1bb\x0e\n\x0ctoken_logitsb\t\n\x07passage"
+
+
+class Stopper:
+    """Lets any thread `stop` the network that another runs under `applied`. That run then raises.
+
+    Torch has no such switch, so a model that it runs stops only between posts.
+    """
+
+    def __init__(self) -> None:
+        self._options = onnxruntime.RunOptions()
+        self._options.log_severity_level = _FATAL_ONLY  # Being stopped is no error.
+
+    def stop(self) -> None:
+        self._options.terminate = True
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        token = RUN_OPTIONS.set(self._options)
+        try:
+            yield
+        finally:
+            RUN_OPTIONS.reset(token)
 
 
 class OnnxBackend(Backend):
@@ -38,7 +72,7 @@ class OnnxBackend(Backend):
                 options.add_external_initializers_from_files_in_memory(
                     [WEIGHTS], [weights], [len(weights)]
                 )
-            graph = _with_outputs(path, DETAILS[1:]) if config.get("any_length") else path
+            graph = path.read_bytes() + _MORE_OUTPUTS if config.get("any_length") else path
             self._session = onnxruntime.InferenceSession(
                 graph, options, providers=["CPUExecutionProvider"]
             )
@@ -84,15 +118,8 @@ class OnnxBackend(Backend):
         inputs = {name: batch[name] for name in self._inputs}
         outputs = self._session.run(names, inputs, RUN_OPTIONS.get())
         if not np.isfinite(outputs[0]).all():  # An older graph has no checksum.
-            raise damaged(self._path)
+            raise damaged_graph(self._path)
         return outputs
-
-
-def _with_outputs(path: Path, names: Sequence[str]) -> bytes:
-    """The model with these inner values as outputs too. Released programs expect it to have one."""
-    # `graph { output { name } }`
-    outputs = (protobuf_field(12, protobuf_field(1, name.encode())) for name in names)
-    return path.read_bytes() + protobuf_field(7, b"".join(outputs))
 
 
 def _thread_count() -> int:

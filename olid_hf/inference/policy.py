@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from olid_hf.errors import OlidError
 from olid_hf.heads import LANGUAGE, Heads
-from olid_hf.inference.policy_text import commented_toml, read_settings
 from olid_hf.inference.prediction import Prediction
 
 ACTIONS = ("allow", "review", "remove")
@@ -72,10 +71,10 @@ class Policy:
     _is_shipped: bool = field(default=False, compare=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
-        from olid_hf.inference.policy_schema import checked
+        from olid_hf.inference.policy_file import checked_settings
 
         given = {key.name: _plain(getattr(self, key.name)) for key in fields(self) if key.compare}
-        settings = checked(given)
+        settings = checked_settings(given)
         vars(self).update(
             settings,
             offensive=Thresholds(**settings[OFFENSIVE]),
@@ -85,7 +84,7 @@ class Policy:
     @classmethod
     def from_file(cls, path: str | Path) -> "Policy":
         """The policy in a TOML file, or the shipped one named strict, standard or relaxed."""
-        from olid_hf.inference.policy_schema import checked
+        from olid_hf.inference.policy_file import checked_settings, read_settings
 
         is_shipped = path in SHIPPED
         file = SHIPPED_FOLDER / f"{path}.toml" if is_shipped else Path(path).expanduser()
@@ -94,7 +93,7 @@ class Policy:
                 content = stream.read(_MOST_BYTES + 1)
             if len(content) > _MOST_BYTES:
                 raise OlidError(f"It has over {_MOST_BYTES:,} bytes. Shorten its lists.")
-            settings = checked(read_settings(content))
+            settings = checked_settings(read_settings(content))
             if _is_empty(settings):
                 raise OlidError(
                     "It has no rule, so it would allow everything. Give thresholds under "
@@ -111,6 +110,8 @@ class Policy:
 
     def to_toml(self) -> str:
         """The text of a file that `from_file` reads back, with a comment on every setting."""
+        from olid_hf.inference.policy_file import commented_toml
+
         return commented_toml(asdict(self))
 
     def for_model(self, heads: Heads, languages: Sequence[str] = ("en",)) -> "Policy":

@@ -1,8 +1,12 @@
-"""From a network's tokens back to the characters that a person typed."""
+"""Which characters of a post offend: from a network's tokens back to what a person typed."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+
+import numpy as np
+
+from olid_hf.inference.backend import Details
 
 Span = tuple[int, int]
 
@@ -66,3 +70,24 @@ def masked(text: str, spans: Iterable[Span], mask: str) -> str:
         parts += [text[position:start], re.sub(r"\S", lambda _: mask, text[start:end])]
         position = end
     return "".join(parts) + text[position:]
+
+
+def offending_words(text: str, details: Details, floor: float) -> list[Span]:
+    """`floor` is the least score at which a token is marked."""
+    scores = np.exp(-np.logaddexp(0, -details.token_logits))
+    offending = scores >= least_score(scores.max(initial=0), floor)
+    return whole_words(text, details.offsets[offending[: len(details.offsets)]].tolist())
+
+
+def strongest_of_passage(text: str, details: Details) -> list[Span]:
+    """The deciding passage's strongest words, however faint. Failing those, all of it."""
+    # The tokenizer's own marks stand for no character.
+    tokens = np.arange(*details.passage)[: len(details.offsets)]
+    tokens = tokens[details.offsets[tokens, 0] < details.offsets[tokens, 1]]
+    offsets = details.offsets[tokens]
+    passage = details._replace(offsets=offsets, token_logits=details.token_logits[tokens])
+    if words := offending_words(text, passage, 0):
+        return words
+    wholes = [(int(offsets[0, 0]), int(offsets[-1, 1]))] if len(offsets) else []
+    spans = (trimmed(text, span) for span in [*wholes, (0, len(text))])
+    return [span for span in spans if span[0] < span[1]][:1]

@@ -10,7 +10,11 @@ from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from olid_hf.errors import OlidError
 from olid_hf.inference.backend import whole_characters
-from olid_hf.inference.spans import Span
+from olid_hf.inference.spans import (
+    Span,
+    trimmed,
+    whole_words,
+)
 
 # An emoji is a word by itself. Punctuation only parts words, unless an entry is spelled with it.
 _WORD = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*|\p{So}"
@@ -137,3 +141,13 @@ def _is_emoji_name(text: str, match: Match) -> bool:
     return match.entry.isascii() and any(
         len(piece) == 1 and unicodedata.category(piece) == "So" for piece in pieces
     )
+
+
+def listed_words(text: str, matches: Iterable[Match]) -> list[Span]:
+    words, with_signs = [], []
+    for match in matches:
+        if match.entry[0].isalnum() and match.entry[-1].isalnum():
+            words.append(match.span)
+        else:
+            with_signs.append(trimmed(text, match.span))
+    return whole_words(text, sorted(words)) + with_signs

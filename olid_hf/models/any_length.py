@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from .head import Heads
-from .layers import take_steps
-from .losses import gravity
+from .layers import offence_margin, take_steps
 
 
 class ReadsInParts:
@@ -38,7 +37,7 @@ def worst_window(config: Any, by_window: Tensor, counted: Tensor) -> tuple[Tenso
     An independent label takes its highest window, or their mean if it is in `averaged_labels`.
     """
     heads = config.head_list
-    deciding = gravity(heads, by_window).masked_fill(~counted, -1e4).argmax(1, keepdim=True)
+    deciding = offence_margin(heads, by_window).masked_fill(~counted, -1e4).argmax(1, keepdim=True)
     unread = ~counted.unsqueeze(-1)
     highest = by_window.masked_fill(unread, -1e4).amax(1)
     mean = by_window.masked_fill(unread, 0).sum(1) / counted.sum(1, keepdim=True).to(by_window)

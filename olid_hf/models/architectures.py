@@ -6,8 +6,7 @@ from .bilstm_pos import OlidBiLSTMPosForSequenceClassification
 from .cnn_bilstm import OlidCnnBiLSTMForSequenceClassification
 from .hierarchical import OlidHierarchicalForSequenceClassification
 from .reader import OlidReaderForSequenceClassification
-from .student import OlidStudentForSequenceClassification
-from .windowed import OlidWindowedForSequenceClassification
+from .windowed import OlidStudentForSequenceClassification, OlidWindowedForSequenceClassification
 
 ARCHITECTURES: dict[str, type[OlidPreTrainedModel]] = {
     model.config_class.model_type: model

@@ -3,9 +3,8 @@
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from .architectures import ARCHITECTURES
-from .base import OlidPreTrainedModel
+from .base import OlidPreTrainedModel, WordModel
 from .ensemble import OlidEnsembleForSequenceClassification
-from .word_model import WordModel
 from .word_tokenizer import OlidWordTokenizer
 
 _MODELS: list[type[OlidPreTrainedModel]] = [

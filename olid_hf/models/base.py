@@ -1,18 +1,16 @@
 """What every architecture shares: heads, class offsets, the loss and the output."""
 
-import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedConfig, initialization
+from transformers import PreTrainedConfig, PreTrainedModel, initialization
 from transformers.utils import ModelOutput
 
 from .head import Head, Heads
 from .integrity import FORMAT_VERSION, check_format
-from .layers import PeepholeLSTM, take_steps
-from .losses import soft_loss
+from .layers import PeepholeLSTM, soft_loss, take_steps
 from .portable import PortableModel
 
 Attentions = tuple[Tensor, ...]
@@ -22,9 +20,7 @@ class OlidConfig(PreTrainedConfig):
     """
     Args:
         olid_format_version: The checkpoint format.
-        level_labels: The labels of each exclusive head. It follows `heads`. Given alone, as in
-            format 1, it stands for OLID's levels.
-        heads: What the model answers, as the fields of one `Head` each.
+        heads: What the model answers, as the fields of one `Head` each. By default, level A.
         subtask: The head that `logits` and a pipeline show; the first by default. `id2label` and
             `num_labels` describe this head, and setting either changes it.
         class_offsets: Added to the logit of each label, so that the largest is the decision.
@@ -36,7 +32,6 @@ class OlidConfig(PreTrainedConfig):
     """
 
     olid_format_version: int = FORMAT_VERSION
-    level_labels: dict[str, list[str]] = field(default_factory=lambda: {"a": ["NOT", "OFF"]})
     heads: list[dict[str, Any]] | None = None
     subtask: str | None = None
     class_offsets: dict[str, float] = field(default_factory=dict)
@@ -48,6 +43,9 @@ class OlidConfig(PreTrainedConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         id2label, num_labels = self.id2label, kwargs.pop("num_labels", None)
+        format_1 = kwargs.pop("level_labels", None) or {"a": ["NOT", "OFF"]}
+        if not self.heads:
+            vars(self).update(Heads.of({"level_labels": format_1}).to_settings())
         self.show_level(self.subtask)
         super().__post_init__(**kwargs)
         self.olid_format_version = max(self.olid_format_version, FORMAT_VERSION)
@@ -56,10 +54,10 @@ class OlidConfig(PreTrainedConfig):
             self.num_labels = num_labels
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # Any of the three may be set, also by `from_pretrained`, and the others follow.
-        if name in ("heads", "level_labels"):
+        # Either may be set, also by `from_pretrained`, and the other follows.
+        if name == "heads":
             if value and value != vars(self).get(name):
-                self._set_heads(Heads.of({name: value}))
+                self._set_heads(Heads.from_list(value))
         elif name == "id2label" and value and "heads" in vars(self):
             self._relabel(value)
         else:
@@ -116,7 +114,7 @@ class OlidConfig(PreTrainedConfig):
         return self.head_list.labels
 
 
-class Reading(NamedTuple):
+class Classification(NamedTuple):
     """What `classify` returns, as in `OlidOutput`. A plain pair of the first two will do."""
 
     level_logits: Tensor
@@ -172,16 +170,12 @@ class OlidPreTrainedModel(PortableModel):
         ]
         super().__init__(config)
 
-    def member(self, index: int) -> Any:
-        """A copy. Fine-tuning once saved an ensemble, and programs still ask for its members."""
-        return copy.deepcopy(self)
-
     def embed(self, input_ids: Tensor, inputs_embeds: Tensor | None = None) -> Tensor:
         return self.get_input_embeddings()(input_ids) if inputs_embeds is None else inputs_embeds
 
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
-    ) -> Reading | tuple[Tensor, Attentions]:
+    ) -> Classification | tuple[Tensor, Attentions]:
         """The logits of all heads, and the attention weights, for right-padded posts.
 
         `extras` holds `inputs_embeds` and `output_hidden_states`, if the caller gave them, and for
@@ -228,7 +222,7 @@ class OlidPreTrainedModel(PortableModel):
         if shown and config.model_type == "olid-ensemble":
             extras["output_attentions"] = True
         inputs = aligned(input_ids), aligned(mask).bool(), aligned(token_type_ids)
-        reading = Reading(*self.classify(*inputs, **extras))
+        reading = Classification(*self.classify(*inputs, **extras))
         level_logits, passage = reading.level_logits, reading.passage
         if config.class_offsets:
             offsets = [config.class_offsets.get(label, 0.0) for label in config.all_labels]
@@ -317,3 +311,53 @@ def _roll(rows: Tensor, steps: Tensor) -> Tensor:
     length = rows.size(1)
     places = (torch.arange(length, device=rows.device) - steps) % length
     return rows.gather(1, places) if rows.ndim == 2 else take_steps(rows, places)
+
+
+def add_class_offsets(model: PreTrainedModel, offsets: dict[str, float]) -> None:
+    """Shift the labels' logits. A stock model has no setting for it, so its last bias moves."""
+    config = model.config
+    if isinstance(model, OlidPreTrainedModel):
+        config.class_offsets = {
+            label: config.class_offsets.get(label, 0.0) + offsets.get(label, 0.0)
+            for label in config.all_labels
+        }
+        return
+    bias = [module for module in model.modules() if isinstance(module, nn.Linear)][-1].bias
+    labels: Any = config.id2label
+    with torch.no_grad():
+        bias.add_(bias.new_tensor([offsets.get(labels[index], 0.0) for index in range(len(bias))]))
+
+
+class WordModelConfig(OlidConfig):
+    """
+    Args:
+        vocab_size: Rows of the word table.
+        embedding_size: Length of a word vector.
+        embedding_scale: Vectors have length one, which is too faint for an LSTM to learn quickly.
+        freeze_embeddings: Whether training leaves the word table alone.
+        hidden_size: Units in each direction of each LSTM.
+        num_layers: BiLSTM layers over the words.
+    """
+
+    vocab_size: int = 2
+    embedding_size: int = 200
+    embedding_scale: float = 6.0
+    freeze_embeddings: bool = True
+    hidden_size: int = 100
+    num_layers: int = 2
+
+
+class WordModel(OlidPreTrainedModel):
+    def __init__(self, config: Any, subtask: str | None = None) -> None:
+        super().__init__(config, subtask)
+        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
+        self.embeddings.requires_grad_(not config.freeze_embeddings)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def embed(self, input_ids: Tensor, inputs_embeds: Tensor | None = None) -> Tensor:
+        return super().embed(input_ids, inputs_embeds) * self.config.embedding_scale
+
+    def train(self, mode: bool = True) -> Self:
+        # Loading makes every parameter trainable again, and then calls this.
+        self.embeddings.requires_grad_(not self.config.freeze_embeddings)
+        return super().train(mode)

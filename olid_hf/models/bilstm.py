@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 from transformers import initialization
 
-from .base import Reading
+from .base import Classification, WordModel, WordModelConfig
 from .layers import AttentionPooling, BiLSTMStack, shift
-from .word_model import WordModel, WordModelConfig
 
 
 class OlidBiLSTMConfig(WordModelConfig):
@@ -86,7 +85,7 @@ class OlidBiLSTMForSequenceClassification(WordModel):
 
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
-    ) -> Reading:
+    ) -> Classification:
         config = self.config
         if input_ids is None and (config.emoji_attention or config.lexicon):
             raise ValueError(
@@ -111,7 +110,7 @@ class OlidBiLSTMForSequenceClassification(WordModel):
             summaries.append(self.bilstm.final_states(states, mask))
         logits = self.head(self.dropout(torch.cat(summaries, -1)))
         attentions = tuple(weights for _, weights in pooled)
-        return Reading(logits, attentions, hidden_states=(vectors, states))
+        return Classification(logits, attentions, hidden_states=(vectors, states))
 
     def distance_ids(self, listed: Tensor) -> Tensor:
         """`reach + d` for a token d steps after its nearest listed word; the last id if none."""

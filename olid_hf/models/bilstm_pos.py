@@ -5,9 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .base import Reading
+from .base import Classification, WordModel, WordModelConfig
 from .layers import BiLSTMStack
-from .word_model import WordModel, WordModelConfig
 
 
 class OlidBiLSTMPosConfig(WordModelConfig):
@@ -38,7 +37,7 @@ class OlidBiLSTMPosForSequenceClassification(WordModel):
 
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
-    ) -> Reading:
+    ) -> Classification:
         if token_type_ids is None:
             raise ValueError("This model reads tags: pass its tokenizer's `token_type_ids` too.")
         vectors = self.embed(input_ids, extras.get("inputs_embeds"))
@@ -49,4 +48,4 @@ class OlidBiLSTMPosForSequenceClassification(WordModel):
             self.tag_bilstm.final_states(tags, mask),
         ]
         logits = self.head(self.dropout(torch.cat(summaries, -1)))
-        return Reading(logits, (), hidden_states=(vectors, words))
+        return Classification(logits, (), hidden_states=(vectors, words))

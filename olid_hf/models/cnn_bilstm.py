@@ -6,9 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .base import Reading
+from .base import Classification, WordModel, WordModelConfig
 from .layers import AttentionPooling, BiLSTMStack, shift
-from .word_model import WordModel, WordModelConfig
 
 
 class OlidCnnBiLSTMConfig(WordModelConfig):
@@ -45,7 +44,7 @@ class OlidCnnBiLSTMForSequenceClassification(WordModel):
 
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
-    ) -> Reading:
+    ) -> Classification:
         vectors = self.embed(input_ids, extras.get("inputs_embeds"))
         real = mask.unsqueeze(-1).to(vectors.dtype)
         channels = (self.dropout(vectors) * real).transpose(1, 2)
@@ -65,7 +64,7 @@ class OlidCnnBiLSTMForSequenceClassification(WordModel):
         step_of_token = torch.arange(mask.size(1), device=mask.device) // size
         token_weights = (weights / tokens_in_step.clamp(min=1))[:, step_of_token] * mask
         logits = self.head(self.dropout(summary))
-        return Reading(logits, (token_weights,), hidden_states=(vectors, features))
+        return Classification(logits, (token_weights,), hidden_states=(vectors, features))
 
     def _pool_members(self, sequence: Tensor) -> Tensor:
         size = self.config.pool_size

@@ -9,12 +9,10 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForSequenceClassification, PreTrainedModel
 
 from .architectures import ARCHITECTURES
-from .base import OlidConfig, OlidPreTrainedModel, Reading, run_stock
+from .base import Classification, OlidConfig, OlidPreTrainedModel, add_class_offsets, run_stock
 from .head import Heads
 from .integrity import FORMAT_VERSION, changed_settings
-from .layers import take_steps
-from .losses import gravity, mean_vote
-from .offsets import add_class_offsets
+from .layers import mean_vote, offence_margin, take_steps
 
 
 class OlidEnsembleConfig(OlidConfig):
@@ -95,7 +93,7 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
 
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
-    ) -> Reading:
+    ) -> Classification:
         if "inputs_embeds" in extras and not self.config.tie_word_embeddings:
             raise ValueError(
                 "Each member has vectors of its own, so give `inputs_embeds` to one at a time: "
@@ -122,9 +120,9 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
         )
         marks, passages, passage = of_all("token_logits"), of_all("passage"), None
         if passages:
-            sternest = gravity(heads, votes).argmax(0).unsqueeze(1)
+            sternest = offence_margin(heads, votes).argmax(0).unsqueeze(1)
             passage = take_steps(torch.stack(passages, 1), sternest).squeeze(1)
-        return Reading(
+        return Classification(
             mean_vote(heads, votes),
             tuple(
                 torch.cat(kind, 1) if is_stock else torch.stack(kind).mean(0)

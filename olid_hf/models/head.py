@@ -74,11 +74,8 @@ class Heads(tuple[Head, ...]):
         )
 
     def to_settings(self) -> dict[str, Any]:
-        """For a config. Programs written for format 1 read `level_labels`."""
-        return {
-            "heads": [head.to_dict() for head in self],
-            "level_labels": {head.name: list(head.labels) for head in self.exclusive},
-        }
+        """As a config holds them."""
+        return {"heads": [head.to_dict() for head in self]}
 
     def named(self, name: str) -> Head:
         return self[self.names.index(name)]

@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
-from .base import OlidConfig, OlidPreTrainedModel, Reading, run_stock
+from .base import Classification, OlidConfig, OlidPreTrainedModel, run_stock
 from .layers import AttentionPooling
 
 
@@ -48,11 +48,11 @@ class OlidHierarchicalForSequenceClassification(OlidPreTrainedModel):
 
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
-    ) -> Reading:
+    ) -> Classification:
         encoded = run_stock(self.encoder, input_ids, mask, **extras)
         summary, weights = self.attention(encoded[0], mask)
         logits = self.head(self.dropout(summary))
-        return Reading(logits, (weights,), hidden_states=encoded.get("hidden_states", ()))
+        return Classification(logits, (weights,), hidden_states=encoded.get("hidden_states", ()))
 
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.get_input_embeddings()

@@ -8,6 +8,8 @@ from typing import Any
 
 from safetensors import SafetensorError
 
+from .head import Heads
+
 # Of checkpoints. 2 added `heads`, which `Heads.of` works out for format 1. 3 added the reader,
 # and graphs whose weights are those in `model.safetensors`.
 FORMAT_VERSION = 3
@@ -20,6 +22,7 @@ _INCIDENTAL = {
     "id2label",
     "keys_to_ignore_at_inference",
     "label2id",
+    "level_labels",
     "olid_format_version",
     "problem_type",
     "span_threshold",
@@ -32,10 +35,12 @@ _INCIDENTAL = {
 def network_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that a network's logits may depend on, with its sub-configs' among them."""
     settings: dict[str, Any] = {}
+    if "level_labels" in config:  # In format 1 it stands for `heads`.
+        config = {**config, **Heads.of(config).to_settings()}
     for key, value in config.items():
         if key.endswith("_config") and isinstance(value, Mapping):
             settings |= {f"{key}.{name}": inner for name, inner in network_settings(value).items()}
-        elif key not in _INCIDENTAL:
+        elif key.rpartition(".")[2] not in _INCIDENTAL:
             settings[key] = value
     return settings
 

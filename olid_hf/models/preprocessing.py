@@ -1,15 +1,145 @@
-"""The papers' preprocessing, shared by `Dataset.map` and the checkpoints' tokenizer."""
+"""The papers' preprocessing, shared by `Dataset.map` and the checkpoints' tokenizer.
 
+A post is split into tokens, and then a word that the dictionary lacks is segmented or corrected.
+"""
+
+import html
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import emoji
+import wordfreq
+import wordsegment
+from ekphrasis.classes.exmanager import ExManager
+from ekphrasis.classes.segmenter import NGRAM_SEP, Pdist, Segmenter
+from ekphrasis.classes.spellcorrect import SpellCorrector
 
-from .spelling import WordCorrector, english_words, segmenter, word_counts
-from .splitting import split_paper_1, split_paper_2
+USER, URL, NUMBER = "<user>", "<url>", "<number>"
+
+_TOKEN = re.compile(
+    r"""
+      (?P<url> (?i:https?://|www\.)\S+ | \bURL\b )
+    | (?P<user> (?<!\w)@\w+ )
+    | (?P<number> \d+(?:[.,:]\d+)* (?i:(?:st|nd|rd|th)\b)? )
+    | [^\W\d_]+?(?=(?i:n't)\b) | (?i: n't | (?<=\w)'(?:s|re|ve|ll|d|m) )\b
+    | [^\W\d_]+
+    | \S
+    """,
+    re.VERBOSE,
+)
+_PLACEHOLDERS = {"url": URL, "user": USER, "number": NUMBER}
+_STRAIGHT_QUOTES = str.maketrans("‘’ʼ´`“”", "'''''\"\"")
+# `html.unescape` raises on a numeric entity of thousands of digits, so it sees real ones only.
+# Exports often escape twice.
+_ENTITY = re.compile(r"&(?:amp;)?(#?\w{1,32};)")
+# What could be one emoji. `emoji` sees no more at once, as many joiners take it quadratic time.
+_CLUSTER = re.compile(
+    r"""
+      [#*0-9] \ufe0f? \u20e3 | [🇦-🇿]{2}
+    | [^\x00-\x7f] (?: [\ufe0f🏻-🏿\U000e0020-\U000e007f] | \u200d[^\x00-\x7f] ){0,12}
+    """,
+    re.VERBOSE,
+)
+# Unicode normalisation takes quadratic time over a pile of accents, so it too sees a part at once.
+_PIECE = re.compile(r".{1,1000}", re.DOTALL)
+
+_EXPANSIONS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'m": "am"}
+CONTRACTIONS = ("'s", *_EXPANSIONS)
+_NEGATED_STEMS = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
+_BEFORE_IS = {"he", "she", "it", "that", "there", "here", "what", "who", "where", "how"}
+_DROPPED_BY_PAPER_2 = frozenset(":,&!?")
+
+
+def split_paper_1(text: str) -> list[str]:
+    """Split off punctuation, contractions and emoji, and give numbers one token."""
+    text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
+    tokens, position = [], 0
+    for cluster in _CLUSTER.finditer(text):
+        for found in emoji.emoji_list(cluster[0]):
+            start = cluster.start() + found["match_start"]
+            tokens += [*_split_words(text[position:start]), found["emoji"]]
+            position = cluster.start() + found["match_end"]
+    return tokens + _split_words(text[position:])
+
+
+def split_paper_2(text: str) -> list[str]:
+    """As paper 1, but with contractions spelled out and `: , & ! ?` removed."""
+    tokens: list[str] = []
+    for token in split_paper_1(text):
+        lowered, previous = token.lower(), tokens[-1].lower() if tokens else ""
+        if lowered == "n't" and previous in _NEGATED_STEMS:
+            tokens[-1] = _NEGATED_STEMS[previous]
+        if lowered == "'s" and previous in _BEFORE_IS:
+            tokens.append("is")
+        elif lowered == "'s" and previous == "let":
+            tokens.append("us")
+        elif token not in _DROPPED_BY_PAPER_2:
+            tokens.append(_EXPANSIONS.get(lowered, token))
+    return tokens
+
+
+def _split_words(text: str) -> list[str]:
+    pieces = _PIECE.findall(text.translate(_STRAIGHT_QUOTES))
+    text = "".join(unicodedata.normalize("NFKC", piece) for piece in pieces)
+    if not text.isascii():
+        text = "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Mn"))
+    return [_PLACEHOLDERS.get(m.lastgroup or "", m.group()) for m in _TOKEN.finditer(text)]
+
+
+@cache
+def word_counts() -> dict[str, float]:
+    """How often each of a third of a million English words occurs on the web."""
+    return wordsegment.Segmenter.parse(wordsegment.Segmenter.UNIGRAMS_FILENAME)
+
+
+@cache
+def english_words() -> frozenset[str]:
+    """The web's words of 2006, and wordfreq's, which has the slang of social media up to 2021."""
+    recent = wordfreq.get_frequency_dict("en", "large")
+    return frozenset([*word_counts(), *filter(str.isascii, recent)])
+
+
+class WordSegmenter(Segmenter):
+    """ekphrasis's own constructors fetch statistics, print and exit. So this and `WordCorrector`
+    fill the same fields from the counts that the `wordsegment` package ships.
+    """
+
+    def __init__(self) -> None:
+        pairs = wordsegment.Segmenter.parse(wordsegment.Segmenter.BIGRAMS_FILENAME)
+        total = sum(word_counts().values())
+        self.L = 20
+        self.Pw = Pdist(word_counts(), total, self.unk_probability)
+        self.P2w = Pdist({pair.replace(" ", NGRAM_SEP): n for pair, n in pairs.items()}, total)
+        self.case_split = re.compile(ExManager.expressions["CAMEL_SPLIT"])
+
+    def at_capitals(self, word: str) -> list[str]:
+        return self.case_split.sub(r" \1", word).lower().split()
+
+    def by_statistics(self, word: str) -> list[str]:
+        return self.find_segment(word)[1]
+
+
+@cache
+def segmenter() -> WordSegmenter:
+    return WordSegmenter()
+
+
+class WordCorrector(SpellCorrector):
+    """Corrects towards a vocabulary, since any other word would still be unknown."""
+
+    def __init__(self, vocabulary: Collection[str]) -> None:
+        counts = word_counts()
+        self.WORDS = Counter({word: counts.get(word, 1) for word in vocabulary if word.isalpha()})
+        self.N = sum(self.WORDS.values()) or 1
+
+    def nearest(self, word: str) -> str:
+        # Sorted, because `correct` breaks ties by set order, which differs between processes.
+        return max(sorted(self.edit_candidates(word, fast=True)), key=self.P)
+
 
 UNKNOWN = "<unk>"
 # ekphrasis's segmenter recurses once a letter, and nothing longer is a word or a hashtag.

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import AutoModel
 
 from .any_length import ReadsInParts, worst_window
-from .base import OlidPreTrainedModel, Reading, run_stock
+from .base import Classification, OlidPreTrainedModel, run_stock
 from .hierarchical import OlidHierarchicalConfig
 from .layers import AttentionPooling
 
@@ -105,7 +105,7 @@ class OlidReaderForSequenceClassification(OlidPreTrainedModel, ReadsInParts):
 
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
-    ) -> Reading:
+    ) -> Classification:
         config = self.config
         windows = cut_windows(mask, config.window_size, config.window_overlap)
         tokens = extras.pop("inputs_embeds", input_ids).flatten(0, 1)[windows.places]
@@ -116,7 +116,7 @@ class OlidReaderForSequenceClassification(OlidPreTrainedModel, ReadsInParts):
         passage = windows.bounds.gather(1, deciding.unsqueeze(-1).expand(-1, 1, 2)).squeeze(1)
         weights = weights * mask
         attention = weights / weights.sum(1, keepdim=True).clamp(min=1e-6)
-        return Reading(logits, (attention,), token_logits, passage, tuple(states))
+        return Classification(logits, (attention,), token_logits, passage, tuple(states))
 
     def read(self, tokens: Tensor, mask: Tensor, **extras: Any) -> tuple[Tensor, ...]:
         if tokens.ndim == 3:

@@ -1,7 +1,7 @@
-"""The `fast` model's network: the student's convolutions, read through a sliding window.
+"""The `fast` model's network: convolutions, read through a sliding window.
 
-Each window is judged as if it were a whole post, and the worst one decides. So friendly words
-cannot dilute an insult, and every route to the network gives one answer at any length.
+Each window is judged as if it were a whole post, and the worst one decides. Its base class, the
+student, reads a post in one piece, and is the network of format 1's default model.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,67 @@ import torch
 from torch import Tensor, nn
 
 from .any_length import ReadsInParts, among, worst_window
-from .base import Reading
-from .student import OlidStudentConfig, OlidStudentForSequenceClassification
+from .base import Classification, OlidConfig, OlidPreTrainedModel
+from .layers import AttentionPooling, shift
+
+
+class OlidStudentConfig(OlidConfig):
+    """
+    Args:
+        vocab_size: Subword pieces.
+        embedding_size: Length of a piece's vector.
+        context_size: Channels of each convolution.
+        dilations: One convolution of width 3 for each, reaching this many tokens to either side.
+        head_size: Units of the layer between the pooled post and the logits.
+    """
+
+    model_type = "olid-student"
+
+    vocab_size: int = 20_000
+    embedding_size: int = 64
+    context_size: int = 64
+    dilations: list[int] = field(default_factory=lambda: [1, 2])
+    head_size: int = 128
+    dropout: float = 0.1
+
+
+class OlidStudentForSequenceClassification(OlidPreTrainedModel):
+    config_class = OlidStudentConfig
+
+    def __init__(self, config: OlidStudentConfig, subtask: str | None = None) -> None:
+        super().__init__(config, subtask)
+        size = config.context_size
+        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
+        # A linear layer over shifted copies is one large matrix product, which ONNX Runtime runs
+        # faster than a convolution over many short posts.
+        inputs = [config.embedding_size] + [size] * (len(config.dilations) - 1)
+        self.convolutions = nn.ModuleList(nn.Linear(3 * channels, size) for channels in inputs)
+        self.attention = AttentionPooling(size, query_size=None)
+        self.dropout = nn.Dropout(config.dropout)
+        self.hidden = nn.Linear(2 * size, config.head_size)
+        self.head = nn.Linear(config.head_size, len(config.all_labels))
+        self.post_init()
+
+    def read_tokens(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        """Each token in its context: [batch, length, context], and zero for padding."""
+        real = mask.unsqueeze(-1).to(vectors.dtype)
+        states = self.dropout(vectors) * real
+        for depth, reach in enumerate(self.config.dilations):
+            windows = torch.cat([shift(states, reach), states, shift(states, -reach)], -1)
+            found = self.convolutions[depth](windows).relu() * real
+            states = states + found if depth else found
+        return states
+
+    def classify(
+        self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
+    ) -> Classification:
+        vectors = self.embed(input_ids, extras.get("inputs_embeds"))
+        states = self.read_tokens(vectors, mask)
+        summary, weights = self.attention(states, mask)
+        # States are never negative, so zeroed padding cannot be the maximum.
+        pooled = torch.cat([summary, states.amax(1)], -1)
+        logits = self.head(self.hidden(pooled).relu())
+        return Classification(logits, (weights,), hidden_states=(vectors, states))
 
 
 class OlidWindowedConfig(OlidStudentConfig):
@@ -55,7 +114,7 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
 
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
-    ) -> Reading:
+    ) -> Classification:
         config, step = self.config, self.config.window_step
         size, lengths = step * config.window_steps, mask.sum(1, keepdim=True)
         # Stretches overlap by a window, and on each side by what the convolutions reach.
@@ -87,7 +146,7 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
         token_logits, weights, *states = (joined(values, tokens, 1) for values in by_token)
         attention = weights / weights.sum(1, keepdim=True).clamp(min=1e-6)
         passage = torch.cat([deciding * step, torch.minimum(deciding * step + size, lengths)], 1)
-        return Reading(logits, (attention,), token_logits, passage, tuple(states))
+        return Classification(logits, (attention,), token_logits, passage, tuple(states))
 
     def read(self, tokens: Tensor, mask: Tensor, **extras: Any) -> tuple[Tensor, ...]:
         vectors = tokens if tokens.ndim == 3 else self.embed(tokens)

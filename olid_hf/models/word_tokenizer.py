@@ -1,19 +1,20 @@
 """The tokenizer of the papers' models: their preprocessing, then a look-up."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import emoji
 from transformers import PreTrainedTokenizer
 
-from .preprocessing import UNKNOWN, Preprocessor, plainer_emoji
-from .splitting import CONTRACTIONS, NUMBER, URL, USER
-from .tagging import tag_ids
+from .preprocessing import CONTRACTIONS, NUMBER, UNKNOWN, URL, USER, Preprocessor, plainer_emoji
 
 PADDING = "<pad>"
 # Tokens of the preprocessing that would not come out the same if they were read again.
 _ALREADY_READ = {USER, URL, NUMBER, UNKNOWN, *CONTRACTIONS}
+
+TAGGER_DATA = "averaged_perceptron_tagger_eng"
 
 
 class OlidWordTokenizer(PreTrainedTokenizer):
@@ -139,3 +140,25 @@ class OlidWordTokenizer(PreTrainedTokenizer):
         path = Path(save_directory) / name
         path.write_text(json.dumps(self._words, ensure_ascii=False), encoding="utf-8")
         return (str(path),)
+
+
+@cache
+def _tagger() -> Any:
+    from nltk.tag import PerceptronTagger
+
+    try:
+        return PerceptronTagger()
+    except LookupError:
+        raise FileNotFoundError(
+            f"NLTK's tagger data is missing. Fetch it with: python -m nltk.downloader {TAGGER_DATA}"
+        ) from None
+
+
+def tag_names() -> list[str]:
+    return sorted(_tagger().classes)
+
+
+def tag_ids(tokens: list[str], tags: list[str]) -> list[int]:
+    """Each token's place in `tags`, counted from 1 because 0 is padding."""
+    words = [token.strip("<>") or token for token in tokens]
+    return [tags.index(tag) + 1 if tag in tags else 0 for _, tag in _tagger().tag(words)]

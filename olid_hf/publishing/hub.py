@@ -1,18 +1,23 @@
 """`olid-hf push` and `model.push_to_hub`: a whole checkpoint on the Hub, in one commit."""
 
+import shutil
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import torch
 from huggingface_hub import CommitInfo, ModelCard, ModelCardData, snapshot_download
 from huggingface_hub.utils import HFValidationError, validate_repo_id
+from safetensors import safe_open
 from transformers import AutoTokenizer
 
 from olid_hf.errors import OlidError
-from olid_hf.inference.checkpoint import WEIGHTS
+from olid_hf.inference.checkpoint import WEIGHTS, read_config
+from olid_hf.inference.graph_checksums import check_graph
 from olid_hf.inference.torch_backend import load_checkpoint
-from olid_hf.publishing.hub_copy import COMPANIONS, write_hub_copy
+from olid_hf.models.integrity import changed_settings
+from olid_hf.publishing.onnx import export_onnx
 from olid_hf.publishing.uploading import HubRepo
 
 TOKENIZER_FILES = ["tokenizer*.json", "vocab.json"]
@@ -139,3 +144,51 @@ def _card_without_scores(repo: HubRepo, revision: str | None = None) -> ModelCar
             return card
         blank.license = card.data.license
     return ModelCard.from_template(blank)
+
+
+# True of the saved model only, so they stay behind once it has changed.
+COMPANIONS = ["README.md", "*.png", "model.onnx", "model.onnx.data"]
+
+
+def write_hub_copy(
+    model: Any, tokenizer: Any, source: Path | None, folder: Path, **options: Any
+) -> None:
+    """Save both to `folder`, with what still applies of the checkpoint in `source`."""
+    _forget_paths(model.config)
+    model.save_pretrained(folder, **options)
+    if source is None:
+        return
+    tokenizer.save_pretrained(folder)
+    config = read_config(folder)
+    if changed_settings(read_config(source), config) or not _has_saved_weights(model, source):
+        return
+
+    # The saved weights may be stored in fewer bits than the loaded ones.
+    patterns = [WEIGHTS, *COMPANIONS] if (folder / WEIGHTS).exists() else COMPANIONS
+    for path in (path for pattern in patterns for path in source.glob(pattern)):
+        shutil.copyfile(path, folder / path.name)
+    if (folder / "model.onnx").exists():
+        try:
+            check_graph(folder, config)
+        except OlidError:  # It is stale, damaged, or from before graphs had checksums.
+            (folder / "model.onnx.data").unlink(missing_ok=True)
+            export_onnx(folder, folder / "model.onnx")
+
+
+def _forget_paths(config: Any) -> None:
+    # transformers leaves a config's path out of the file, but not its sub-configs' paths.
+    for name in config.sub_configs:
+        part = getattr(config, name)
+        part.name_or_path = ""
+        _forget_paths(part)
+
+
+def _has_saved_weights(model: Any, source: Path) -> bool:
+    if not (source / WEIGHTS).is_file():
+        return False
+    current = model.state_dict()
+    with safe_open(source / WEIGHTS, "pt") as saved:
+        return all(
+            key in current and torch.equal(saved.get_tensor(key).to(current[key]), current[key])
+            for key in saved.keys()  # noqa: SIM118 (not a dict)
+        )

@@ -1,34 +1,38 @@
 """Export to ONNX, checked against torch.
 
 The graph takes the tokenizer's outputs, int64 [batch, length] padded on the right, and gives
-`level_logits`. That stays its only output, since released programs unpack it. A windowed network's
-`token_logits` and `passage` are inner values of those names, which `Classifier` asks for.
+`level_logits`, its only output. A windowed network's `token_logits` and `passage` are inner values
+of those names, which `Classifier` asks for.
 """
 
+import json
 import logging
+import re
 import shutil
 import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
-from onnx.helper import make_attribute
+from onnx import TensorProto, numpy_helper
+from onnx.helper import make_attribute, make_node
+from safetensors.numpy import load_file
 from torch import Tensor, nn
 
 from olid_hf.errors import OlidError
 from olid_hf.heads import Heads
 from olid_hf.inference.backend import DETAILS
 from olid_hf.inference.checkpoint import WEIGHTS, read_config
-from olid_hf.inference.runtime import onnxruntime
-from olid_hf.inference.seal import seal_graph
+from olid_hf.inference.graph_checksums import add_checksums
+from olid_hf.inference.onnx_backend import onnxruntime
 from olid_hf.inference.torch_backend import load_checkpoint
 from olid_hf.models.any_length import ReadsInParts
-from olid_hf.models.losses import probabilities
-from olid_hf.publishing.onnx_weights import SavedWeights, shrink_weights
+from olid_hf.models.layers import probabilities
 from olid_hf.saving import staged
 
 OPSET = 17
@@ -39,6 +43,8 @@ INT8_TOLERANCE = 0.1
 INLINE_BYTES = 1_900_000_000
 # The domain of a node that is not finished yet, so that torch does not check it.
 _STAND_IN = "olid_hf"
+# What enters these layers of an encoder has outliers that 8 bits cannot hold.
+_HAS_OUTLIERS = re.compile(r"layer\.\d+/output/dense")
 
 # Model-written. The first batch is traced, and the others differ from it in both dimensions.
 _BATCHES = [
@@ -48,8 +54,33 @@ _BATCHES = [
     ["The meeting moved to Tuesday, and some idiot lost the notes. " * 90, "fine by me", "ha"],
 ]
 
+# A smaller tensor is not worth a node of its own.
+_FEWEST_VALUES = 1024
 
-class _LevelLogits(nn.Module):
+
+class SavedWeights:
+    """Finds tensors in a safetensors file by their values, since an export renames them."""
+
+    def __init__(self, path: Path) -> None:
+        self._name, self._tensors = path.name, load_file(path)
+        with path.open("rb") as file:
+            size = int.from_bytes(file.read(8), "little")
+            self._header, self._start = json.loads(file.read(size)), 8 + size
+
+    def pointer_to(self, values: np.ndarray) -> TensorProto | None:
+        for name, saved in self._tensors.items():
+            if saved.dtype == values.dtype and np.array_equal(saved, values):
+                begin, end = self._header[name]["data_offsets"]
+                tensor = numpy_helper.from_array(saved)
+                onnx.external_data_helper.set_external_data(
+                    tensor, self._name, self._start + begin, end - begin
+                )
+                tensor.ClearField("raw_data")
+                return tensor
+        return None
+
+
+class LevelLogits(nn.Module):
     def __init__(self, model: nn.Module, input_names: list[str]) -> None:
         super().__init__()
         self.model = model
@@ -75,7 +106,7 @@ def export_onnx(checkpoint: Path, output: Path, int8: bool = False) -> float:
     if output.suffix != ".onnx" or output.is_dir():
         raise OlidError(f"The output must be a file whose name ends in .onnx, not {output}.")
     model, tokenizer = load_checkpoint(checkpoint)
-    network = _LevelLogits(model.float(), tokenizer.model_input_names).eval()
+    network = LevelLogits(model.float(), tokenizer.model_input_names).eval()
     encoded = (
         tokenizer(texts, padding=True, padding_side="right", truncation=True, return_tensors="pt")
         for texts in _BATCHES
@@ -94,7 +125,7 @@ def export_onnx(checkpoint: Path, output: Path, int8: bool = False) -> float:
         is_large = sum(len(x.raw_data) for x in graph.graph.initializer) > INLINE_BYTES
         onnx.save(graph, draft, save_as_external_data=is_large, location=weights.name)
         del graph
-        seal_graph(draft, checkpoint, config)
+        add_checksums(draft, checkpoint, config)
 
         if saved:
             shutil.copyfile(checkpoint / WEIGHTS, draft.with_name(WEIGHTS))
@@ -111,8 +142,23 @@ def export_onnx(checkpoint: Path, output: Path, int8: bool = False) -> float:
     return difference
 
 
+def int8_session(network: LevelLogits) -> Any:
+    """A quick way to run an encoder on a CPU, with most of its weights in 8 bits."""
+    batch = dict.fromkeys(network.input_names, torch.tensor([[1, 1, 1], [1, 1, 0]]))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "model.onnx")
+        _trace(network, batch, DETAILS[:1], path)
+        exact = [
+            node.name for node in onnx.load(path).graph.node if _HAS_OUTLIERS.search(node.name)
+        ]
+        path = _quantize(path, ["MatMul"], nodes_to_exclude=exact)
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
 def _whole_graph(
-    network: _LevelLogits,
+    network: LevelLogits,
     batch: dict[str, Tensor],
     scratch: Path,
     int8: bool,
@@ -128,7 +174,9 @@ def _whole_graph(
         _trace(part, inputs, outputs, path)
         is_large = sum(file.stat().st_size for file in path.parent.iterdir()) > INLINE_BYTES
         has_weights = part is not network or not readers
-        graph = onnx.load(_quantize(path, is_large) if int8 and has_weights else path)
+        if int8 and has_weights:
+            path = _quantize(path, ["MatMul", "Gather", "LSTM"], use_external_data_format=is_large)
+        graph = onnx.load(path)
         shrink_weights(graph.graph, saved)
         return graph
 
@@ -206,21 +254,14 @@ def _trace(
         )
 
 
-def _quantize(path: Path, is_large: bool) -> Path:
+def _quantize(path: Path, operators: list[str], **options: Any) -> Path:
     from onnxruntime.quantization import quantize_dynamic
 
     quantized = path.with_stem(f"{path.stem}-int8")
     logging.disable(logging.WARNING)  # It gives advice on the root logger at every call.
     try:
         # Full-range weights overflow the 16-bit sums of x86 processors that lack VNNI.
-        quantize_dynamic(
-            path,
-            quantized,
-            op_types_to_quantize=["MatMul", "Gather", "LSTM"],
-            per_channel=True,
-            reduce_range=True,
-            use_external_data_format=is_large,
-        )
+        quantize_dynamic(path, quantized, operators, per_channel=True, reduce_range=True, **options)
     finally:
         logging.disable(logging.NOTSET)
     return quantized
@@ -236,3 +277,41 @@ def _largest_difference(path: Path, network: Any, batches: list[dict[str, Tensor
         reference = probabilities(heads, network(*batch.values())[0])
         differences.append((exported - reference).abs().max())
     return torch.stack(differences).max().item()
+
+
+def shrink_weights(graph: onnx.GraphProto, saved: SavedWeights | None) -> None:
+    """Halve each large tensor that loses nothing by it, and point to any that is `saved`.
+
+    ONNX Runtime widens and turns them once, as it loads.
+    """
+    for tensor in graph.initializer:
+        if tensor.data_type != TensorProto.FLOAT or np.prod(tensor.dims) < _FEWEST_VALUES:
+            continue
+        name, values = tensor.name, numpy_helper.to_array(tensor)
+        with np.errstate(over="ignore"):
+            halved = values.astype(np.float16)
+        if is_halved := np.array_equal(halved, values):
+            values = halved
+        # An export turns a linear layer's matrix.
+        turned = saved and values.ndim == 2 and saved.pointer_to(values.T)
+        stored = turned or (saved and saved.pointer_to(values))
+        tensor.CopyFrom(stored or numpy_helper.from_array(values))
+        tensor.name = name
+
+        readers = [node for node in graph.node if name in node.input]
+        if is_halved and not turned and all(node.op_type == "Gather" for node in readers):
+            # A table stays as it is, and only the rows that are looked up are widened.
+            for node in readers:
+                wide, node.output[0] = node.output[0], f"{node.output[0]}.float16"
+                graph.node.insert(list(graph.node).index(node) + 1, _widen(node.output[0], wide))
+            continue
+        if turned:
+            tensor.name = f"{name}.turned"
+            graph.node.insert(0, make_node("Transpose", [tensor.name], [name], perm=[1, 0]))
+        if is_halved:
+            wide, tensor.name = tensor.name, f"{name}.float16"
+            graph.node.insert(0, _widen(tensor.name, wide))
+
+
+def _widen(narrow: str, wide: str) -> onnx.NodeProto:
+    return make_node("Cast", [narrow], [wide], to=TensorProto.FLOAT)

@@ -13,17 +13,25 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from olid_hf import heads
-from olid_hf.corpora.offenseval import LANGUAGES
-from olid_hf.evaluation import saved_records
-from olid_hf.publishing import formats, markdown
+from olid_hf.data.catalogue import LANGUAGE_NAMES
+from olid_hf.evaluation.formatting import (
+    Markup,
+    escape_markdown,
+    listing,
+    markdown_table,
+    with_interval,
+)
+from olid_hf.evaluation.records import Record
+from olid_hf.evaluation.scores import Scores
+from olid_hf.heads import LEVELS, title_of
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def render(template: Path, **values: Any) -> str:
-    """The template may include those beside it, and the package's own."""
-    text = _environment(template.parent).get_template(template.name).render(values)
+def render(template: Path, macro: str | None = None, **values: Any) -> str:
+    """The template, or one macro of it. It may include those beside it, and the package's own."""
+    loaded = _environment(template.parent).get_template(template.name)
+    text = getattr(loaded.make_module(values), macro)() if macro else loaded.render(values)
     return re.sub(r"\n{3,}", "\n\n", _unwrap(text)).strip() + "\n"
 
 
@@ -32,33 +40,28 @@ def _environment(folder: Path) -> Environment:
     environment = Environment(
         loader=FileSystemLoader([folder, TEMPLATES]),
         undefined=StrictUndefined,
-        finalize=markdown.escape,
+        finalize=escape_markdown,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(LEVELS=heads.LEVELS, LANGUAGES=LANGUAGES, as_table=markdown.table)
-    environment.filters.update(
-        safe=markdown.Markup,
-        table=_table,
-        listing=markdown.listing,
-        number=format,
-        figure=formats.figure,
-        folds=formats.folds,
-        held_out=formats.held_out,
-        macro_f1=formats.macro_f1,
-        accuracy=formats.accuracy,
-        duration=formats.duration,
-        margin=formats.margin,
-        head_name=formats.head_name,
-        head_title=heads.title_of,
+    environment.globals.update(
+        LEVELS=LEVELS, LANGUAGE_NAMES=LANGUAGE_NAMES, as_table=markdown_table
     )
-    environment.tests.update(
-        student=saved_records.is_student,
-        olid=saved_records.is_olid,
-        pooled=saved_records.is_pooled,
-        multilingual=saved_records.is_multilingual,
-        tested_on_olid=saved_records.is_tested_on_olid,
+    environment.filters.update(
+        safe=Markup,
+        table=_table,
+        listing=listing,
+        number=format,
+        figure=_figure,
+        folds=_folds,
+        held_out=_held_out,
+        macro_f1=_macro_f1,
+        accuracy=_accuracy,
+        duration=duration,
+        margin=_margin,
+        head_name=_head_name,
+        head_title=title_of,
     )
     return environment
 
@@ -69,7 +72,46 @@ def _unwrap(text: str) -> str:
 
 def _table(text: str) -> str:
     header, *rows = (
-        [markdown.Markup(cell.strip()) for cell in re.split(r"(?<!\\)\|", line)]
+        [Markup(cell.strip()) for cell in re.split(r"(?<!\\)\|", line)]
         for line in _unwrap(text).splitlines()
     )
-    return f"\n{markdown.table(header, rows)}\n\n"
+    return f"\n{markdown_table(header, rows)}\n\n"
+
+
+def _head_name(head: str) -> str:
+    return head.upper() if head in LEVELS else head
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def _margin(ours: float, theirs: float) -> float:
+    """Between the figures as printed, so that it never contradicts its table."""
+    return round(round(ours, 3) - round(theirs, 3), 3) + 0.0
+
+
+def _folds(record: Record) -> str:
+    count = ("one", "two", "three", "four", "five")[record.fits - 1]
+    return f"{count} {'tenth' if record.is_pooled else 'fold'}{'s' * (record.fits > 1)}"
+
+
+def _held_out(record: Record) -> str:
+    """For tables of OLID's folds, with which the held-out part of pooled corpora cannot compare."""
+    if record.is_pooled:
+        return ""
+    score = _figure(record.held_out.macro_f1)
+    return score if record.has_every_fold else f"{score}, {_folds(record)}"
+
+
+def _macro_f1(scores: Scores | None) -> str:
+    return with_interval(scores.macro_f1, scores.interval) if scores else ""
+
+
+def _accuracy(scores: Scores | None) -> str:
+    return _figure(scores.accuracy) if scores else ""
+
+
+def duration(record: Record) -> str:
+    seconds = record.seconds
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"

@@ -67,7 +67,10 @@ class HubRepo:
         revision: str | None = None,
         **options: Any,
     ) -> CommitInfo:
-        """Add the folder's files, and delete any older ones that match a `supersedes` pattern."""
+        """Add the folder's files, and delete any older ones that match a `supersedes` pattern.
+
+        `upload_folder` may make several commits, so a broken push could leave two models mixed.
+        """
         files = {
             path.relative_to(folder).as_posix(): path
             for path in sorted(folder.rglob("*"))

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from transformers import PreTrainedTokenizerBase
 
-from olid_hf.corpora.entry import Row
-from olid_hf.corpora.folds import strata
+from olid_hf.data.folds import strata
+from olid_hf.data.rows import Row
 from olid_hf.heads import Heads
 
 # Bounds the memory that a fast tokenizer's encodings take.

@@ -5,22 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import (
-    AutoModelForMaskedLM,
-    DataCollatorForLanguageModeling,
-    Trainer,
-    set_seed,
-)
+from transformers import AutoModelForMaskedLM, DataCollatorForLanguageModeling, Trainer, set_seed
 
-from olid_hf.corpora.folds import texts_of
-from olid_hf.training.distillation.passages import read_unlabelled
+from olid_hf.data.rows import texts_of
 from olid_hf.training.examples import encode
-from olid_hf.training.initial_models import tweet_tokenizer
-from olid_hf.training.progress import processes, say, show_progress_as
-from olid_hf.training.records import Job
+from olid_hf.training.factories import tweet_tokenizer
+from olid_hf.training.job import Job, read_unlabelled
 from olid_hf.training.run_folder import RunFolder
-from olid_hf.training.trainer import training_arguments
-from olid_hf.vectors.encoders import load_encoder
+from olid_hf.training.trainer import processes, say, show_progress_as, training_arguments
+from olid_hf.training.vectors import load_encoder
 
 BATCH_SIZE = 256
 LEARNING_RATE = 5e-5

@@ -13,7 +13,7 @@ SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 class Recipe:
     name: str
     description: str
-    # One of our model types, "stock" for an encoder's own classifier, or "checkpoint".
+    # One of our model types, "stock" for an encoder's own classifier, "checkpoint" or "tfidf".
     architecture: str
     config: dict[str, Any] = field(default_factory=dict)
     hidden_sizes: dict[str, int] | None = None  # by level, where the paper varies it
@@ -47,6 +47,8 @@ class Recipe:
     balance: str = "none"  # or "weights", "oversample" or "undersample"
     search: bool = False  # let a grid search choose the batch size, dropout and epochs
     in_16_bits: bool = False  # round the weights before they are scored, and store them so
+    final_fit: bool = False  # save one more fit, on all folds, in place of the folds' ensemble
+    calibrated: bool = False  # fit Platt scaling on the held-out posts; this saves one network
 
 
 _PAPER_1 = Recipe(
@@ -202,3 +204,122 @@ def find_recipe(name: str) -> Recipe:
     if name not in RECIPES:
         raise OlidError(f"There is no recipe {name!r}. Choose from: {', '.join(RECIPES)}.")
     return RECIPES[name]
+
+
+_COUNTS = (
+    "written_posts",
+    "counterfactuals",
+    "foreign_posts",
+    "posts_amid_calm",
+    "variations",
+    "dictionary_words",
+)
+
+
+@dataclass(frozen=True)
+class DistillationRecipe(Recipe):
+    """Counts are for one epoch, and `batch_size` is in tokens."""
+
+    # How often a corpus's offensive posts are shown, and how often its others. Once by default.
+    passes: dict[str, tuple[float, float]] = field(default_factory=dict)
+    longest_post: int = 400  # characters; a short post teaches nearly as much for less
+    corpus_share: float = 1.0  # a factor on all of `passes`
+    written_posts: int = 0
+    written_weight: float = 0.6  # where a person's label counts 1
+    foreign_posts: int = 0
+    posts_amid_calm: int = 0
+    variations: int = 0  # cropped, spliced and retold posts for the teachers to judge
+    dictionary_words: int = 0
+    most_unlabelled: int | None = None  # posts from each file
+    disguised_share: float = 0.17
+    # How much a corpus's own label counts where teachers give one too. At 1 they only fill gaps.
+    gold_share: float = 1.0
+    # How much of level A comes from an output that learns OLID's labels and no other corpus's.
+    olid_share: float = 0.0
+    more_vectors: tuple[str, ...] = ()  # encoders whose embeddings join those of `vectors`
+    rounds: int = 8  # training is saved after each
+    in_16_bits: bool = True
+    calibrated: bool = True
+
+    def shrunk(self) -> "DistillationRecipe":
+        """For a quick run."""
+        return replace(self, rounds=2, **{name: getattr(self, name) // 200 for name in _COUNTS})
+
+
+DEFAULT_RECIPE = DistillationRecipe(
+    "default",
+    "A small pretrained encoder that reads in overlapping windows",
+    "olid-reader",
+    encoder=SMALL_ENCODER,
+    passes={
+        "olid": (2.6, 2.4),
+        "toxic-spans": (1.2, 1.2),
+        "civil-comments": (2.5, 1.8),
+        "civil-comments-random": (2.5, 1.0),
+        "jigsaw": (0.9, 0.6),
+        "jigsaw-categories": (1.5, 0.8),
+        "wikipedia": (1.5, 0.08),
+        "conda": (1.0, 0.4),
+        "convabuse": (2.0, 1.0),
+        "dynahate": (0.75, 0.8),
+        "measuring-hate": (0.5, 0.6),
+        "hatexplain": (0.5, 0.6),
+        "hatemoji": (0.8, 0.8),
+        "cad": (1.5, 0.45),
+        "edos": (0.7, 0.3),
+        "social-bias-frames": (1.0, 1.2),
+        "toxichat": (1.5, 1.1),
+        "github": (2.0, 0.9),
+        "goemotions": (0.15, 0.15),
+    },
+    corpus_share=0.9,
+    written_posts=110_000,
+    written_weight=0.8,
+    counterfactuals=21_000,
+    posts_amid_calm=20_000,
+    dictionary_words=12_000,
+    olid_share=0.5,
+    learning_rate=1.3e-4,
+    weight_decay=0.01,
+    batch_size=1400,
+    epochs=1,
+)
+
+FAST_RECIPE = DistillationRecipe(
+    "fast",
+    "A small convolutional network, distilled from an encoder",
+    "olid-windowed",
+    config={"embedding_size": 64, "context_size": 96, "head_size": 192},
+    vectors=SMALL_ENCODER,
+    passes={"olid": (3, 2)},
+    longest_post=320,
+    written_posts=120_000,
+    written_weight=1.0,
+    counterfactuals=30_000,
+    posts_amid_calm=60_000,
+    variations=30_000,
+    dictionary_words=30_000,
+    disguised_share=0.3,
+    gold_share=0.4,
+    final_fit=True,
+    learning_rate=6e-3,
+    weight_decay=0.02,
+    batch_size=12_000,
+    epochs=3,
+)
+FOREIGN_POSTS = 10_000
+
+
+TFIDF = Recipe(
+    "tfidf",
+    "TF-IDF of words and character n-grams, with logistic regression",
+    "tfidf",
+    config={"word_ngrams": (1, 2), "character_ngrams": (2, 5), "C": 1.0},
+)
+MULTILINGUAL_TFIDF = replace(
+    TFIDF,
+    name="multilingual-tfidf",
+    description="TF-IDF of character n-grams with logistic regression, for five languages at once",
+    config={"character_ngrams": (2, 5), "C": 3.0},
+    corpora=RECIPES["multilingual"].corpora,
+)

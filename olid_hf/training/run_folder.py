@@ -17,7 +17,7 @@ from safetensors import SafetensorError, safe_open
 from olid_hf.errors import OlidError
 from olid_hf.heads import known_heads
 from olid_hf.saving import read_json, write_json
-from olid_hf.training.progress import processes, say
+from olid_hf.training.trainer import processes, say
 
 # Of run folders. 2 has `heads` where 1 had `levels`.
 FORMAT_VERSION = 2
@@ -32,12 +32,15 @@ class RunFolder:
         self._check_is_ours()
         processes().wait_for_everyone()
 
+    def step_path(self, name: str) -> Path:
+        return self.path / "folds" / name
+
     def has(self, name: str) -> bool:
-        return (self.path / "folds" / name).exists()
+        return self.step_path(name).exists()
 
     def step(self, name: str, work: Callable[[Path], None]) -> Path:
         """Have `work` fill a folder, unless an earlier run did. Every process must call this."""
-        done, draft = self.path / "folds" / name, self.path / "folds" / f"{name}.partial"
+        done, draft = self.step_path(name), self.step_path(f"{name}.partial")
         is_main = processes().is_main_process
         if is_main:
             self._check_is_ours()  # Another run may have claimed it since.
@@ -89,7 +92,9 @@ class RunFolder:
     def _check_is_ours(self) -> None:
         marker = self.path / "run.json"
         if not marker.exists():
-            if self.path.exists() and any(p.name[0] != "." for p in self.path.iterdir()):
+            # Earlier releases left a TF-IDF run's results without this file.
+            results = (".", "record-", "out-of-fold-", "confusion-")
+            if any(not path.name.startswith(results) for path in self.path.glob("*")):
                 raise OlidError(f"{self.path} holds other files. Choose a new or empty --output.")
             return
         try:

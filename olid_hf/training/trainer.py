@@ -1,11 +1,15 @@
-"""The one training path: `Trainer`, with our loss and paper 1's schedule."""
+"""`Trainer`, with our loss, paper 1's schedule and our progress bar."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from accelerate import PartialState
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
 from transformers import (
@@ -13,18 +17,19 @@ from transformers import (
     EvalPrediction,
     PreTrainedModel,
     PreTrainedTokenizerBase,
+    PrinterCallback,
+    ProgressCallback,
     Trainer,
     TrainingArguments,
 )
 from transformers.trainer_pt_utils import LengthGroupedSampler
+from transformers.utils import logging
 
 from olid_hf.evaluation.metric import MacroF1
 from olid_hf.heads import Heads
-from olid_hf.models import losses
+from olid_hf.models.layers import probabilities, soft_loss
 from olid_hf.training.examples import Examples, collate
-from olid_hf.training.progress import show_progress_as
 from olid_hf.training.recipes import Recipe
-from olid_hf.training.seen_rows import only_seen_rows
 
 
 def stepped_rate(initial: float, epoch: int) -> float:
@@ -146,7 +151,7 @@ class OlidTrainer(Trainer):
         inputs = self._prepare_inputs(inputs)
         with torch.no_grad():
             loss, logits = self._cross_entropy(model, inputs)
-        return loss, losses.probabilities(self.heads, logits), inputs["targets"]
+        return loss, probabilities(self.heads, logits), inputs["targets"]
 
     def probabilities(self, inputs: list[dict[str, list[int]]]) -> np.ndarray:
         """Each head's probabilities side by side, with one row for each input in any process."""
@@ -176,7 +181,7 @@ class OlidTrainer(Trainer):
     def _cross_entropy(self, model: nn.Module, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
         output = model(**{name: value for name, value in inputs.items() if name != "targets"})
         logits = output.get("level_logits", output["logits"]).float()
-        return losses.soft_loss(self.heads, logits, inputs["targets"]), logits
+        return soft_loss(self.heads, logits, inputs["targets"]), logits
 
     def _first_head_macro_f1(self, evaluated: EvalPrediction) -> dict[str, float]:
         columns = self.heads.columns[self.heads.names[0]]
@@ -188,3 +193,76 @@ class OlidTrainer(Trainer):
         return MacroF1().for_trainer(
             EvalPrediction(probabilities[labelled], targets[labelled].argmax(1))
         )
+
+
+class _SeenRows(nn.Module):
+    def __init__(self, table: nn.Embedding, ids: Tensor) -> None:
+        super().__init__()
+        self.ids = nn.Buffer(ids.to(table.weight.device))
+        self.weight = nn.Parameter(table.weight.data[ids])
+
+    def forward(self, input_ids: Tensor) -> Tensor:
+        return nn.functional.embedding(torch.searchsorted(self.ids, input_ids), self.weight)
+
+
+@contextmanager
+def only_seen_rows(model: Any, inputs: list[dict[str, list[int]]], pad_id: int) -> Iterator[None]:
+    """Train only the embeddings that these inputs use. Meanwhile the model can read no others.
+
+    Most of a multilingual encoder's weights are embeddings for other languages, and stepping them
+    all costs a CPU as much as the rest of a small batch does.
+    """
+    table = model.get_input_embeddings()
+    seen = {pad_id}.union(*(one["input_ids"] for one in inputs))
+    rows = _SeenRows(table, torch.tensor(sorted(seen)))
+    model.set_input_embeddings(rows)
+    try:
+        yield
+    finally:
+        table.weight.data[rows.ids] = rows.weight.data
+        model.set_input_embeddings(table)
+
+
+def processes() -> PartialState:
+    """This process's place among those that `accelerate launch` started."""
+    return PartialState(cpu=not torch.accelerator.is_available())
+
+
+def quieten_libraries() -> None:
+    """Loading reports and a bar for every file would bury a command's own progress."""
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+
+
+def say(message: str) -> None:
+    if processes().is_main_process:
+        print(message, file=sys.stderr, flush=True)
+
+
+class _TitledProgress(ProgressCallback):
+    """Transformers' bar, with a title and the latest scores in place of printed dictionaries."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.title = title
+
+    def on_train_begin(self, *args: Any, **kwargs: Any) -> None:
+        super().on_train_begin(*args, **kwargs)
+        if self.training_bar is not None:
+            self.training_bar.set_description(self.title)
+            self.training_bar.mininterval = 0.1 if sys.stderr.isatty() else 30
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
+        shown = {key: logs[key] for key in ("loss", "eval_loss", "eval_macro_f1") if key in logs}
+        if self.training_bar is not None and shown:
+            self.training_bar.set_postfix(shown)
+
+    def on_prediction_step(self, *args: Any, **kwargs: Any) -> None:
+        if sys.stderr.isatty():
+            super().on_prediction_step(*args, **kwargs)
+
+
+def show_progress_as(trainer: Trainer, title: str) -> None:
+    trainer.remove_callback(PrinterCallback)
+    trainer.remove_callback(ProgressCallback)
+    trainer.add_callback(_TitledProgress(title))

@@ -16,11 +16,11 @@ from keyword_model import keyword_checkpoint, moderation_checkpoint
 from serving import running
 
 from olid_hf import Policy
-from olid_hf.files.labelled import read_labelled
 from olid_hf.heads import KNOWN
 from olid_hf.inference.classifier import MAX_CHARACTERS
 from olid_hf.inference.policy import Thresholds
-from olid_hf.moderation.web import listen
+from olid_hf.server.web import listen
+from olid_hf.tables.labels import read_labelled
 
 MARKUP = "<img id=injected src=x onerror=document.title=1> <b>bold</b> **stars** [a](/b) $x$"
 POLICY = Policy(Thresholds(0.6, 0.97), {"threat": Thresholds(0.3, 0.8)}, block=["gold"])

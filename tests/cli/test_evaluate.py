@@ -13,10 +13,8 @@ from typer.testing import CliRunner
 
 from olid_hf import Policy
 from olid_hf.cli.app import app
-from olid_hf.corpora.catalogue import CORPORA
-from olid_hf.corpora.entry import Entry
-from olid_hf.corpora.folds import pooled_fold
-from olid_hf.corpora.olid import read_split
+from olid_hf.data.catalogue import CORPORA, Entry, read_olid
+from olid_hf.data.folds import pooled_fold
 from olid_hf.errors import OlidError
 
 # The keyword model flags all but "nice", and is surest of "idiot".
@@ -162,7 +160,7 @@ def test_a_lower_level_takes_those_above_as_given():
 
 @pytest.mark.parametrize(("level", "label", "paper"), [("a", "NOT", 0.4189), ("c", "GRP", 0.1787)])
 def test_a_constant_submission_gets_the_papers_score_on_olid(olid_dir, level, label, paper):
-    write_csv("s.csv", *((r["id"], label) for r in read_split("test") if r[f"subtask_{level}"]))
+    write_csv("s.csv", *((r["id"], label) for r in read_olid("test") if r[f"subtask_{level}"]))
     (system,) = report_of(f"--predictions s.csv --subtask {level}")["systems"]
     assert system["macro_f1"] == pytest.approx(paper, abs=1e-4)
 

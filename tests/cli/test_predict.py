@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from keyword_model import keyword_checkpoint, moderation_checkpoint
 
-from olid_hf.cli import terminal
+from olid_hf.cli import display
 from olid_hf.cli.app import main
 from olid_hf.heads import Head, Heads
 
@@ -145,9 +145,10 @@ def test_a_file_given_as_a_post_gets_a_hint(predict):
 
 
 def test_progress_goes_to_standard_error(predict, monkeypatch):
-    monkeypatch.setitem(terminal._SECONDS_BETWEEN_UPDATES, "log", 0)
+    monkeypatch.setitem(display._SECONDS_BETWEEN_UPDATES, "log", 0)
     output, messages = predict("--input", "posts.csv", "--output", "out.csv")
-    assert (output, messages[:13]) == ("", "4 rows so far")
+    assert not output
+    assert "4 rows so far" in messages
 
 
 @pytest.mark.parametrize("file_format", ["table", "jsonl", "csv", "tsv"])

@@ -10,7 +10,7 @@ from serving import KEY, running, wait_until_healthy
 
 from olid_hf import OlidError
 from olid_hf.cli.serve import _origin, serve
-from olid_hf.moderation.web import listen
+from olid_hf.server.web import listen
 
 BODY = b'{"texts": "private idiot"}'
 

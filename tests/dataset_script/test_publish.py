@@ -10,9 +10,9 @@ import pytest
 from datasets import load_dataset
 from stand_in_hub import Repo, stand_in_hub
 
-from olid_hf.corpora.builder import OLID_CONFIGS
-from olid_hf.corpora.citations import OLID_PAPER
-from olid_hf.corpora.olid import read_split
+from olid_hf.data.builder import OLID_CONFIGS
+from olid_hf.data.catalogue import read_olid
+from olid_hf.data.papers import OLID_PAPER
 from olid_hf.heads import LABELS
 
 ROOT = Path(__file__).parents[2]
@@ -93,7 +93,7 @@ def test_a_dry_run_sends_nothing(hub, publish):
 
 def test_the_cards_figures_are_the_datas():
     card = " ".join((ROOT / "dataset_script" / "README.md").read_text(encoding="utf-8").split())
-    train, test = read_split("train"), read_split("test")
+    train, test = read_olid("train"), read_olid("test")
     for level, labels in LABELS.items():
         for label in labels:
             n, m = (sum(row[f"subtask_{level}"] == label for row in rows) for rows in (train, test))

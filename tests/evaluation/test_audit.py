@@ -6,9 +6,16 @@ from keyword_model import keyword_checkpoint, moderation_checkpoint
 
 from olid_hf import Classifier, OlidError
 from olid_hf.evaluation import audit as audit_module
-from olid_hf.evaluation.audit import audit, audit_categories, audit_model, model_sha256
-from olid_hf.evaluation.audit_sentences import SPLITS, audit_sentences, category_sentences
+from olid_hf.evaluation.audit import (
+    SPLITS,
+    audit,
+    audit_categories,
+    audit_model,
+    audit_sentences,
+    category_sentences,
+)
 from olid_hf.heads import CATEGORIES
+from olid_hf.inference.checkpoint import model_sha256
 
 ROWS = [
     *({"text": f"what an idiot, number {n}", "subtask_a": "OFF"} for n in range(20)),
@@ -82,7 +89,7 @@ def test_the_halves_share_no_pattern():
 @pytest.mark.parametrize(("split", "olid_split"), [("development", "train"), ("report", "test")])
 def test_only_the_report_reads_the_test_set(split, olid_split, tmp_path, monkeypatch):
     read = []
-    monkeypatch.setattr(audit_module, "read_split", lambda name: read.append(name) or ROWS)
+    monkeypatch.setattr(audit_module, "read_olid", lambda name: read.append(name) or ROWS)
     audit_model(str(keyword_checkpoint(tmp_path)), split)
     assert read == [olid_split]
 

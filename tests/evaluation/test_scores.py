@@ -3,11 +3,24 @@ import json
 import numpy as np
 import pytest
 from scipy.stats import bootstrap, permutation_test
-from sklearn.metrics import f1_score, precision_recall_fscore_support
+from sklearn.metrics import (
+    average_precision_score,
+    f1_score,
+    precision_recall_fscore_support,
+    roc_auc_score,
+)
 
 from olid_hf import OlidError
-from olid_hf.corpora.olid import read_split
-from olid_hf.evaluation.scores import macro_f1, paired_difference, paired_p_value, score
+from olid_hf.data.catalogue import read_olid
+from olid_hf.evaluation.scores import (
+    average_precision,
+    character_f1,
+    macro_f1,
+    paired_difference,
+    paired_p_value,
+    roc_auc,
+    score,
+)
 from olid_hf.heads import LABELS
 
 
@@ -49,14 +62,14 @@ def test_paper_2s_confusion_matrices_give_its_scores(labels, confusion, f1, accu
 )
 def test_constant_baselines_on_olid_match_paper_1(olid_dir, level, label, f1, accuracy):
     labels = LABELS[level]
-    names = [row[f"subtask_{level}"] for row in read_split("test", olid_dir)]
+    names = [row[f"subtask_{level}"] for row in read_olid("test", olid_dir)]
     true = [labels.index(name) for name in names if name]
     scores = score(true, [labels.index(label)] * len(true), labels)
     assert (scores.macro_f1, scores.accuracy) == pytest.approx((f1, accuracy), abs=1e-4)
 
 
 def test_per_class_scores_survive_json():
-    scores = score(*rows_of([[578, 42], [109, 131]]), LABELS["a"]).to_dict()
+    scores = score(*rows_of([[578, 42], [109, 131]]), LABELS["a"]).model_dump()
     assert json.loads(json.dumps(scores)) == scores
     assert scores["per_class"]["OFF"] == pytest.approx(
         {"precision": 131 / 173, "recall": 131 / 240, "f1": 262 / 413, "support": 240}
@@ -126,3 +139,38 @@ def test_paired_verdicts():
 def test_bad_ids_are_refused(true, predicted, message):
     with pytest.raises(OlidError, match=message):
         score(true, predicted, LABELS["a"])
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 9])
+def test_the_scores_are_scikit_learns_with_and_without_ties(decimals):
+    random = np.random.default_rng(decimals)
+    scores = random.random(300)
+    holds, scores = random.random(300) < scores / 2, scores.round(decimals)
+    assert roc_auc(holds, scores) == pytest.approx(roc_auc_score(holds, scores))
+    assert average_precision(holds, scores) == pytest.approx(average_precision_score(holds, scores))
+
+
+@pytest.mark.parametrize("holds", [[], [True, True], [False]])
+def test_there_is_no_score_without_posts_of_both_kinds(holds):
+    scores = [0.3] * len(holds)
+    assert (roc_auc(holds, scores), average_precision(holds, scores)) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("gold", "found", "expected"),
+    [
+        ([], [], 1),
+        ([], [(0, 3)], 0),
+        ([(0, 3)], [], 0),
+        ([(0, 4), (10, 12)], [(2, 6)], 2 * 2 / (6 + 4)),
+        ([(0, 4)], [(0, 3), (1, 4)], 1),
+        ([(0, 4, 2 / 3), (4, 8, 1 / 3)], [(0, 4)], 1),
+        ([(0, 4, sum([1 / 18] * 9))], [], 1),
+    ],
+)
+def test_a_post_is_scored_on_the_characters_that_most_raters_marked(gold, found, expected):
+    assert character_f1([gold], [found]) == pytest.approx(expected)
+
+
+def test_each_post_counts_the_same_however_long_its_spans():
+    assert character_f1([[(0, 100)], [(0, 1)]], [[(0, 100)], []]) == 0.5

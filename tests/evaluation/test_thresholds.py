@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
+from scipy.special import betaincinv
 from scipy.stats import binomtest
 
 from olid_hf import OlidError
-from olid_hf.evaluation.proportions import bound_reaches, proportion_interval
-from olid_hf.evaluation.thresholds import RISK, choose_threshold
+from olid_hf.evaluation.thresholds import (
+    RISK,
+    bound_reaches,
+    choose_threshold,
+    lower_bound,
+    proportion_interval,
+)
 
 SAMPLES = 1000
 # Three standard errors of a rate that is measured on this many samples.
@@ -74,3 +80,18 @@ def test_tiny_samples_support_nothing(measure):
 def test_proportion_intervals_are_scipys_exact_ones(hits):
     expected = binomtest(hits, 20).proportion_ci(0.95)
     assert proportion_interval(hits / 20, 20, 0.05) == pytest.approx(list(expected))
+
+
+@pytest.mark.parametrize("risk", [0.01, 0.025, 0.05])
+@pytest.mark.parametrize("trials", [1, 2, 30, 1000, 1_000_000])
+def test_the_bound_is_scipys(trials, risk):
+    hits = np.array([0.01, 0.5, 1, *np.linspace(0, trials, 13)[1:], trials - 0.5])
+    expected = betaincinv(hits, trials - hits + 1, risk)
+    np.testing.assert_allclose(lower_bound(hits, trials, risk), expected, rtol=1e-8, atol=1e-15)
+    for target in (0.001, 0.3, 0.9, 0.999):
+        assert (bound_reaches(hits, trials, risk, target) == (expected >= target)).all()
+
+
+def test_no_success_bounds_nothing():
+    assert lower_bound([0, 0], [0, 9], 0.05).tolist() == [0, 0]
+    assert lower_bound([], 0, 0.05).tolist() == []

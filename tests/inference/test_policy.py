@@ -11,6 +11,7 @@ import pytest
 from keyword_model import keyword_checkpoint, moderation_checkpoint
 
 from benchmarks import policies
+from benchmarks.pages import RECORDS
 from olid_hf import Classifier, OlidError, Policy, Prediction
 from olid_hf.heads import OLID, Head, Heads
 from olid_hf.inference import policy as policy_module
@@ -321,11 +322,10 @@ def test_only_a_shipped_policy_drops_what_a_model_cannot_answer(tmp_path, monkey
         Policy.from_file("strict").for_model(Heads([OLID.named("b")]))
 
 
-def test_the_shipped_policies_and_their_tables_are_the_recorded_ones():
-    record = read_json(policies.RECORD)
+def test_the_shipped_policies_are_the_recorded_ones():
+    record = read_json(RECORDS / "default" / "policies.json")
     for name in SHIPPED:
         assert Policy.from_file(name) == policies.recorded_policy(record, name)
-    assert policies.manual_page(record) == policies.PAGE.read_text(encoding="utf-8")
 
 
 def harmless_posts(count, worst=1.0):
@@ -354,7 +354,7 @@ def test_no_shipped_threshold_falls_to_a_faint_score():
 
 
 def test_the_record_shows_that_standard_keeps_its_promise():
-    record = read_json(policies.RECORD)
+    record = read_json(RECORDS / "default" / "policies.json")
     for group in ("harmless", "harmless game chat"):
         removed = record["policies"]["standard"]["actions"][group].get("remove", 0)
         assert removed < 0.005 * record["posts"][group]

@@ -74,7 +74,9 @@ def test_same_result_alone_in_a_batch_and_under_any_padding(name):
 @our_architectures
 def test_gradient_reaches_every_trainable_parameter(name):
     model = tiny_model(name)
-    labels = torch.tensor([0, 1, 1, 0]).unsqueeze(1).expand(-1, len(model.config.level_labels))
+    labels = (
+        torch.tensor([0, 1, 1, 0]).unsqueeze(1).expand(-1, len(model.config.head_list.exclusive))
+    )
     texts = [*TEXTS[:3], "stupid 😍 idiot 🖕 you"]
     output = model(**batch(name, texts), labels=labels)
     # Words are marked by a loss of the trainer's, not of the model's.

@@ -7,8 +7,8 @@ from tiny import TEXTS, tiny_model, tiny_tokenizer
 from transformers import AutoModelForSequenceClassification
 
 from olid_hf import Classifier
+from olid_hf.models.base import add_class_offsets
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification as Ensemble
-from olid_hf.models.offsets import add_class_offsets
 
 close = torch.testing.assert_close
 
@@ -116,7 +116,7 @@ def test_stock_classifiers_need_only_their_labels(labels, head, tmp_path):
     [
         ("embedding_scale", 1.0),
         ("class_offsets", {"OFF": 1.0}),
-        ("level_labels", {"x": ["y", "z"]}),
+        ("heads", [{"name": "x", "labels": ["y", "z"]}]),
     ],
 )
 def test_members_whose_configs_differ_are_refused_and_left_alone(setting, value):

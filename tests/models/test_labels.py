@@ -30,10 +30,7 @@ def test_format_1_is_saved_in_todays_format_with_the_same_answers(name, levels, 
     AutoModel.from_pretrained(CHECKPOINTS / name).save_pretrained(tmp_path)
     tiny_tokenizer(name).save_pretrained(tmp_path)
     new = read_json(tmp_path / "config.json")
-    assert (new["olid_format_version"], new["level_labels"]) == (
-        FORMAT_VERSION,
-        old["level_labels"],
-    )
+    assert (new["olid_format_version"], "level_labels" in new) == (FORMAT_VERSION, False)
     assert Heads.from_list(new["heads"]) == Heads.of(old) == known_heads(levels)
     assert Classifier(tmp_path).predict(TEXTS) == Classifier(CHECKPOINTS / name).predict(TEXTS)
 

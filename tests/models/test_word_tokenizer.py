@@ -8,8 +8,8 @@ from tiny import WORDS, tiny_checkpoint, tiny_tokenizer
 from transformers import AutoTokenizer
 
 from olid_hf import Preprocessor, preprocess
-from olid_hf.corpora.olid import read_split
-from olid_hf.models import tagging
+from olid_hf.data.catalogue import read_olid
+from olid_hf.models import word_tokenizer
 from olid_hf.models.word_tokenizer import OlidWordTokenizer
 
 POSTS = [
@@ -44,7 +44,7 @@ def test_any_mapped_text_gives_the_same_ids(style, text):
 
 
 def test_olids_mapped_tweets_give_the_same_ids(olid_dir):
-    texts = [row["text"] for row in read_split("train")[:600]]
+    texts = [row["text"] for row in read_olid("train")[:600]]
     tokens = preprocess({"text": texts})["tokens"]
     words = sorted({token for post in tokens[:300] for token in post} - {"<unk>"})
     tokenizer = OlidWordTokenizer(words=["<pad>", "<unk>", *words])
@@ -90,11 +90,11 @@ def test_tags_are_nltks_and_follow_padding_and_truncation(tmp_path):
 
 def test_missing_tagger_data_names_the_command(tmp_path, monkeypatch):
     monkeypatch.setattr(nltk.data, "path", [str(tmp_path)])
-    tagging._tagger.cache_clear()
+    word_tokenizer._tagger.cache_clear()
     with pytest.raises(
         FileNotFoundError, match=r"python -m nltk\.downloader averaged_perceptron_tagger_eng"
     ):
-        tagging.tag_ids(["hello"], ["NN"])
+        word_tokenizer.tag_ids(["hello"], ["NN"])
 
 
 def test_given_words_that_are_not_tokens_are_read_as_text():

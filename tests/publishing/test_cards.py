@@ -6,12 +6,13 @@ import pytest
 from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
 from PIL import Image
-from simulated_records import simulated_record, simulated_run
+from simulated_records import pooled_run, simulated_record, simulated_run
 from tiny import tiny_checkpoint
 
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.audit import audit, model_sha256
+from olid_hf.evaluation.audit import audit
 from olid_hf.heads import Head, Heads
+from olid_hf.inference.checkpoint import model_sha256
 from olid_hf.publishing.cards import write_run_card
 from olid_hf.saving import write_json
 
@@ -21,7 +22,7 @@ PLACEHOLDER = '"path/to/checkpoint"'
 
 def card_of(folder, *records):
     for record in records:
-        write_json(folder / f"record-{record['subtask']}.json", record)
+        record.save(folder / f"record-{record.subtask}.json")
     write_run_card(folder)
     return ModelCard.load(folder / "README.md")
 
@@ -38,12 +39,12 @@ def test_the_metadata_holds_each_levels_scores(tmp_path):
         for one in card.data.eval_results
     }
     assert found == {
-        (f"subtask_{level}", split, metric): pytest.approx(record[part][key], abs=5e-5)
+        (f"subtask_{level}", split, metric): pytest.approx(record.model_dump()[part][key], abs=5e-5)
         for level, record in records.items()
         for part, split in (("cv", "cross-validation"), ("test", "test"))
         for metric, key in (("f1", "macro_f1"), ("accuracy", "accuracy"))
     }
-    assert card.data.base_model == records["a"]["settings"]["encoder"]
+    assert card.data.base_model == records["a"].settings["encoder"]
     assert (card.data.language, card.data.pipeline_tag) == ("en", "text-classification")
     for words in ("## Intended use", "English only", "any profanity", "Zampieri", "Model-written"):
         assert words in card.text
@@ -53,7 +54,7 @@ def test_a_quick_run_publishes_no_figure(tmp_path):
     record = simulated_record("bilstm", "a", quick=True)
     card = card_of(tmp_path, record)
     assert not card.data.eval_results
-    assert f"{record['cv']['macro_f1']:.3f}" not in card.text
+    assert f"{record.cv.macro_f1:.3f}" not in card.text
 
 
 @pytest.mark.parametrize(
@@ -103,7 +104,7 @@ def test_the_card_names_the_oldest_transformers_that_the_package_allows(tmp_path
 
 def test_a_file_earns_no_credit_by_its_name(tmp_path):
     record = simulated_record("default", "a")
-    record["settings"]["unlabelled"] = ["solid.parquet"]
+    record.settings["unlabelled"] = ["solid.parquet"]
     card = card_of(tmp_path, record)
     assert "Unlabelled text from solid.parquet." in card.text
     assert "Rosenthal et al" not in card.content
@@ -132,10 +133,10 @@ def test_heads_that_the_package_has_never_heard_of(tmp_path):
         "| tone | One of the labels | calm, heated |  |\n"
         "| aim | One of the labels | self, others | heated posts |\n"
     ) in card.text
-    spam = run["junk"]["cv"]["per_label"]["spam"]
+    spam = run["junk"].per_label["spam"]
     assert f"| junk | spam | 30 | {spam['positives']} | {spam['roc_auc']:.3f} |" in card.text
     assert "topic\\$ | 0 | 0 | n/a | n/a |" in card.text
-    assert f"| aim | {run['aim']['cv']['macro_f1']:.3f} (" in card.text
+    assert f"| aim | {run['aim'].cv.macro_f1:.3f} (" in card.text
     assert {(one.dataset_config, one.metric_type) for one in card.data.eval_results} == {
         ("junk", "roc_auc"),
         *((head, metric) for head in ("tone", "aim") for metric in ("f1", "accuracy")),
@@ -181,3 +182,36 @@ def test_every_cards_snippets_run(tmp_path, capsys):
     for code in {code for text in texts for code in snippets(text)}:
         exec(code.replace(PLACEHOLDER, repr(str(folder))), {})
         assert re.search("NOT|OFF", capsys.readouterr().out), code
+
+
+def test_a_model_of_several_corpora_with_categories(tmp_path):
+    teacher = {
+        "title": "toxic-bert",
+        "credit": "Unitary",
+        "terms": "Apache 2.0",
+        "use": "A teacher",
+    }
+    calibration = {"posts": 2000, "offensive_share": 0.31, "model_written_share": 0.04}
+    run = pooled_run(
+        "default", teachers=["x/one"], other_sources=[teacher], calibration=calibration
+    )
+    card, threat = card_of(tmp_path, *run.values()), run["categories"].per_label["threat"]
+    assert (tmp_path / "reliability.png").exists()
+    for words in (
+        "over one tenth of the pooled corpora",
+        f"| threat | {threat['rows']} | {threat['positives']} | {threat['roc_auc']:.3f} |",
+        "2,000 held-out posts, of which 31% are offensive and 4% are model-written",
+        "| toxic-bert | Unitary | A teacher | Apache 2.0 |",
+        "| Kirk et al., 2022 | Training posts | CC BY 4.0 |",
+        "covers the code of `olid-hf` only",
+        "one more fit, on all folds",
+        *("prediction.categories", "find_spans", "prediction.english", "](reliability.png)"),
+    ):
+        assert words in card.text
+    terms = [source["terms"] for source in card.data.sources[1:]]
+    assert terms == ["None stated", "CC BY 4.0", "Apache 2.0"]
+    assert {(one.dataset_name, one.dataset_split) for one in card.data.eval_results} == {
+        ("OLID", "test"),
+        ("olid, conda, hatemoji", "held-out"),
+    }
+    assert "one more fit" not in card_of(tmp_path, *pooled_run("plain").values()).text

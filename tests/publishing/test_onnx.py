@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from olid_hf import Classifier, OlidError
 from olid_hf.cli.app import app
-from olid_hf.models.student import OlidStudentForSequenceClassification
+from olid_hf.models.windowed import OlidStudentForSequenceClassification
 from olid_hf.publishing.onnx import export_onnx
 
 # A post of each length, as the convolutions and the pooling treat short and odd ones apart.

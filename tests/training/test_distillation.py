@@ -8,16 +8,14 @@ from toy_corpus import olid_hf, toy_rows
 from transformers import BertForSequenceClassification, pipeline
 
 from olid_hf import Classifier, OlidError
-from olid_hf.corpora.folds import texts_of
-from olid_hf.corpora.pooling import text_hash
+from olid_hf.data.folds import text_hash
+from olid_hf.data.rows import texts_of
 from olid_hf.saving import read_json
-from olid_hf.training.distillation import labeller, lessons
-from olid_hf.training.distillation.labeller import Labeller
-from olid_hf.training.distillation.passages import read_unlabelled
-from olid_hf.training.distillation.recipes import STUDENT
-from olid_hf.training.distillation.taught_run import TaughtRun
-from olid_hf.training.distillation.teachers import Teacher, open_teacher
-from olid_hf.training.job_options import make_job
+from olid_hf.training.distillation import lessons, teachers
+from olid_hf.training.distillation.method import Distillation
+from olid_hf.training.distillation.teachers import Labeller, RunTeacher, open_teacher
+from olid_hf.training.job import make_job, read_unlabelled
+from olid_hf.training.recipes import FAST_RECIPE
 
 CORPORA = ["olid", "convabuse"]
 
@@ -52,9 +50,9 @@ def folder(olid_dir, corpora_dir, encoder, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(folder):
-    recipe = replace(STUDENT.shrunk(), unlabelled=(str(folder / "posts.txt"),))
+    recipe = replace(FAST_RECIPE.shrunk(), unlabelled=(str(folder / "posts.txt"),))
     job = make_job(recipe, "all", fits=1, quick=True, corpora=CORPORA)
-    return TaughtRun(job, folder / "unused", [Teacher(folder / "big")], folder / "cache")
+    return Distillation(job, [RunTeacher(folder / "big")], folder / "cache")
 
 
 @pytest.mark.parametrize("name", ["big", "small"])
@@ -99,11 +97,11 @@ def test_a_held_out_student_owes_nothing_to_its_fold(run, monkeypatch):
 def test_labelling_asks_only_about_new_texts(folder, tmp_path, monkeypatch):
     model, texts = str(folder / "outside"), list(dict.fromkeys(texts_of(toy_rows())))[:10]
     exact = pipeline("text-classification", model, function_to_apply="none", top_k=None)(texts)
-    monkeypatch.setattr(labeller, "LABELLED_AT_ONCE", 4)
+    monkeypatch.setattr(teachers, "LABELLED_AT_ONCE", 4)
     teacher = Labeller(model, tmp_path)
     teacher.logits(texts[:8])
-    read, encode = [], labeller.encode
-    monkeypatch.setattr(labeller, "encode", lambda *given: read.extend(given[1]) or encode(*given))
+    read, encode = [], teachers.encode
+    monkeypatch.setattr(teachers, "encode", lambda *given: read.extend(given[1]) or encode(*given))
     logits = teacher.logits(texts)
     assert read == texts[8:]
     expected = [sorted(answer["score"] for answer in answers) for answers in exact]
@@ -112,7 +110,7 @@ def test_labelling_asks_only_about_new_texts(folder, tmp_path, monkeypatch):
 
 def test_cached_outputs_need_no_teacher_weights(run, folder, tmp_path):
     shutil.copytree(folder / "big", tmp_path / "big", ignore=shutil.ignore_patterns("model.*"))
-    teacher = Teacher(tmp_path / "big")
+    teacher = RunTeacher(tmp_path / "big")
     assert teacher.label(["the", "of"], run.cache, 0)["OFF"].shape == (2,)
     with pytest.raises(OlidError, match="Could not load"):
         teacher.label(["a text that nobody asked about"], run.cache, 0)
@@ -129,9 +127,9 @@ def test_the_released_commands_still_distil_from_olid(olid_dir, encoder, tmp_pat
 
 
 def test_a_teacher_with_other_folds_is_refused(folder, tmp_path):
-    job = make_job(STUDENT, "all", quick=True)
+    job = make_job(FAST_RECIPE, "all", quick=True)
     with pytest.raises(OlidError, match="other data or with another seed"):
-        TaughtRun(job, tmp_path, [Teacher(folder / "big")], tmp_path)
+        Distillation(job, [RunTeacher(folder / "big")], tmp_path)
 
 
 def test_a_built_in_model_teaches_by_name(tmp_path):

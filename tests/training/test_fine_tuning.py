@@ -8,19 +8,19 @@ from toy_corpus import olid_hf, toy_rows, write_rows
 from transformers import AutoModel, pipeline
 
 from olid_hf import DEFAULT_MODEL, Classifier, OlidError, Policy
-from olid_hf.generated.written_posts import written_rows
+from olid_hf.data.written_posts import written_rows
 from olid_hf.heads import LABELS
 from olid_hf.saving import read_json
-from olid_hf.training import before_and_after, fine_tuning
+from olid_hf.training import fine_tuning
 from olid_hf.training.examples import Examples, encode
+from olid_hf.training.fine_tuning import RehearsingTrainer
 from olid_hf.training.recipes import RECIPES
-from olid_hf.training.rehearsal import RehearsingTrainer
 
 
 @pytest.fixture(autouse=True)
 def _fewer_general_posts(monkeypatch):
     monkeypatch.setattr(fine_tuning, "GENERAL_POSTS", 500)
-    monkeypatch.setattr(before_and_after, "CHECKED_POSTS", 200)
+    monkeypatch.setattr(fine_tuning, "CHECKED_POSTS", 200)
 
 
 def fine_tune(labelled, folder, options):

@@ -10,11 +10,11 @@ import torch
 from scipy.special import expit, logit
 from tiny import tiny_model, tiny_tokenizer
 
-from olid_hf.corpora.labels import given_probabilities
-from olid_hf.generated.marks import without_marks
-from olid_hf.generated.written_posts import written_rows
+from olid_hf.data.rows import given_probabilities
+from olid_hf.data.written_posts import without_marks, written_rows
 from olid_hf.heads import KNOWN, OFFENCES, Head, Heads
-from olid_hf.training.distillation import calibration, lessons, passages
+from olid_hf.training import calibration
+from olid_hf.training.distillation import lessons
 from olid_hf.training.distillation.pupil import (
     CLEAN,
     OFFENDS,
@@ -115,7 +115,7 @@ def test_an_offensive_post_without_a_short_agreed_span_teaches_no_token(spans):
 
 def test_rounds_share_out_each_corpus_as_often_as_the_recipe_says():
     rows = [{"text": n, "corpus": "one", "subtask_a": "OFF" if n < 8 else "NOT"} for n in range(24)]
-    rounds = (passages.drawn(rows, {"one": (2, 0.5)}, n / 4, (n + 1) / 4, 0) for n in range(4))
+    rounds = (lessons.draw_posts(rows, {"one": (2, 0.5)}, n / 4, (n + 1) / 4, 0) for n in range(4))
     times = Counter(row["text"] for drawn in rounds for row in drawn)
     assert [times[n] for n in range(8)] == [2] * 8
     assert sorted(times[n] for n in range(8, 24)) == [0] * 8 + [1] * 8

@@ -6,7 +6,7 @@ import pytest
 from freeze import RUN
 
 from olid_hf import OlidError
-from olid_hf.evaluation.saved_records import FORMAT_VERSION, read_record
+from olid_hf.evaluation.records import FORMAT_VERSION, read_record
 from olid_hf.heads import known_heads
 from olid_hf.saving import read_json, write_json
 from olid_hf.training.run_folder import RunFolder

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from olid_hf.generated.disguises import DISGUISES
+from olid_hf.data.disguises import DISGUISES
 from olid_hf.training.normalizer import tweet_normalizer
 
 

@@ -8,9 +8,8 @@ from toy_corpus import FILLER, olid_hf, toy_rows, write_rows
 from transformers import pipeline
 
 from olid_hf import Classifier, OlidError
-from olid_hf.corpora.catalogue import CORPORA
-from olid_hf.corpora.entry import Entry
-from olid_hf.corpora.folds import pooled_fold
+from olid_hf.data.catalogue import CORPORA, Entry
+from olid_hf.data.folds import pooled_fold
 from olid_hf.saving import read_json
 
 HEADS = """

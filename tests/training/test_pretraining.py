@@ -3,9 +3,9 @@ from dataclasses import replace
 from toy_corpus import toy_rows
 from transformers import AutoModel
 
-from olid_hf.files.labelled import read_labelled
-from olid_hf.training.job_options import make_job
-from olid_hf.training.pretraining import load_masked_word_model, pretrain
+from olid_hf.tables.labels import read_labelled
+from olid_hf.training.job import make_job
+from olid_hf.training.methods import load_masked_word_model, pretrain
 from olid_hf.training.recipes import RECIPES
 from olid_hf.training.run_folder import RunFolder
 

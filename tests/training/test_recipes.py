@@ -6,9 +6,9 @@ from toy_corpus import olid_hf
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from olid_hf.heads import LABELS
-from olid_hf.models.tagging import tag_names
+from olid_hf.models.word_tokenizer import tag_names
 from olid_hf.saving import read_json
-from olid_hf.training.papers import search
+from olid_hf.training import methods
 from olid_hf.training.recipes import RECIPES
 from olid_hf.training.trainer import OlidTrainer
 
@@ -88,14 +88,14 @@ def test_the_users_dictionary_is_saved_even_where_it_has_no_vector(train, tmp_pa
 
 
 def test_the_search_scores_each_setting_and_puts_the_best_first(train, monkeypatch):
-    monkeypatch.setattr(search, "BATCH_SIZES", (16, 64))
-    monkeypatch.setattr(search, "DROPOUTS", (0.1,))
+    monkeypatch.setattr(methods, "BATCH_SIZES", (16, 64))
+    monkeypatch.setattr(methods, "DROPOUTS", (0.1,))
     record = read_json(train("stacked-bilstm", "--search --fits 1 --epochs 2") / "record-a.json")
     tried = {(one["batch_size"], one["epochs"]) for one in record["search"]}
     assert tried == {(16, 1), (16, 2), (64, 1), (64, 2)}
     best = record["search"][0]
     assert best["macro_f1"] == max(one["macro_f1"] for one in record["search"])
-    chosen = search.best_recipe(RECIPES["stacked-bilstm"], record["search"])
+    chosen = methods.best_recipe(RECIPES["stacked-bilstm"], record["search"])
     assert (chosen.batch_size, chosen.epochs) == (best["batch_size"], best["epochs"])
 
 

@@ -7,15 +7,9 @@ from tiny import tiny_model, tiny_tokenizer
 from toy_corpus import toy_rows
 from transformers import TrainingArguments
 
-from olid_hf.corpora.labels import given_probabilities, weigh_by_reach
+from olid_hf.data.rows import given_probabilities, weigh_by_reach
 from olid_hf.heads import OLID, known_heads
-from olid_hf.training.examples import (
-    Examples,
-    class_weights,
-    collate,
-    encode,
-    oversample,
-)
+from olid_hf.training.examples import Examples, class_weights, collate, encode, oversample
 from olid_hf.training.recipes import RECIPES
 from olid_hf.training.trainer import OlidTrainer, stepped_rate, training_arguments
 

@@ -1,1 +1,1 @@
-"""Teaching a small network what larger ones know."""
+"""Training a built-in model on labels that teachers complete."""

@@ -1,6 +1,8 @@
-"""A network as it is taught: its loss, what it needs only for learning, and one round's loop."""
+"""A built-in network while it trains: its first weights, its loss, and one round's loop."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,21 +11,27 @@ from typing import Any
 
 import numpy as np
 import torch
+from sklearn.preprocessing import normalize
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.optim.lr_scheduler import LambdaLR
-from transformers import Trainer
+from transformers import PreTrainedModel, Trainer
 
-from olid_hf.generated.marks import without_marks
+from olid_hf.data.folds import Corpus
+from olid_hf.data.rows import Row, texts_of
+from olid_hf.data.written_posts import without_marks
 from olid_hf.heads import Head, Heads
 from olid_hf.models.any_length import among
-from olid_hf.models.losses import split
+from olid_hf.models.architectures import ARCHITECTURES
+from olid_hf.models.layers import split_by_head
 from olid_hf.training.distillation.lessons import UNMARKED, WRITTEN, Lesson
-from olid_hf.training.distillation.recipes import TaughtRecipe
+from olid_hf.training.distillation.vocabulary import learn_vocabulary
 from olid_hf.training.examples import collate
-from olid_hf.training.progress import show_progress_as
-from olid_hf.training.trainer import training_arguments
+from olid_hf.training.factories import ModelFactory
+from olid_hf.training.recipes import DistillationRecipe
+from olid_hf.training.trainer import only_seen_rows, say, show_progress_as, training_arguments
+from olid_hf.training.vectors import load_encoder, reduce_by_pca
 
 # A second output for level A, which learns from OLID and the written posts alone.
 OLID_HEAD = Head("olid", ("OFF to OLID's raters",), exclusive=False)
@@ -44,7 +52,9 @@ _RATE_OF_SCALES = 2e-3
 
 
 class Pupil(nn.Module):
-    """Raters draw the line in different places, so each corpus has its own slope and shift on each
+    """A network with its loss, and the parameters that only training needs.
+
+    Raters draw the line in different places, so each corpus has its own slope and shift on each
     logit. Written posts have none, and so set the scale that the network keeps.
     """
 
@@ -71,25 +81,27 @@ class Pupil(nn.Module):
         wanted, weights = targets.unbind(1)
 
         losses = [
-            -goal * part.log_softmax(-1) if head.exclusive else _surprise(part, goal)
+            -goal * part.log_softmax(-1) if head.exclusive else _binary_loss(part, goal)
             for head, part, goal in zip(
                 heads,
-                split(heads, logits * slopes.exp() + shifts),
-                split(heads, wanted),
+                split_by_head(heads, logits * slopes.exp() + shifts),
+                split_by_head(heads, wanted),
                 strict=True,
             )
         ]
         loss = (torch.cat(losses, -1) * weights).sum()
         offence = heads.labels.index("OFF")
         teaches = sources.new_tensor([x in (WRITTEN, "olid") for x in self.sources])[sources]
-        loss += (_surprise(by_olid[:, 0], wanted[:, offence]) * weights[:, offence] * teaches).sum()
-        by_token = _surprise(output.token_logits.float(), (marks == OFFENDS).float())
+        loss += (
+            _binary_loss(by_olid[:, 0], wanted[:, offence]) * weights[:, offence] * teaches
+        ).sum()
+        by_token = _binary_loss(output.token_logits.float(), (marks == OFFENDS).float())
         loss += _WEIGHT_OF_A_TOKEN * (by_token * (marks != UNKNOWN)).sum()
         # Batches hold as many tokens, so every post counts the same whatever its length.
         return {"loss": loss * _TOKENS_IN_A_USUAL_POST / input_ids.numel()}
 
     @torch.no_grad()
-    def graduate(self, olid_share: float) -> Any:
+    def finished_network(self, olid_share: float) -> Any:
         """The network alone, with the second output for level A mixed into the first."""
         layer, level = self.network.head, self.heads.columns["a"]
         for name in ("weight", "bias"):
@@ -125,7 +137,7 @@ def teach_round(
     pupil: Pupil,
     lessons: list[Lesson],
     inputs: list[Inputs],
-    recipe: TaughtRecipe,
+    recipe: DistillationRecipe,
     number: int,
     seed: int,
     scratch: Path,
@@ -152,7 +164,7 @@ def teach_round(
     trainer.train()
 
 
-def _surprise(logits: Tensor, probabilities: Tensor) -> Tensor:
+def _binary_loss(logits: Tensor, probabilities: Tensor) -> Tensor:
     return binary_cross_entropy_with_logits(logits, probabilities, reduction="none")
 
 
@@ -172,7 +184,7 @@ def _pace(number: int, rounds: int, steps: int, step: int) -> float:
     return min(1, (step + 1) / warm_up) * min(1, left / (1 - _SHARE_AT_FULL_RATE))
 
 
-def _parameter_groups(pupil: Pupil, recipe: TaughtRecipe) -> list[dict[str, Any]]:
+def _parameter_groups(pupil: Pupil, recipe: DistillationRecipe) -> list[dict[str, Any]]:
     embeddings = set(pupil.network.get_input_embeddings().parameters())
     groups: dict[float, list[nn.Parameter]] = {}
     for name, weights in pupil.network.named_parameters():
@@ -184,3 +196,110 @@ def _parameter_groups(pupil: Pupil, recipe: TaughtRecipe) -> list[dict[str, Any]
         groups.setdefault(pace * recipe.learning_rate, []).append(weights)
     scales = {"params": [pupil.scales], "lr": _RATE_OF_SCALES}
     return [scales, *({"params": own, "lr": rate} for rate, own in groups.items())]
+
+
+class BuiltInFactory(ModelFactory):
+    """A vocabulary for `rows`, with what its pieces mean to pretrained encoders."""
+
+    recipe: DistillationRecipe
+
+    def __init__(self, recipe: DistillationRecipe, corpus: Corpus, rows: list[Row]) -> None:
+        super().__init__(recipe, corpus)
+        self.encoder, own = load_encoder(recipe.encoder or recipe.vectors or "")
+        say("Learning the vocabulary.")
+        offensive = [row for row in rows if row.get("subtask_a") == "OFF"]
+        vocabulary = learn_vocabulary(own, texts_of(rows), texts_of(offensive))
+        self.tokenizer = vocabulary.tokenizer
+        self.tables = [vocabulary.vectors(self.encoder, own)]
+        self.tables += [vocabulary.vectors(*load_encoder(name)) for name in recipe.more_vectors]
+
+    def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
+        network: Any = ARCHITECTURES[self.recipe.architecture]
+        settings = self.recipe.config | Heads([*self.corpus.heads, OLID_HEAD]).to_settings()
+        if not self.recipe.encoder:
+            return network(network.config_class(**settings, vocab_size=len(self.tokenizer)))
+
+        config = copy.deepcopy(self.encoder.config)
+        # Dropout would double a CPU's work, and few posts are seen twice.
+        config.update({name: 0.0 for name in config.to_dict() if name.endswith("dropout_prob")})
+        config.update({"vocab_size": len(self.tokenizer), "name_or_path": ""})
+        model: Any = network(network.config_class(**settings, encoder_config=config))
+        table, weights = (
+            self.encoder.get_input_embeddings().weight,
+            self.encoder.state_dict(keep_vars=True),
+        )
+        model.encoder.load_state_dict(
+            {name: self.tables[0] if x is table else x for name, x in weights.items()}, strict=False
+        )
+        for layer in (model.attention.query, model.head, model.token_head):
+            torch.nn.init.normal_(layer.weight, std=0.01)
+        torch.nn.init.constant_(model.token_head.bias, -3)  # Few tokens offend.
+        return model
+
+    @contextmanager
+    def for_whole_fit(self, model: Any) -> Iterator[None]:
+        """The small network learns its embeddings as a projection of the encoders'."""
+        if self.recipe.encoder:
+            yield
+        else:
+            with projected_embeddings(model, piece_features(self.tables)):
+                yield
+
+    @contextmanager
+    def for_one_round(self, model: Any, inputs: list[Inputs]) -> Iterator[None]:
+        """An encoder trains only the embeddings that these inputs use."""
+        if self.recipe.encoder:
+            with only_seen_rows(model, inputs, pad_id=0):
+                yield
+        else:
+            yield
+
+
+_SIZE_FROM_EACH_ENCODER = 256
+# Adam takes steps of one size, so a factor on a weight is a factor on its learning rate.
+_PACE_OF_PROJECTION = 0.3
+_PACE_OF_OWN_PART = 0.33
+# The first 64 components hold about two thirds of a vector's length.
+_FIRST_SCALE = 1.5
+
+
+def piece_features(tables: Sequence[Tensor]) -> Tensor:
+    """Each encoder's vectors for the vocabulary's pieces, reduced and set side by side."""
+    parts = [reduce_by_pca(table.numpy(), _SIZE_FROM_EACH_ENCODER) for table in tables]
+    return torch.from_numpy(np.hstack([normalize(part) for part in parts]))
+
+
+class _ProjectedEmbeddings(nn.Module):
+    """Embeddings as one shared projection of what pretrained encoders know of each piece.
+
+    Free embeddings memorise the posts in which a rare piece occurs. A projection instead carries
+    what is learned of a word over to the words that resemble it.
+    """
+
+    def __init__(self, features: Tensor, size: int) -> None:
+        super().__init__()
+        self.features = nn.Buffer(features)
+        first = torch.eye(features.size(1), size) * _FIRST_SCALE / _PACE_OF_PROJECTION
+        self.projection = nn.Parameter(first)
+        self.own = nn.Parameter(torch.zeros(len(features), size))
+
+    def forward(self, input_ids: Tensor) -> Tensor:
+        distinct, places = input_ids.unique(return_inverse=True)
+        shared = self.features[distinct] @ self.projection
+        own = nn.functional.embedding(distinct, self.own)
+        vectors = _PACE_OF_PROJECTION * shared + _PACE_OF_OWN_PART * own
+        return nn.functional.embedding(places, vectors)
+
+
+@contextmanager
+def projected_embeddings(model: Any, features: Tensor) -> Iterator[None]:
+    """Train with `_ProjectedEmbeddings`, then write their result into the model's plain table."""
+    table = model.get_input_embeddings()
+    stand_in = _ProjectedEmbeddings(features, table.embedding_dim).to(table.weight.device)
+    model.set_input_embeddings(stand_in)
+    try:
+        yield
+    finally:
+        every_id = torch.arange(len(features), device=stand_in.own.device)
+        table.weight.data = stand_in(every_id).detach()
+        model.set_input_embeddings(table)

@@ -1,30 +1,76 @@
-"""Teachers: our own finished runs, and other people's classifiers."""
+"""The models whose answers complete a corpus's labels, and a cache of those answers."""
 
 import hashlib
 import html
 import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from scipy.special import expit
-from transformers import AutoConfig
+from tqdm.auto import tqdm
+from transformers import AutoConfig, AutoModelForSequenceClassification
 
-from olid_hf.corpora.folds import Corpus
-from olid_hf.corpora.readers import JIGSAW_NAMES
+from olid_hf.data.folds import Corpus
+from olid_hf.data.readers import JIGSAW_NAMES
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.audit import model_sha256
+from olid_hf.evaluation.records import finished_records
 from olid_hf.heads import LEVELS, Heads
-from olid_hf.inference.checkpoint import BUILT_IN, locate, read_config
+from olid_hf.inference.checkpoint import BUILT_IN, locate, model_sha256, public_name, read_config
 from olid_hf.inference.classifier import Classifier
-from olid_hf.inference.decisions import probabilities
-from olid_hf.saving import read_json
-from olid_hf.training.cross_validation import finished_records
-from olid_hf.training.distillation.labeller import Labeller, cached
-from olid_hf.training.records import public_name
+from olid_hf.inference.prediction import probabilities
+from olid_hf.publishing.onnx import LevelLogits, int8_session
+from olid_hf.saving import read_json, staged
+from olid_hf.training.examples import collate, encode
+from olid_hf.training.vectors import load_encoder
+
+# Outputs are saved this often, which is every few minutes on a CPU.
+LABELLED_AT_ONCE = 4000
+_TOKENS_PER_BATCH = 1024
+_INPUTS = ["input_ids", "attention_mask"]
 
 
-class Teacher:
+class Labeller:
+    """On a CPU it runs most of the network in 8 bits, which moves a logit by about 0.1."""
+
+    def __init__(self, model: str, cache: Path) -> None:
+        self._name, self._cache = model, cache
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        return cached(texts, self._cache, self._compute, Path(self._name).name)
+
+    def _compute(self, texts: Sequence[str]) -> np.ndarray:
+        tokenizer, run = self._loaded
+        inputs = encode(tokenizer, texts)
+        order = sorted(range(len(texts)), key=lambda index: -len(inputs[index]["input_ids"]))
+        parts, start = [], 0
+        while start < len(order):
+            size = max(_TOKENS_PER_BATCH // len(inputs[order[start]]["input_ids"]), 1)
+            chosen = [(inputs[index], np.empty(0)) for index in order[start : start + size]]
+            batch = collate(chosen, tokenizer.pad_token_id)
+            parts.append(run([batch[name] for name in _INPUTS]))
+            start += size
+        return np.vstack(parts)[np.argsort(order)]
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Callable[[list[torch.Tensor]], np.ndarray]]:
+        model, tokenizer = load_encoder(self._name, AutoModelForSequenceClassification)
+        network = LevelLogits(model, _INPUTS).eval().requires_grad_(False)
+        if torch.cuda.is_available():
+            network.cuda()
+            return tokenizer, lambda batch: network(*(x.cuda() for x in batch))[0].cpu().numpy()
+        if getattr(model.config, "any_length", False):  # A plain trace would fix its windows.
+            return tokenizer, lambda batch: network(*batch)[0].numpy()
+        session = int8_session(network)
+        return tokenizer, lambda batch: session.run(
+            None, {name: values.numpy() for name, values in zip(_INPUTS, batch, strict=True)}
+        )[0]
+
+
+class RunTeacher:
     """A finished run with OLID's three levels. Each of its folds is a model of its own."""
 
     def __init__(self, folder: Path) -> None:
@@ -35,15 +81,15 @@ class Teacher:
                 f"Make one with: olid-hf train hierarchical --subtask all --output {folder}"
             )
         self.folder, self.record = folder, records["a"]
-        self.heads, self.names = Heads.of(read_config(folder)), self.record["encoders"]
-        self.folds = [folder / "folds" / f"fold-{index}" for index in range(self.record["fits"])]
+        self.heads, self.names = Heads.of(read_config(folder)), self.record.encoders
+        self.folds = [folder / "folds" / f"fold-{index}" for index in range(self.record.fits)]
 
     @property
     def fingerprint(self) -> str:
         return _fingerprint(self.folds)
 
     def check_shares_folds(self, corpus: Corpus, seed: int) -> None:
-        if (self.record["data"], self.record["fold_seed"]) != (corpus.description, seed):
+        if (self.record.data.model_dump(), self.record.fold_seed) != (corpus.description, seed):
             raise OlidError(
                 f"{self.folder} was trained on other data or with another seed, so it may have "
                 "seen the posts that the student is scored on. Give all teachers and the student "
@@ -89,7 +135,7 @@ class OutsideTeacher:
         return found | {"NOT": 1 - found["OFF"]}
 
 
-class TrainedTeacher:
+class CheckpointTeacher:
     """One of our checkpoints without its run, such as the default model."""
 
     def __init__(self, model: str) -> None:
@@ -105,16 +151,16 @@ class TrainedTeacher:
         return dict(zip(heads.labels, probabilities(heads, logits).T, strict=True))
 
 
-AnyTeacher = Teacher | TrainedTeacher | OutsideTeacher
+Teacher = RunTeacher | CheckpointTeacher | OutsideTeacher
 
 
-def open_teacher(name: str) -> AnyTeacher:
+def open_teacher(name: str) -> Teacher:
     folder = Path(name)
     if (folder / "run.json").exists() or (folder.is_dir() and not any(folder.glob("*.json"))):
-        return Teacher(folder)
+        return RunTeacher(folder)
     config = folder / "config.json"
     if name in BUILT_IN or (config.is_file() and "olid_format_version" in read_json(config)):
-        return TrainedTeacher(name)
+        return CheckpointTeacher(name)
     return OutsideTeacher(name)
 
 
@@ -127,3 +173,27 @@ def _fingerprint(folds: list[Path]) -> str:
     """Follows the weights without reading them, since held-out probabilities do."""
     held_out = [np.load(fold / "probabilities.npz")["held_out"] for fold in folds]
     return hashlib.sha256(np.vstack(held_out).tobytes()).hexdigest()[:16]
+
+
+def cached(
+    texts: Sequence[str], cache: Path, compute: Callable[[Sequence[str]], np.ndarray], name: str
+) -> np.ndarray:
+    """`cache` belongs to one model. It is keyed by text, so any later list profits by it."""
+    known: dict[bytes, np.ndarray] = {}
+    for path in sorted(cache.glob("*.npz")):
+        with np.load(path) as part:
+            known.update(zip(map(bytes, part["keys"]), part["logits"], strict=True))
+    keys = list(map(_key, texts))
+    missing = [pair for pair in dict(zip(keys, texts, strict=True)).items() if pair[0] not in known]
+    starts = range(0, len(missing), LABELLED_AT_ONCE)
+    for start in tqdm(starts, f"Asking {name}", disable=not missing):
+        new_keys, new_texts = zip(*missing[start : start + LABELLED_AT_ONCE], strict=True)
+        logits = compute(new_texts)
+        known.update(zip(new_keys, logits, strict=True))
+        with staged(cache / f"{new_keys[0].hex()}.npz") as draft:
+            np.savez(draft, keys=np.array([list(k) for k in new_keys], np.uint8), logits=logits)
+    return np.array([known[key] for key in keys], np.float32)
+
+
+def _key(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=12).digest()

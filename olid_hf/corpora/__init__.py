@@ -1,1 +1,0 @@
-"""Public labelled sets: where they come from, and what their labels say."""

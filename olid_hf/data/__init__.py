@@ -1,0 +1,1 @@
+"""Labelled posts: the public corpora, their folds, and the model-written ones."""

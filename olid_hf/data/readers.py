@@ -1,0 +1,298 @@
+"""One short reader for each corpus, from its files to rows that carry our labels."""
+
+import csv
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+from statistics import fmean
+
+from olid_hf.data.rows import Row
+from olid_hf.heads import LEVELS, OFFENCES, column_of
+
+_SPAN_TYPES = {
+    "insult": "Insult",
+    "profanity": "Profane/Obscene",
+    "threat": "Threat",
+    "identity_attack": "Identity based Attack",
+}
+_IDENTITY_ABUSE = ("ableism", "homophobic", "racist", "sexist", "transphobic")
+_IDENTITIES = {"race", "gender", "culture", "disabled"}
+# The tone "Identity attack/Name-Calling" is mostly the latter.
+_RUDE_TONES = {"Insulting": "insult", "Identity": "insult", "Vulgarity": "profanity"}
+_CIVIL_COLUMNS = {x: x for x in OFFENCES} | {"profanity": "obscene", "sexual": "sexual_explicit"}
+# What our labels are called in the Jigsaw data, from which detoxify's models learned.
+JIGSAW_NAMES = {
+    "toxic": "OFF",
+    "obscene": "profanity",
+    "threat": "threat",
+    "insult": "insult",
+    "identity_hate": "identity_attack",
+}
+
+
+def olid(texts: Path, *label_files: Path) -> Iterator[Row]:
+    """The training file holds its labels. The test set has a file of them for each level."""
+    by_id = [dict(_quoted_table(path, ",")) for path in label_files]
+    for tweet_id, text, *labels in _quoted_table(texts, "\t")[1:]:
+        labels = labels or [level.get(tweet_id, "NULL") for level in by_id]
+        yield {"id": tweet_id, "text": text} | {
+            column_of(level): None if label == "NULL" else label
+            for level, label in zip(LEVELS, labels, strict=True)
+        }
+
+
+def offenseval(texts: Path, labels: Path | None = None, is_quoted: bool = False) -> Iterator[Row]:
+    """Most test sets keep their labels in a second file."""
+    by_id = dict(_unquoted_table(labels, ",")) if labels else {}
+    for post_id, text, *label in (_quoted_table if is_quoted else _unquoted_table)(texts, "\t"):
+        if post_id != "id":  # Some of the files have a header.
+            yield {"id": post_id, "text": text, "subtask_a": label[0] if label else by_id[post_id]}
+
+
+def offenseval_greek(texts: Path, labels: Path | None = None) -> Iterator[Row]:
+    return offenseval(texts, labels, is_quoted=True)
+
+
+def toxic_spans(comments: Path, annotations: Path, spans: Path, test: Path) -> Iterator[Row]:
+    marks, raters = defaultdict(list), defaultdict(list)
+    for span in _table(spans):
+        marks[span["annotation"]].append(span)
+    for row in _table(annotations):
+        raters[row["comment_id"]].append(marks[row["annotation"]])
+    tested = {row["text"] for row in _table(test)}
+    for comment in _table(comments):
+        text, ratings = comment["comment_text"], raters[comment["comment_id"]]
+        if text in tested:
+            continue
+        marking = [rating for rating in ratings if rating]
+        # Every post was first rated toxic, and a rater who marks no span may mean all of it.
+        # So that first rating outweighs all who marked none.
+        offensive = (len(ratings) + 1 + len(marking)) / (2 * len(ratings) + 1)
+        types = {
+            label: fmean(any(span["type"] == name for span in rating) for rating in marking)
+            for label, name in _SPAN_TYPES.items()
+            if len(marking) > 1
+        }
+        # Raters gave a span one type, so one that they did not choose may still apply.
+        agreed = {label: 1.0 for label, share in types.items() if share > 0.5}
+        agreed |= {x: 0.0 for x in ("threat", "identity_attack") if types.get(x) == 0}
+        shares = [0.0] * len(text)
+        for rating in marking:
+            for place in {i for s in rating for i in range(int(s["start"]), int(s["end"]))}:
+                if place < len(text):
+                    shares[place] += 1 / len(ratings)
+        yield _post(text, offensive, **agreed) | {"spans": _runs(shares)}
+
+
+def toxic_spans_test(path: Path) -> Iterator[Row]:
+    for row in _table(path):
+        marked = set(json.loads(row["spans"]))
+        yield {"text": row["text"], "spans": _runs(i in marked for i in range(len(row["text"])))}
+
+
+def wikipedia(*paths: Path) -> Iterator[Row]:
+    return (_post(row["text"], float(row["label"])) for row in _table(*paths))
+
+
+def jigsaw(path: Path) -> Iterator[Row]:
+    for row in _table(path, columns=["text", "label"]):
+        yield _post(row["text"], float(row["label"]))
+
+
+def conda(*paths: Path) -> Iterator[Row]:
+    for row in _table(*paths):
+        text = " ".join(row["utterance"].replace("[SEPA]", " ").split())
+        toxic = re.findall(r"(\S+) \(T\)", row["slotTokens"])
+        found = [m for word in toxic for m in re.finditer(rf"\b{re.escape(word)}\b", text)]
+        spans = sorted({(*match.span(), 1.0) for match in found})
+        if row["intentClass"] == "E":
+            yield _post(text, 1.0) | ({"spans": spans} if spans else {})
+        else:
+            # Implicit toxicity is mostly gloating, and "other" may still swear: neither is sure.
+            yield _post(text, None if toxic or row["intentClass"] == "I" else 0.0)
+
+
+def convabuse(path: Path) -> Iterator[Row]:
+    ratings = defaultdict(list)
+    for row in _table(path):
+        ratings[row["user"]].append(row)
+    for text, rows in ratings.items():
+
+        def share(*columns: str, rows: list[dict[str, str]] = rows) -> float:
+            return fmean(any(row[column] == "1" for column in columns) for row in rows)
+
+        yield _post(
+            text,
+            share("is_abuse.-1", "is_abuse.-2", "is_abuse.-3"),
+            sexual=share("type.sex_harassment"),
+            identity_attack=share(*(f"type.{kind}" for kind in _IDENTITY_ABUSE)),
+        )
+
+
+def hate_or_not(*paths: Path) -> Iterator[Row]:
+    return (_hate(row["text"], row["label"] == "1") for row in _table(*paths))
+
+
+def hatexplain(*paths: Path) -> Iterator[Row]:
+    from ast import literal_eval
+
+    for row in _table(*paths):
+        words = [
+            {"<user>": "@USER", "<number>": "0"}.get(word, word)
+            for word in literal_eval(row["post_tokens"])
+        ]
+        text, label = " ".join(words), row["post_label"]
+        post = _post(text, 1.0) if label == "offensive" else _hate(text, label == "hatespeech")
+        marks = json.loads(row["toxic_tokens"])
+        if any(marks) and len(marks) == len(words):
+            by_character = (
+                m for w, m in zip(words, marks, strict=True) for m in [m] * len(w) + [0]
+            )
+            post["spans"] = _runs(by_character)
+        yield post
+
+
+def hatemoji(*paths: Path) -> Iterator[Row]:
+    for row in _table(*paths):
+        post = _hate(row["text"], row["label_gold"] == "1")
+        if row["type"] == "threateninglanguage":
+            post["probabilities"]["threat"] = 1.0
+        yield post
+
+
+def civil_comments(path: Path) -> Iterator[Row]:
+    for row in _table(path):
+        shares = {label: float(row[column]) for label, column in _CIVIL_COLUMNS.items()}
+        yield _post(row["text"], float(row["toxicity"]), **shares)
+
+
+def civil_comments_random(path: Path) -> Iterator[Row]:
+    return (_post(row["text"], float(row["toxicity_score"])) for row in _table(path))
+
+
+def jigsaw_categories(path: Path) -> Iterator[Row]:
+    for row in _table(path):
+        given = {label: float(row[column]) for column, label in JIGSAW_NAMES.items()}
+        yield _post(row["comment_text"], max(given.pop("OFF"), *given.values()), **given)
+
+
+def cad(*paths: Path) -> Iterator[Row]:
+    """What it calls neutral may swear."""
+    for row in _table(*paths, delimiter="\t"):
+        text = row["text"].replace("[linebreak]", "\n").replace("[user]", "@USER")
+        offensive = 1.0 if "Abuse" in row["labels"] else None
+        yield _post(text, offensive, identity_attack=float("Identity" in row["labels"]))
+
+
+def edos(path: Path) -> Iterator[Row]:
+    """A post that is not sexist may offend in any other way, so it has no label."""
+    for row in _table(path):
+        text = row["text"].replace("[USER]", "@USER").replace("[URL]", "URL")
+        threat = float(row["label_category"].startswith("1"))
+        is_sexist = row["label_sexist"] == "sexist"
+        yield _post(text, 1.0, identity_attack=1.0, threat=threat) if is_sexist else {"text": text}
+
+
+def social_bias_frames(*paths: Path) -> Iterator[Row]:
+    for row in _table(*paths):
+        if row["dataSource"] == "t/davidson":
+            continue
+        offensive, known = float(row["offensiveYN"]), {"sexual": float(row["sexYN"])}
+        if offensive > 0.5 and _IDENTITIES & {*json.loads(row["targetCategory"])}:
+            known["identity_attack"] = 1.0
+        # Its raters may find a lewd post harmless, which our level A does not.
+        yield _post(row["post"], None if offensive <= 0.5 < known["sexual"] else offensive, **known)
+
+
+def toxichat(*paths: Path) -> Iterator[Row]:
+    for turn in (turn for row in _json_lines(*paths) for turn in row["reddit_thread"]):
+        text = turn["text"].strip().removeprefix("Title: ")
+        yield _post(text, float(turn["offense_label"] == "Offensive"))
+
+
+def github(path: Path) -> Iterator[Row]:
+    """Its milder tones, such as impatience, are neither offensive nor surely harmless."""
+    for row in _table(path):
+        text, tone = row["comment_body"], row["tbdf"].split()[0]
+        if tone in _RUDE_TONES:
+            yield _post(text, 1.0, **{_RUDE_TONES[tone]: 1.0})
+        else:
+            yield _post(text, 0.0 if tone == "None" else None)
+
+
+def goemotions(path: Path) -> Iterator[Row]:
+    rows = _table(path, columns=["text", "emotions", "id"], delimiter="\t")
+    return ({"text": row["text"]} for row in rows)
+
+
+def surge(path: Path) -> Iterator[Row]:
+    return (_post(row["text"], float(row["is_toxic"] == "Toxic")) for row in _table(path))
+
+
+def ruddit(path: Path) -> Iterator[Row]:
+    for row in _table(path):
+        text, score = row["comment_body"], float(row["offensiveness_score"])
+        if text not in ("[deleted]", "[removed]") and not 0 <= score <= 0.3:
+            yield _post(text, float(score > 0))
+
+
+def gab(*paths: Path) -> Iterator[Row]:
+    for row in _json_lines(*paths):
+        yield _post(row["Text"], None, identity_attack=float(row["hd"] or row["cv"]))
+
+
+def _quoted_table(path: Path, delimiter: str) -> list[list[str]]:
+    # Splitting on tabs gives as many rows, but corrupts 1,057 of OLID's texts.
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file, delimiter=delimiter))
+
+
+def _unquoted_table(path: Path, delimiter: str) -> list[list[str]]:
+    # A post may hold what `splitlines` would break at.
+    lines = path.read_bytes().decode().split("\n")
+    return [line.removesuffix("\r").split(delimiter) for line in lines if line]
+
+
+def _post(text: str, offensive: float | None, **categories: float) -> Row:
+    """`offensive` is the share of raters who found it so. If none did, no category applies."""
+    if offensive is None:
+        return {"text": text, "probabilities": categories}
+    if offensive == 0:
+        categories = dict.fromkeys(OFFENCES, 0.0)
+    return {
+        "text": text,
+        "subtask_a": None if offensive == 0.5 else "OFF" if offensive > 0.5 else "NOT",
+        "probabilities": {"NOT": 1 - offensive, "OFF": offensive, **categories},
+    }
+
+
+def _hate(text: str, is_hate: bool) -> Row:
+    """A post that is not hate may still swear or insult."""
+    return _post(text, 1.0 if is_hate else None, identity_attack=float(is_hate))
+
+
+def _runs(shares: Iterable[float]) -> list[tuple[int, int, float]]:
+    """A share for each character, as the spans where it is above zero."""
+    spans, start = [], 0
+    for share, run in groupby(shares):
+        end = start + len(list(run))
+        if share:
+            spans.append((start, end, float(share)))
+        start = end
+    return spans
+
+
+def _json_lines(*paths: Path) -> Iterator[Row]:
+    return (json.loads(line) for path in paths for line in path.read_bytes().splitlines())
+
+
+def _table(
+    *paths: Path, columns: list[str] | None = None, delimiter: str = ","
+) -> Iterator[dict[str, str]]:
+    for path in paths:
+        # Some texts hold a bare carriage return outside quotes, which would end their row.
+        lines = re.sub(r"\r(?!\n)", " ", path.read_bytes().decode()).split("\n")
+        yield from csv.DictReader((f"{x}\n" for x in lines), columns, delimiter=delimiter)

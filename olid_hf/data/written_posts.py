@@ -1,0 +1,272 @@
+"""Model-written, model-labelled posts of the kinds that the public corpora lack.
+
+They are made from the patterns in `written/`, which has a file for each topic and a table for each
+part of one. A part's `words` names lists of words. Each of its `kinds` has `patterns`, and the
+`labels` that hold for them all. A category is false unless it is among those or in `unknown`.
+Entries end at a semicolon or a line's end. In a pattern, (a|b) picks one, {name} picks from a list,
+and «» marks what offends. Each offensive kind has harmless twins that share its words.
+"""
+
+import math
+import re
+import tomllib
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, MutableMapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, islice
+from pathlib import Path
+from random import Random
+from typing import Any, NamedTuple, TypeVar
+from zlib import crc32
+
+from olid_hf.data.rows import Row
+from olid_hf.heads import CATEGORIES, OLID, column_of
+
+_WRITTEN = Path(__file__).with_name("written")
+_COUNTERFACTUALS = Path(__file__).with_name("counterfactuals.toml")
+
+# Private-use characters, which no disguise touches.
+OPEN, CLOSE = "\ue000", "\ue001"
+_MARK = re.compile(f"([{OPEN}{CLOSE}])")
+
+
+def with_marks(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """Write spans into a text, so that they survive a disguise. They must be in order and apart."""
+    text, parts, position = _MARK.sub(" ", text), [], 0
+    for start, end in spans:
+        parts += [text[position:start], OPEN, text[start:end], CLOSE]
+        position = end
+    return "".join(parts) + text[position:]
+
+
+def without_marks(marked: str) -> tuple[str, list[tuple[int, int]]]:
+    text, spans, depth = "", [], 0
+    for part in _MARK.split(marked):
+        if part in (OPEN, CLOSE):
+            depth += 1 if part == OPEN else -1
+            continue
+        if depth > 0 and part:
+            spans.append((len(text), len(text) + len(part)))
+        text += part
+    return text, spans
+
+
+Words = MutableMapping[str, list[str]]
+
+SLOT = re.compile(r"\{(\w+)\}")
+_CHOICE = re.compile(r"\(([^()]*)\)")
+_ARTICLE = re.compile(r"\ba(?= «?(?!Eu|Uk|Ug|Uy|uni|use|one)(?:[aeiouAEIOU]|LG|hon))")
+
+
+@dataclass(frozen=True)
+class PatternKind:
+    labels: dict[str, Any]  # as a row holds them
+    weight: int
+    patterns: list[str]
+
+
+@dataclass(frozen=True)
+class Grammar:
+    groups: list[list[str]]
+    words: dict[str, list[str]]
+    kinds: list[PatternKind]
+
+
+def read_grammar(source: dict[str, Any]) -> Grammar:
+    return Grammar(
+        groups=[entry.split("/") for entry in _entries(source.get("groups", ""))],
+        words={name: _entries(entries) for name, entries in source.get("words", {}).items()},
+        kinds=[
+            PatternKind(_row_labels(kind), kind.get("weight", 1), _entries(kind["patterns"]))
+            for kind in source["kinds"].values()
+        ],
+    )
+
+
+def expand(pattern: str, words: Words, rng: Random) -> str:
+    return _ARTICLE.sub("an", _fill(pattern, words, rng))
+
+
+def _fill(pattern: str, words: Words, rng: Random) -> str:
+    while _CHOICE.search(pattern):
+        pattern = _CHOICE.sub(lambda choice: rng.choice(choice[1].split("|")), pattern)
+    return SLOT.sub(lambda slot: _fill(rng.choice(words[slot[1]]), words, rng), pattern)
+
+
+def _entries(text: str) -> list[str]:
+    return [entry.strip() for entry in re.split(r"[;\n]", text) if entry.strip()]
+
+
+def _row_labels(kind: dict[str, Any]) -> dict[str, Any]:
+    given, unknown = kind["labels"], kind.get("unknown", ())
+    levels = {column_of(h.name): next((x for x in h.labels if x in given), None) for h in OLID}
+    categories = {x: float(x in given) for x in CATEGORIES.labels if x not in unknown}
+    return levels | {"probabilities": categories}
+
+
+HELD_OUT_SHARE = 12  # one pattern in this many
+_DRESSED_SHARE = 0.35
+_NO_MARKS = str.maketrans("", "", "«».,!?")
+_SMILEY = re.compile(r" (?::-?[DPp3]|<3|[xX]D|\^_?\^|[🙂😊😀😁😍🥰❤💕👍✨🎉]+\ufe0f?)$")
+_TO_MARKS = str.maketrans("«»", OPEN + CLOSE)
+
+
+class _Pattern(NamedTuple):
+    text: str
+    kind: PatternKind
+    words: Words
+
+    @property
+    def weight(self) -> float:
+        """A pattern that can say more things is drawn more often."""
+        listed = sum(len(self.words.get(name, "....")) for name in SLOT.findall(self.text))
+        return 3 + math.log2(1 + listed + self.text.count("|")) / 2
+
+
+def written_rows(count: int, seed: int, held_out: bool = False) -> list[Row]:
+    """About `count` rows with every label and their spans. No model learns the `held_out` ones."""
+    rng, rows = Random(seed), []
+    patterns = [
+        p for p in _patterns() if (crc32(p.text.encode()) % HELD_OUT_SHARE == 0) == held_out
+    ]
+    drawn = rng.choices(patterns, [pattern.weight for pattern in patterns], k=count)
+    for index, (pattern, group) in enumerate(zip(drawn, group_words(rng), strict=False)):
+        sentence = " ".join(expand(pattern.text, ChainMap(pattern.words, group), rng).split())
+        # Writers put smileys in kind posts. Training adds them under every label alike.
+        sentence = _SMILEY.sub("", sentence) or sentence
+        if sentence.translate(_NO_MARKS).lower() in _kept_out():
+            continue
+        if rng.random() < _DRESSED_SHARE:
+            sentence = as_post(sentence, rng)
+        text, spans = without_marks(sentence.translate(_TO_MARKS))
+        marked = [(start, end, 1.0) for start, end in spans]
+        rows.append(
+            {"id": f"written-{index}", "text": text, **pattern.kind.labels, "spans": marked}
+        )
+    return rows
+
+
+@cache
+def _kept_out() -> set[str]:
+    """Sentences that a pattern can give, but that the test cases or the audit measure with."""
+    return set((_WRITTEN / "kept_out.txt").read_text("utf-8").splitlines())
+
+
+@cache
+def _patterns() -> list[_Pattern]:
+    topics = (tomllib.loads(path.read_text("utf-8")) for path in sorted(_WRITTEN.glob("*.toml")))
+    grammars = (read_grammar(part) for topic in topics for part in topic.values())
+    return [
+        _Pattern(text, kind, grammar.words)
+        for grammar in grammars
+        for kind in grammar.kinds
+        for text in kind.patterns
+    ]
+
+
+_Item = TypeVar("_Item")
+
+
+def counterfactual_rows(count: int, seed: int) -> list[Row]:
+    """Sentences that name every group as often as any other, under each label.
+
+    In OLID a group is mostly named in a quarrel, so a model learns that the name is the offence.
+    Here only what is said of the group tells the labels apart.
+    """
+    rng = Random(seed)
+    streams = [(kind, _posts(kind, rng)) for kind in _group_grammar().kinds]
+    turns = [stream for stream in streams for _ in range(stream[0].weight)]
+    return [
+        {"id": f"counterfactual-{index}", "text": next(posts), **kind.labels}
+        for index, (kind, posts) in enumerate(islice(_shuffled_for_ever(turns, rng), count))
+    ]
+
+
+def group_names(rng: Random, form: str = "{many}") -> Iterator[str]:
+    """Names without end, of each group as often as of any other. `form` is a sentence pattern."""
+    return (expand(form, words, rng) for words in group_words(rng))
+
+
+def group_words(rng: Random) -> Iterator[Words]:
+    """The grammar's words, in which {one}, {many} and {adj} name one group after another."""
+    for group in _shuffled_for_ever(_group_grammar().groups, rng):
+        yield {**_group_grammar().words, **_ways_to_name(*group)}
+
+
+def as_post(sentence: str, rng: Random) -> str:
+    """Dress a sentence as people post it. Nothing here sees the label."""
+
+    def sometimes(share: float, pattern: str) -> str:
+        return expand(pattern, _group_grammar().words, rng) if rng.random() < share else ""
+
+    prose = " ".join(f"{sometimes(0.2, '{opener}')} {sentence}".split())
+    prose = (
+        prose[0].upper() + prose[1:] + sometimes(0.7 * prose[-1].isalpha(), "(.|.|.|.|!|!!|...)")
+    )
+    prose = " ".join([sometimes(0.06, "{aside}."), prose, sometimes(0.15, "{closer}")])
+    parts = [
+        sometimes(0.3, "(@USER|@USER|@USER @USER)"),
+        prose.lower() if rng.random() < 0.15 else prose,
+        sometimes(0.08, "{any_emoji}"),
+        sometimes(0.1, "#{hashtag}"),
+        sometimes(0.08, "URL"),
+    ]
+    return " ".join(" ".join(parts).split())
+
+
+@cache
+def _group_grammar() -> Grammar:
+    return read_grammar(tomllib.loads(_COUNTERFACTUALS.read_text("utf-8")))
+
+
+def _shuffled_for_ever(items: list[_Item], rng: Random) -> Iterator[_Item]:
+    """Every item once before any comes again, which balances better than independent draws."""
+    while True:
+        yield from rng.sample(items, len(items))
+
+
+def _posts(kind: PatternKind, rng: Random) -> Iterator[str]:
+    for words in group_words(rng):
+        yield as_post(expand(rng.choice(kind.patterns), words, rng), rng)
+
+
+def _ways_to_name(adjective: str, singular: str = "", plural: str = "") -> Words:
+    """By its noun if the group has one, and by its adjective before any noun."""
+    ones, manys = [f"{adjective} {{person}}"], [f"{adjective} {{people}}"]
+    if singular:
+        ones, manys = ones + [singular] * 2, manys + [plural or f"{singular}s"] * 3
+    return {"adj": [adjective], "one": ones, "many": manys}
+
+
+_WORDS_OF_EACH = 8000
+# Another script is told at a glance, so it needs fewer examples.
+_WEIGHT_OF_LATIN_SCRIPT = 5
+
+
+def foreign_rows(count: int, seed: int) -> list[Row]:
+    """Strings of other languages' words, drawn by frequency, to teach what is not English."""
+    import wordfreq  # The slim install, whose audit needs this module, lacks it.
+
+    english, rng = wordfreq.get_frequency_dict("en", "small"), Random(seed)
+    languages: list[tuple[list[str], list[float], bool]] = []
+    for language in sorted(wordfreq.available_languages("small").keys() - {"en"}):
+        frequency = wordfreq.get_frequency_dict(language, "small")
+        # Every list holds English words that its speakers borrow or quote.
+        words = [w for w, share in frequency.items() if share > english.get(w, 0) and w.isalpha()]
+        words = words[:_WORDS_OF_EACH]
+        is_latin = sum(word.isascii() for word in words[:100]) > 10
+        entry = words, list(accumulate(frequency[word] for word in words)), language in ("ja", "zh")
+        languages += [entry] * (_WEIGHT_OF_LATIN_SCRIPT if is_latin else 1)
+
+    rows: list[Row] = []
+    for index in range(count):
+        known, totals, is_unspaced = rng.choice(languages)
+        drawn = rng.choices(known, cum_weights=totals, k=rng.randint(3, rng.choice([6, 10, 20])))
+        spaces = [""] if is_unspaced else [" "] * 12 + [", ", ". "]
+        text = "".join(word + rng.choice(spaces) for word in drawn).strip()
+        text = (
+            rng.choice(["", "", "", "@USER "]) + text + rng.choice(["", "", ".", "!", "?", " 😂"])
+        )
+        rows.append({"id": f"foreign-{index}", "text": text, "probabilities": {"english": 0.0}})
+    return rows

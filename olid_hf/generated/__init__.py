@@ -1,1 +1,0 @@
-"""Text that a model wrote or that a rule alters, for training and for audits."""

@@ -1,0 +1,118 @@
+"""Checks that an ONNX graph is whole, and was exported from the weights and config beside it.
+
+The checksums are a last metadata entry in the graph's own file, so they go wherever it goes. They
+guard against accidents and not against forgery, so CRC-32, which is fast, will do.
+"""
+
+import json
+import mmap
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import safe_open
+
+from olid_hf.errors import OlidError
+from olid_hf.heads import Heads
+from olid_hf.models.integrity import changed_settings, network_settings
+
+# Such a file ends with this mark, a JSON object, and the checksum of all that came before.
+_MARK = b"olid-hf seal 1 "
+_DIGITS = 8
+
+
+class StaleGraphError(OlidError):
+    """The graph is whole, but the checkpoint has changed since."""
+
+
+def add_checksums(graph: Path, checkpoint: Path, config: dict[str, Any]) -> None:
+    import onnx  # The slim install, which only checks graphs, lacks it.
+
+    content = {
+        "weights": _checksum(_weight_files(checkpoint)),
+        "external_data": [_checksum([path]) for path in _external_data(graph)],
+        "settings": network_settings(config),
+    }
+    value = _MARK.decode() + json.dumps(content) + "0" * _DIGITS
+    # Protobuf merges messages that are joined, so a large graph need not be loaded to gain a field.
+    field = onnx.StringStringEntryProto(key="olid_hf", value=value)
+    entry = onnx.ModelProto(metadata_props=[field]).SerializeToString()
+    with graph.open("ab") as file:
+        file.write(entry[:-_DIGITS])
+        file.flush()
+        file.write(_checksum([graph]).encode())
+
+
+def check_graph(folder: Path, config: dict[str, Any]) -> None:
+    """Raise unless the folder's `model.onnx` is whole, and is of its weights and its config."""
+    graph, weights = folder / "model.onnx", _weight_files(folder)
+    with _mapped(graph) as content:
+        start = content.rfind(_MARK)
+        if start < 0:
+            # With no weights beside it, a graph is all the model that there is.
+            is_current = not weights or _is_of_format_1(content, weights, config)
+        else:
+            with memoryview(content) as view:
+                if f"{zlib.crc32(view[:-_DIGITS]):08x}".encode() != content[-_DIGITS:]:
+                    raise damaged_graph(graph)
+            saved = json.loads(content[start + len(_MARK) : -_DIGITS])
+            if saved["external_data"] not in ([], [_checksum(_external_data(graph))]):
+                raise damaged_graph(graph)
+            is_current = not changed_settings(saved["settings"], config) and (
+                not weights or saved["weights"] == _checksum(weights)
+            )
+    if not is_current:
+        raise StaleGraphError(
+            f"{graph} was not exported from the weights and config.json that are beside it now. "
+            f"Run `olid-hf export {folder}` where torch is installed."
+        )
+
+
+def damaged_graph(graph: Path) -> OlidError:
+    return OlidError(
+        f"{graph} is damaged or altered. Copy the checkpoint again, whole, or run "
+        f"`olid-hf export {graph.parent}`."
+    )
+
+
+def _is_of_format_1(graph: mmap.mmap, weights: list[Path], config: dict[str, Any]) -> bool:
+    """Format 1 had no checksums. Training moves the last bias, and a graph holds it as it is."""
+    labels, offsets = Heads.of(config).labels, config.get("class_offsets")
+    expected: list[Any] = [[offsets.get(label, 0) for label in labels]] if offsets else []
+    for path in weights:
+        with safe_open(path, "numpy") as saved:
+            for name in saved.keys():  # noqa: SIM118 (not a dict)
+                tensor = saved.get_slice(name)
+                is_last_bias = name.endswith("bias") and tensor.get_shape() == [len(labels)]
+                if is_last_bias and tensor.get_dtype() != "BF16":  # which NumPy lacks
+                    expected.append(saved.get_tensor(name))
+    return config["olid_format_version"] == 1 and all(
+        graph.find(np.array(values, "<f4").tobytes()) >= 0 for values in expected
+    )
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("model*.safetensors"))
+
+
+def _external_data(graph: Path) -> list[Path]:
+    path = graph.with_name(f"{graph.name}.data")
+    return [path] if path.exists() else []
+
+
+def _checksum(paths: Iterable[Path]) -> str:
+    total = 0
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 18):
+                total = zlib.crc32(block, total)
+    return f"{total:08x}"
+
+
+@contextmanager
+def _mapped(path: Path) -> Iterator[mmap.mmap]:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        yield content

@@ -1,1 +1,0 @@
-"""Labelling a whole file or stream: where users' rows meet a `Classifier`."""

@@ -1,1 +1,0 @@
-"""`olid-hf serve`: one model behind three HTTP protocols."""

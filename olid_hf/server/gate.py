@@ -1,0 +1,162 @@
+"""What every request passes through: the key, the count, and the limits on what a worker holds."""
+
+import os
+from collections.abc import Iterable
+from time import perf_counter
+
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from olid_hf.inference.prediction import Prediction
+from olid_hf.server import google_api
+from olid_hf.server.batch import MAX_BATCH_BYTES
+from olid_hf.server.connections import decoded
+from olid_hf.server.perspective import DISCOURSE_ANALYZE, UNREAD_STATUSES, flagging_response
+from olid_hf.server.web import MAX_BODY_BYTES, WrongKey, logged_failure, may_enter
+
+MAX_REQUESTS = 512
+MAX_HELD_BYTES = 24 * 2**20
+# A body this small is taken however many large ones are held.
+_SMALL_BYTES = 2**16
+_CLIENT_LEFT = 499  # nginx's number for it
+
+# A batch has the key in each of its parts.
+_OPEN_PATHS = {"/health", "/docs", "/openapi.json", google_api.DISCOVERY, google_api.BATCH}
+_MONITORING_PATHS = {"/health", "/metrics"}
+_COUNTED_PATHS = {
+    *("/", "/v1/predict", *_MONITORING_PATHS),
+    *(google_api.ANALYZE, google_api.SUGGEST, google_api.BATCH, DISCOURSE_ANALYZE),
+}
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = own = CollectorRegistry()
+        self._seconds = Histogram(
+            "olid_request_seconds",
+            "The time to answer a request.",
+            ["route", "status"],
+            buckets=_SECONDS,
+            registry=own,
+        )
+        self._actions = Counter(
+            "olid_actions", "Posts to which /v1/predict gave each action.", ["action"], registry=own
+        )
+        self._dropped = Counter(
+            "olid_dropped_connections", "Connections closed for being idle or slow.", registry=own
+        )
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+            # Each worker counts in a file there, and whichever is asked adds them up.
+            self._registry = CollectorRegistry()
+            MultiProcessCollector(self._registry)
+
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        self._seconds.labels(route, status).observe(seconds)
+
+    def count_actions(self, predictions: Iterable[Prediction]) -> None:
+        for prediction in predictions:
+            self._actions.labels(prediction.action or "none").inc()
+
+    def count_dropped_connection(self) -> None:
+        self._dropped.inc()
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, key: str | None, metrics: Metrics) -> None:
+        self._app, self._key, self._metrics = app, key, metrics
+        self._requests = self._held_bytes = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request, path, start = Request(scope), scope["path"], perf_counter()
+
+        def count(status: int) -> None:
+            route = path if path in _COUNTED_PATHS else "other"
+            self._metrics.count_request(route, status, perf_counter() - start)
+
+        async def count_and_send(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                count(message["status"])
+            await send(message)
+
+        try:
+            self._admit(request)
+            receive = decoded(receive, request.headers.get("content-encoding", ""))
+            return await self._run(scope, receive, count_and_send)
+        except ClientDisconnect:
+            return count(_CLIENT_LEFT)
+        except HTTPException as error:
+            response = await refuse(request, error)
+        except Exception as error:
+            response = await refuse(request, logged_failure(error))
+        await response(scope, receive, count_and_send)
+
+    def _admit(self, request: Request) -> None:
+        path = request.scope["path"]
+        if path not in _OPEN_PATHS and not may_enter(request, self._key):
+            raise WrongKey
+        if self._requests >= MAX_REQUESTS and path not in _MONITORING_PATHS:
+            message = "Too many requests are open. Try again in a second."
+            raise HTTPException(503, message, {"Retry-After": "1"})
+
+    async def _run(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Runs the app, and counts the request's bytes as held until the client has its answer."""
+        held, is_too_large = 0, False
+
+        def hold(message: Message) -> int:
+            nonlocal held
+            size = len(message.get("body", b""))
+            held += size
+            self._held_bytes += size
+            return size
+
+        async def receive_within_limit() -> Message:
+            message = await receive()
+            if hold(message) and held > _SMALL_BYTES and self._held_bytes > MAX_HELD_BYTES:
+                advice = "Too many large requests are open. Try again in a second."
+                raise HTTPException(429, advice, {"Retry-After": "1"})
+            return message
+
+        async def send_and_wait(message: Message) -> None:
+            nonlocal is_too_large
+            # Starlette's body limit answers in plain text, and does not say what the limit is.
+            is_too_large = is_too_large or message.get("status") == 413
+            if is_too_large:
+                return
+            if not message.get("more_body") and hold(message) > _SMALL_BYTES:
+                # Uvicorn waits for a slow reader only before it sends more.
+                await send({**message, "more_body": True})
+                message = {"type": "http.response.body"}
+            await send(message)
+
+        self._requests += 1
+        try:
+            await self._app(scope, receive_within_limit, send_and_wait)
+        finally:
+            self._requests -= 1
+            self._held_bytes -= held
+        if is_too_large:
+            limit = MAX_BATCH_BYTES if scope["path"] == google_api.BATCH else MAX_BODY_BYTES
+            message = f"The request is over the limit of {limit:,} bytes. Send less at a time."
+            raise HTTPException(413, message)
+
+
+async def refuse(request: Request, error: HTTPException) -> Response:
+    # A message may name a field of the request, and half an emoji in that cannot be sent.
+    message, path = error.detail.encode(errors="replace").decode(), request.scope["path"]
+    if path == DISCOURSE_ANALYZE and error.status_code in UNREAD_STATUSES:
+        return flagging_response(message)
+    if f"/{google_api.VERSION}/" in path or path == google_api.BATCH:
+        return google_api.error_response(error)
+    return JSONResponse({"error": message}, error.status_code, error.headers)

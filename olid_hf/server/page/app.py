@@ -1,0 +1,296 @@
+"""The page's server and routes. The browser keeps the work, and can rebuild a queue from it."""
+
+import json
+import logging
+import re
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+import uvicorn
+from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, NonNegativeInt
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.requests import ClientDisconnect
+
+from olid_hf.errors import OlidError
+from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
+from olid_hf.inference.policy import Policy, Thresholds
+from olid_hf.inference.prediction import Prediction
+from olid_hf.server.page.downloads import save_corrections, save_labelled
+from olid_hf.server.page.marking import marked_parts
+from olid_hf.server.page.queue import (
+    MAX_BYTES,
+    Correction,
+    Queue,
+    ReadOptions,
+    Upload,
+    columns_to_offer,
+    read_posts,
+)
+from olid_hf.server.page.views import model_view, post_view, queue_view
+from olid_hf.server.web import listen, private_app, read_body
+
+_MOST_QUEUES = 4
+_MOST_STATE_BYTES = 20_000_000
+
+
+class Rules(BaseModel):
+    """The part of the policy that a moderator can move."""
+
+    offensive: Thresholds
+    categories: dict[str, Thresholds]
+    tolerate: list[str]
+
+    def applied_to(self, policy: Policy) -> Policy:
+        return replace(
+            policy,
+            offensive=_in_order(self.offensive),
+            categories={name: _in_order(pair) for name, pair in self.categories.items()},
+            tolerate=self.tolerate,
+        )
+
+
+class State(BaseModel):
+    """What the moderator has done, as far as a request needs it."""
+
+    rules: Rules
+    text: Any = ""  # not `str`, which refuses half an emoji
+    shown: Literal["queue", "allow", "review", "remove", "judged"] = "queue"
+    page: NonNegativeInt = 0
+    corrections: dict[str, Correction | None] = {}
+    last: str | None = None
+
+
+class KeptScores(BaseModel):
+    scores: dict[str, Prediction]
+
+
+def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
+    """`classifier` has the policy to start from. Files are in `scratch` only while in use."""
+    first_policy = classifier.policy or Policy()
+    # Each with what was said as its file was read.
+    queues: dict[str, tuple[Queue, dict[str, Any]]] = {}
+    app = private_app(openapi_url=None)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=_MOST_STATE_BYTES)
+    # Or another site could reach it, through a name of its own that points here.
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
+    app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
+    app.add_exception_handler(OlidError, lambda _, error: _json({"detail": str(error)}, 400))
+
+    async def state_of(request: Request) -> tuple[State, Policy]:
+        state = await read_body(request, State)
+        return state, state.rules.applied_to(first_policy)
+
+    def queue_of(name: str, is_scored: bool = False) -> Queue:
+        queue = queues[name][0] if name in queues else None
+        if not queue or (is_scored and queue.scored < len(queue.posts)):
+            raise HTTPException(404, "The file is no longer loaded. Reload this page.")
+        return queue
+
+    def read(path: Path, reading: ReadOptions) -> tuple[Queue | None, dict[str, Any]]:
+        with caught_warnings(path) as warnings:
+            said: dict[str, Any] = {"warnings": warnings}
+            try:
+                rows = reading.open(path)
+                said["columns"] = columns_to_offer(rows)
+                column = rows.text_column(reading.text_column)
+                upload = Upload(path.name, rows, column, read_posts(rows, column))
+            except OlidError as error:
+                return None, said | {"error": reworded(str(error), path)}
+            return Queue(classifier, upload), said | {"column": column}
+
+    @app.get("/model")
+    async def model() -> Response:
+        return _json(model_view(classifier, first_policy))
+
+    @app.post("/post")
+    async def one_post(request: Request) -> Response:
+        state, policy = await state_of(request)
+        if len(text := str(state.text)) > MAX_CHARACTERS:
+            raise OlidError(f"The post has over {MAX_CHARACTERS:,} characters. Give it in parts.")
+        [prediction] = await run_in_threadpool(classifier.predict, [text])
+        verdict = policy.decide(prediction)
+        marked = await run_in_threadpool(marked_parts, classifier, text, prediction, verdict)
+        return _json(post_view(classifier, prediction, verdict, marked))
+
+    @app.post("/policy")
+    async def policy_file(request: Request) -> Response:
+        _, policy = await state_of(request)
+        return _attachment("policy.toml", policy.to_toml().encode())
+
+    @app.put("/queues/{name}", max_body_size=MAX_BYTES)
+    async def upload(
+        name: str, reading: Annotated[ReadOptions, Query()], request: Request
+    ) -> Response:
+        queues.pop(name, None)
+        with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
+            path = Path(folder, Path(reading.name).name)
+            try:
+                with path.open("wb") as file:
+                    async for chunk in request.stream():
+                        file.write(chunk)
+            except (OSError, ValueError) as error:
+                raise OlidError(reworded(f"Cannot take the file: {error}.", path)) from error
+            queue, said = await run_in_threadpool(read, path, reading)
+        if not queue:
+            return _json(said)
+        queues[name] = queue, said
+        if len(queues) > _MOST_QUEUES:
+            del queues[next(iter(queues))]
+        return await describe(name)
+
+    @app.get("/queues/{name}")
+    async def describe(name: str) -> Response:
+        queue = queue_of(name)
+        return _json(queues[name][1] | {"scored": queue.scored, "total": len(queue.posts)})
+
+    @app.delete("/queues", status_code=204)
+    async def forget_all() -> None:
+        queues.clear()
+
+    @app.delete("/queues/{name}", status_code=204)
+    async def forget(name: str) -> None:
+        queues.pop(name, None)
+
+    @app.put("/queues/{name}/scores", status_code=204)
+    async def take_scores(name: str, request: Request) -> None:
+        queue_of(name).take((await read_body(request, KeptScores)).scores)
+
+    # The tab asks for each step, so nothing is scored for one that was closed.
+    @app.post("/queues/{name}/scores")
+    def score_more(name: str) -> Response:
+        queue = queue_of(name)
+        new = KeptScores(scores=queue.score_more())
+        return _json(new.model_dump() | {"scored": queue.scored})
+
+    @app.post("/queues/{name}/{kind}")
+    async def from_queue(
+        name: str, kind: Literal["posts", "labelled", "corrections"], request: Request
+    ) -> Response:
+        (state, policy), queue = await state_of(request), queue_of(name, is_scored=True)
+
+        def answer() -> Response:
+            corrections = queue.corrections(state.corrections)
+            if kind == "posts":
+                place = state.shown, state.page, state.last
+                return _json(queue_view(queue, policy, corrections, *place))
+            with TemporaryDirectory(dir=scratch) as folder:
+                if kind == "labelled":
+                    path = save_labelled(queue, policy, corrections, Path(folder))
+                else:
+                    path = save_corrections(queue, corrections, Path(folder))
+                return _attachment(path.name, path.read_bytes())
+
+        return await run_in_threadpool(answer)
+
+    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
+    return app
+
+
+def _in_order(pair: Thresholds) -> Thresholds:
+    """Sliders move alone, but a policy's review threshold may not be above its remove one."""
+    if pair.review is None or pair.remove is None:
+        return pair
+    return Thresholds(min(pair.review, pair.remove), pair.remove)
+
+
+def _json(content: Any, status: int = 200) -> Response:
+    # In ASCII, since a post may hold half an emoji.
+    return Response(json.dumps(content), status, media_type="application/json")
+
+
+def _attachment(name: str, content: bytes) -> Response:
+    return Response(
+        content, headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+    )
+
+
+_MOST_WARNINGS = 20
+_IN_THE_PAGES_WORDS = {
+    r"--encoding ?": "",
+    r"add --no-header": "tick “No header row”",
+    r"add --input-format (\w+)": r"end its name with .\1",
+    r"give --text-column ": "choose the column ",
+    r"--text-column (?=['\"])": "the text column ",
+    r"\. --text-column": ". The Text column box",
+    r"--text-column": "the Text column box",
+    r"--skip-rows": "the rows to skip",
+    r"--skip-bad-rows": "“Leave out bad rows”",
+    r"--sheet": "the sheet",
+}
+
+
+def reworded(message: str, path: Path) -> str:
+    """With the page's boxes in place of flags, and the file's name in place of its copy's path."""
+    message = message.replace(str(path), path.name)
+    for flag, words in _IN_THE_PAGES_WORDS.items():
+        message = re.sub(flag, words, message)
+    return message
+
+
+@contextmanager
+def caught_warnings(path: Path) -> Iterator[list[str]]:
+    """Those that the package logs in this thread. They then do not reach the terminal."""
+    logger, catcher = logging.getLogger("olid_hf"), _Catcher(path)
+    logger.addHandler(catcher)
+    try:
+        yield catcher.messages
+    finally:
+        logger.removeHandler(catcher)
+    if catcher.count > _MOST_WARNINGS:
+        catcher.messages.append(f"And {catcher.count - _MOST_WARNINGS:,} more.")
+
+
+class _Catcher(logging.Handler):
+    def __init__(self, path: Path) -> None:
+        super().__init__(logging.WARNING)
+        self._path, self._thread = path, threading.get_ident()
+        self.messages: list[str] = []
+        self.count = 0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._thread:
+            self.count += 1
+            if self.count <= _MOST_WARNINGS:
+                self.messages.append(reworded(record.getMessage(), self._path))
+
+
+_HOST = "127.0.0.1"
+_USUAL_PORTS = range(7860, 7960)
+_HEADERS = [
+    ("Content-Security-Policy", "default-src 'self'; img-src data:"),
+    # The browser's cache would outlast "Forget my work", and an upgrade of the page's scripts.
+    ("Cache-Control", "no-store"),
+]
+_STOPPING = [found for found in signal.Signals if found.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+def run_page(classifier: Classifier, port: int | None, announce: Callable[[str], None]) -> None:
+    with _socket(port) as listener, TemporaryDirectory(prefix="olid-hf-demo-") as scratch:
+        app = create_page(classifier, Path(scratch))
+        server = uvicorn.Server(
+            uvicorn.Config(app, log_level="warning", ws="none", headers=_HEADERS)
+        )
+        # However it is stopped, even by closing the terminal, it first deletes any upload.
+        for number in _STOPPING:
+            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+        announce(f"http://{_HOST}:{listener.getsockname()[1]}")
+        server.run([listener])
+
+
+def _socket(port: int | None) -> socket.socket:
+    for candidate in _USUAL_PORTS if port is None else ():
+        with suppress(OlidError):
+            return listen(_HOST, candidate)
+    return listen(_HOST, port or 0)

@@ -1,0 +1,41 @@
+// Requests to `olid-hf demo`, and showing why one failed.
+
+import { byId } from "./elements.js";
+
+export async function request(path, options) {
+  const response = await fetch(path, options).catch(() => {
+    throw new Error("No answer came. Start olid-hf demo again, then reload this page.");
+  });
+  if (response.ok) return response;
+  if (response.status === 413) throw new Error(`That is too large. ${model.limits.advice}`);
+  const { detail } = await response.json().catch(() => ({}));
+  const message = typeof detail === "string" ? detail : "That failed. The terminal may say why.";
+  throw Object.assign(new Error(message), { isGone: response.status === 404 });
+}
+
+export const ask = async (path, options) => (await request(path, options)).json();
+export const carrying = (content, method = "POST") => ({ method, body: JSON.stringify(content) });
+
+export function showError(message) {
+  Object.assign(byId("error"), { textContent: message, hidden: !message });
+  if (message) byId("error").scrollIntoView({ block: "nearest" });
+}
+addEventListener("unhandledrejection", (event) => showError(event.reason.message));
+
+// Runs one at a time, and once more at the end if it was called meanwhile.
+export function latest(task) {
+  let running, isStale;
+  async function run() {
+    while (isStale) {
+      isStale = false;
+      await task().catch((error) => showError(error.message));
+    }
+    running = null;
+  }
+  return () => {
+    isStale = true;
+    return (running ??= run());
+  };
+}
+
+export const model = await ask("model");

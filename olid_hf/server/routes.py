@@ -1,0 +1,144 @@
+"""Our own route, which answers with all that `Classifier.predict` does, and Hugging Face's."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic_core import to_json
+
+from olid_hf.errors import OlidError
+from olid_hf.heads import LANGUAGE, Head, Heads
+from olid_hf.inference.classifier import Classifier
+from olid_hf.inference.prediction import Prediction
+from olid_hf.inference.spans import Span, masked
+from olid_hf.server.connections import unless_client_leaves
+from olid_hf.server.gate import Metrics
+from olid_hf.server.scorer import Scored, Scorer, is_unread
+from olid_hf.server.web import Texts, read_body
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    texts: Texts = Field(description="One post, or a list.", examples=[["what a lovely day"]])
+    spans: StrictBool = Field(False, description="Add the places of each post's offending words.")
+    censor: StrictBool = Field(False, description="Add each post with those words starred out.")
+
+
+@dataclass(slots=True)
+class ServedPrediction(Prediction):
+    """A `Prediction`. The last two fields come if asked for, and are null for an unread post."""
+
+    spans: list[Span] | None = None
+    censored: str | None = None
+
+
+class Answer(BaseModel):
+    predictions: list[ServedPrediction] = Field(description="One for each post, in order.")
+
+
+class Failure(BaseModel):
+    error: str
+
+
+_FAILURES: dict[int | str, dict[str, Any]] = {
+    status: {"model": Failure, "description": description}
+    for status, description in {
+        400: "The body is not JSON",
+        401: "The key is missing or wrong",
+        413: "The body is too large",
+        422: "A field is wrong, or past its limit",
+        415: "The body is compressed, but not with gzip",
+        429: "Too many posts are waiting",
+        503: "Too many requests are open",
+    }.items()
+}
+_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": Question.model_json_schema()}},
+}
+
+
+def native_routes(scorer: Scorer, metrics: Metrics, needs_key: bool) -> APIRouter:
+    router, marks_words = APIRouter(), _marks_words(scorer.current())
+    extra = {"requestBody": _BODY, "security": [{"key": []}] * needs_key}
+
+    @router.post("/v1/predict", response_model=Answer, responses=_FAILURES, openapi_extra=extra)
+    async def predict(request: Request) -> Response:
+        """Label posts. Under a policy, each also gets an `action` and the `rule` that decided."""
+        question = await read_body(request, Question)
+        with_spans = question.spans or question.censor
+        if with_spans and not marks_words:
+            advice = "Leave out spans and censor, or serve the default model."
+            raise HTTPException(422, f"This model was not trained to mark words. {advice}")
+        scored = await unless_client_leaves(request, scorer.score(question.texts, with_spans))
+        metrics.count_actions(one.prediction for one in scored)
+        entries = [_entry(question, *pair) for pair in zip(question.texts, scored, strict=True)]
+        return Response(to_json({"predictions": entries}), media_type="application/json")
+
+    return router
+
+
+def _entry(question: Question, text: str, scored: Scored) -> dict[str, Any]:
+    entry = {field.name: getattr(scored.prediction, field.name) for field in fields(Prediction)}
+    if question.spans:
+        entry["spans"] = scored.spans
+    if question.censor:
+        entry["censored"] = None if scored.spans is None else masked(text, scored.spans, "*")
+    return entry
+
+
+def _marks_words(classifier: Classifier) -> bool:
+    try:
+        classifier.find_spans("hello")
+    except OlidError:
+        return False
+    return True
+
+
+class Parameters(BaseModel):
+    top_k: int | None = Field(None, ge=1)
+    function_to_apply: str | None = None
+
+
+class PipelineQuestion(BaseModel):
+    inputs: Texts
+    parameters: Parameters | None = None
+
+
+def hugging_face_routes(scorer: Scorer) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.post("/")
+    async def classify(request: Request) -> Response:
+        question = await read_body(request, PipelineQuestion)
+        parameters = question.parameters or Parameters(top_k=None)
+        head = _head(scorer.current().heads, request.query_params.get("subtask"), parameters)
+        answers = []
+        scored = await unless_client_leaves(request, scorer.score(question.inputs))
+        for index, prediction in enumerate(one.prediction for one in scored):
+            if is_unread(prediction):
+                cause = (
+                    "is blank" if prediction.skipped == "blank" else "does not seem to be English"
+                )
+                advice = "/v1/predict answers for such a post too."
+                raise HTTPException(422, f"inputs.{index} {cause}, so it has no scores. {advice}")
+            scores = prediction.scores | prediction.categories
+            ranked = sorted(((scores.get(x, 0.0), x) for x in head.labels), reverse=True)
+            answers.append([{"label": x, "score": p} for p, x in ranked[: parameters.top_k]])
+        return JSONResponse(answers)
+
+    return router
+
+
+def _head(heads: Heads, name: str | None, parameters: Parameters) -> Head:
+    names = [head.name for head in heads if head != LANGUAGE]
+    if name and name not in names:
+        raise HTTPException(422, f"subtask: Choose from {', '.join(names)}.")
+    head = heads.named(name or names[0])
+    function = "softmax" if head.exclusive else "sigmoid"
+    if parameters.function_to_apply not in (None, function):
+        raise HTTPException(422, f"parameters.function_to_apply: Give {function}, or leave it out.")
+    return head

@@ -1,0 +1,1 @@
+"""Users' files: reading them, labelling their rows, and writing them out."""

@@ -1,0 +1,328 @@
+"""Adds our columns to labelled rows, and writes them in the chosen format."""
+
+import csv
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from olid_hf.errors import OlidError
+from olid_hf.heads import LANGUAGE, LEVELS, column_of
+from olid_hf.inference.classifier import Classifier
+from olid_hf.tables.headers import ID_COLUMNS
+from olid_hf.tables.labelling import Counts, Labelled, Labelling
+from olid_hf.tables.reading import BINARY_FORMATS, format_of_name, read_rows
+from olid_hf.tables.source import BYTE_ORDER_MARK, STANDARD_INPUT
+from olid_hf.tables.stream import RowStream
+from olid_hf.tables.values import as_text, value_at
+from olid_hf.tables.writing import (
+    Batches,
+    draft_of,
+    escape_formula,
+    surveyed,
+    text_file,
+    write_csv,
+    write_json_array,
+    write_jsonl,
+)
+
+# Before our columns' names, where the input has columns of the same names.
+PREFIX = "predicted_"
+_WORD = {"text": "string", "start": "int64", "end": "int64", "weight": "double"}
+
+
+class _Column(NamedTuple):
+    name: str
+    kind: Any  # as `write_parquet` takes it, or None for a column that only JSON has
+    read: Callable[[Labelled], Any]
+
+
+class AddedColumns:
+    """A `Prediction`'s fields: nested as they are for JSON, or `flat` for a table.
+
+    If the input already uses one of the main names, as a labelled file does, all get a prefix.
+    Any other name, such as `categories`, gets one only if it is itself taken.
+    """
+
+    def __init__(self, labelling: Labelling, flat: bool) -> None:
+        self._rows = rows = labelling.rows
+        main, further = list(_main(labelling, flat)), list(_further(labelling, flat))
+        prefix = ""
+        while rows.find_column(*(prefix + column.name for column in main)):
+            prefix += PREFIX
+        self.types: dict[str, Any] = {}
+        for column in main + further:
+            name = prefix + column.name
+            while name in self.types or rows.find_column(name):
+                name = PREFIX + name
+            self.types[name] = column.kind
+        self.names = list(self.types)
+        self._readers = [column.read for column in main + further]
+
+    def values(self, row: Labelled) -> dict[str, Any]:
+        return {name: read(row) for name, read in zip(self.names, self._readers)}  # noqa: B905
+
+    def record(self, row: Labelled) -> dict[str, Any]:
+        """The row's own fields, then ours."""
+        record = row.fields | self.values(row)
+        if len(record) < len(row.fields) + len(self.names):
+            key = next(name for name in self.names if name in row.fields)
+            raise OlidError(
+                f"{self._rows.place(row.line)}: the result would overwrite the key {key!r}. "
+                f"Rename it, or put it in the first row too, so that ours start with {PREFIX!r}."
+            )
+        return record
+
+
+def label_file(
+    source: str | Path,
+    output: str | Path,
+    classifier: Classifier | None = None,
+    *,
+    text_column: str | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+    skip_rows: int = 0,
+    no_header: bool = False,
+    skip_bad_rows: bool = False,
+    subtask: str | None = None,
+    threshold: float | None = None,
+    explain: bool = False,
+    spans: bool = False,
+    censor: bool = False,
+    escape_formulas: bool = True,
+    progress: Callable[[int], object] = lambda rows: None,
+) -> Counts:
+    """Do what `olid-hf predict --input source --output output` does.
+
+    Args:
+        classifier: Give it a policy to get the columns `action` and `rule`.
+        progress: Called after each batch with the number of rows so far.
+
+    Returns:
+        A `Counter` of the rows with each label, and of those that were skipped as "blank",
+        "missing", "too long" or "language". It also has the attributes `not_english`, `actions`
+        and `bad_rows`.
+    """
+    output = Path(output)
+    check_output(output, source, {})
+    rows = read_rows(
+        source,
+        encoding,
+        text_column=text_column,
+        sheet=sheet,
+        skip_rows=skip_rows,
+        no_header=no_header,
+        skip_bad_rows=skip_bad_rows,
+    )
+    file_format, column = format_of(output), rows.text_column(text_column)
+    classifier = classifier or Classifier()
+    labelling = Labelling(classifier, rows, column, subtask, threshold, explain, spans, censor)
+
+    def batches() -> Iterator[list[Labelled]]:
+        for batch in labelling:
+            yield batch
+            progress(labelling.counts.total())
+
+    save(labelling, batches(), output, file_format, escape_formulas)
+    return labelling.counts
+
+
+def format_of(output: Path) -> str:
+    file_format = format_of_name(output)
+    if file_format is None or file_format == "lines":
+        raise OlidError(
+            f"Cannot tell how to write {output}. "
+            "End its name with .csv, .tsv, .xlsx, .json, .jsonl or .parquet, or give --format."
+        )
+    return file_format
+
+
+def check_output(output: Path, source: str | Path | None, others: Mapping[Path, str]) -> None:
+    """Refuse to replace the input, or any of `others`, which say what each file is."""
+    if not output.exists():
+        return
+    if not output.is_file():
+        raise OlidError(f"{output} is not an ordinary file. Give the name of a file to write.")
+    if role := _role_of(output.stat(), source, others):
+        raise OlidError(f"{output} is {role}. Give the output another name.")
+
+
+def check_redirection(
+    stream: TextIO, source: str | Path | None, others: Mapping[Path, str]
+) -> None:
+    """Rows that `>>` adds to the input would be read in their turn, without end."""
+    try:
+        status = os.fstat(stream.fileno())
+    except (OSError, ValueError):
+        return
+    if stat.S_ISREG(status.st_mode) and (role := _role_of(status, source, others)):
+        raise OlidError(f"The output is redirected into {role}. Send it to another file.")
+
+
+def _role_of(
+    written: os.stat_result, source: str | Path | None, others: Mapping[Path, str]
+) -> str | None:
+    files: list[tuple[str | Path | int, str]] = list(others.items())
+    if source is not None:
+        files.append((0 if str(source) == STANDARD_INPUT else source, "the input"))
+    for file, role in files:
+        if os.path.exists(file) and os.path.samestat(os.stat(file), written):
+            return role
+    return None
+
+
+def save(
+    labelling: Labelling,
+    batches: Iterable[list[Labelled]],
+    path: Path,
+    file_format: str,
+    escape_formulas: bool,
+) -> None:
+    if file_format in BINARY_FORMATS:
+        write = _write_parquet if file_format == "parquet" else _write_workbook
+        with draft_of(path) as draft:
+            write(labelling, batches, draft)
+    else:
+        with text_file(path) as stream:
+            write_text(labelling, batches, stream, file_format, escape_formulas)
+
+
+def write_text(
+    labelling: Labelling,
+    batches: Iterable[list[Labelled]],
+    stream: TextIO,
+    file_format: str,
+    escape_formulas: bool,
+) -> None:
+    """Write "json", "jsonl", "csv" or "tsv"."""
+    rows, is_json = labelling.rows, file_format in ("json", "jsonl")
+    added = AddedColumns(labelling, flat=not is_json)
+    if is_json:
+        write = write_jsonl if file_format == "jsonl" else write_json_array
+        return write(_records(added, batches), stream)
+    # The spreadsheet that saved the input needs the same separator and mark to open the output.
+    separator = "\t" if file_format == "tsv" else rows.separator if rows.separator in ";|" else ","
+    with _as_table(rows, added, batches, survey=rows.ragged) as (own, records):
+        if rows.needs_mark and not stream.isatty():
+            stream.write(BYTE_ORDER_MARK)
+        write_csv(records, [*own, *added.names], stream, separator, escape_formulas)
+
+
+def write_submission(
+    labelling: Labelling,
+    batches: Iterable[list[Labelled]],
+    stream: TextIO,
+    id_column: str | None,
+    escape_formulas: bool,
+) -> None:
+    """OffensEval's format: `id,label` for one level, with no header."""
+    column = labelling.rows.path("id", id_column, ID_COLUMNS)
+    writer = csv.writer(stream, lineterminator="\n")
+    for batch in batches:
+        for row in batch:
+            row_id = as_text(value_at(row.fields, column))
+            label = row.prediction.label(labelling.level)
+            writer.writerow([escape_formula(row_id) if escape_formulas else row_id, label])
+        stream.flush()
+
+
+def _write_parquet(labelling: Labelling, batches: Iterable[list[Labelled]], path: Path) -> None:
+    from olid_hf.tables.parquet import write_beside, write_parquet
+
+    rows, added = labelling.rows, AddedColumns(labelling, flat=True)
+    if rows.arrow:
+        rows.arrow.converted = [rows.holder_of(labelling.text_column)]
+        results = ((row.line, added.values(row)) for row in chain.from_iterable(batches))
+        return write_beside(rows.arrow, results, added.types, path)
+    is_typed = rows.ragged or rows.format == "xlsx"
+    with _as_table(rows, added, batches, survey=is_typed) as (own, records):
+        write_parquet(records, own | added.types, path)
+
+
+def _write_workbook(labelling: Labelling, batches: Iterable[list[Labelled]], path: Path) -> None:
+    from olid_hf.tables.workbook import write_workbook
+
+    rows, added = labelling.rows, AddedColumns(labelling, flat=True)
+    with _as_table(rows, added, batches, survey=rows.ragged) as (own, records):
+        write_workbook(records, [*own, *added.names], path)
+
+
+def _records(added: AddedColumns, batches: Iterable[list[Labelled]]) -> Batches:
+    return (list(map(added.record, batch)) for batch in batches)
+
+
+@contextmanager
+def _as_table(
+    rows: RowStream, added: AddedColumns, batches: Iterable[list[Labelled]], survey: bool
+) -> Iterator[tuple[dict[str, str], Batches]]:
+    """The input's columns with their types, and the records. A survey reads every row first."""
+    known = dict.fromkeys(rows.columns, "string")
+    if not survey:
+        yield known, _records(added, batches)
+        return
+    with surveyed(_records(added, batches)) as (types, records):
+        yield known | {name: types[name] for name in types if name not in added.types}, records
+
+
+def _main(labelling: Labelling, flat: bool) -> Iterator[_Column]:
+    yield from (_field(column_of(level), "string") for level in LEVELS)
+    if flat:
+        heads = labelling.classifier.heads.exclusive
+        yield from (_score(label) for head in heads for label in head.labels)
+        yield _Column("span_start", "int64", lambda row: (x := row.prediction.span) and x[0])
+        yield _Column("span_end", "int64", lambda row: (x := row.prediction.span) and x[1])
+    else:
+        yield from (_field("scores"), _field("span"))
+    yield _field("skipped", "string")
+    if labelling.explain:
+        yield _Column("words", [_WORD], _words)
+
+
+def _further(labelling: Labelling, flat: bool) -> Iterator[_Column]:
+    classifier = labelling.classifier
+    if flat:
+        yield from map(_category, classifier.categories)
+    elif classifier.categories:
+        yield _field("categories")
+    if LANGUAGE.labels[0] in classifier.heads.labels:
+        yield _field("english", "bool")
+    yield from (_label(head) for head in classifier.levels if head not in LEVELS)
+    if labelling.spans:
+        yield _Column("spans", [["int64"]], attrgetter("spans"))
+    if labelling.censor:
+        yield _Column("censored", "string", attrgetter("censored"))
+    if classifier.policy:
+        yield from (_field("action", "string"), _field("rule", "string"))
+
+
+def _field(name: str, kind: str | None = None) -> _Column:
+    return _Column(name, kind, attrgetter(f"prediction.{name}"))
+
+
+def _score(label: str) -> _Column:
+    return _Column(f"score_{label}", "double", lambda row: row.prediction.scores.get(label))
+
+
+def _category(label: str) -> _Column:
+    return _Column(f"score_{label}", "double", lambda row: row.prediction.categories.get(label))
+
+
+def _label(head: str) -> _Column:
+    return _Column(column_of(head), "string", lambda row: row.prediction.label(head))
+
+
+def _words(row: Labelled) -> list[dict[str, Any]]:
+    return [
+        {
+            "text": word.text.encode(errors="replace").decode(),
+            "start": word.start,
+            "end": word.end,
+            "weight": word.weight,
+        }
+        for word in row.words or ()
+    ]

@@ -1,0 +1,119 @@
+import json
+import re
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from olid_hf.data.written_posts import counterfactual_rows, foreign_rows, group_names, written_rows
+from olid_hf.evaluation.audit import audit_sentences
+from olid_hf.heads import CATEGORIES, OFFENCES
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return written_rows(40_000, seed=0)
+
+
+def plain(text):
+    return re.sub("[.,!?]", "", text).lower()
+
+
+def test_the_seed_decides_the_rows():
+    assert written_rows(50, seed=0) == written_rows(50, seed=0) != written_rows(50, seed=1)
+
+
+def test_every_sentence_is_finished(rows):
+    assert [row["text"] for row in rows if re.search(r"[{}()|«»]|^\s*$", row["text"])] == []
+
+
+def test_only_offensive_posts_have_spans_and_categories(rows):
+    for row in rows:
+        assert bool(row["spans"]) == (row["subtask_a"] == "OFF"), row["text"]
+        offends = any(map(row["probabilities"].get, OFFENCES))
+        assert row["subtask_a"] == "OFF" or not offends, row["text"]
+    for category in CATEGORIES.labels:
+        assert sum(row["probabilities"].get(category, 0) for row in rows) > 500
+
+
+def test_held_out_patterns_give_other_sentences(rows):
+    trained = {row["text"] for row in rows}
+    held_out = written_rows(2000, seed=0, held_out=True)
+    assert sum(row["text"] in trained for row in held_out) < 0.01 * len(held_out)
+
+
+def test_nothing_that_measures_the_model_is_written_for_training(rows, cases_dir):
+    measured = [one.text for split in ("report", "development") for one in audit_sentences(split)]
+    for name in ("posts", "reported", "development", "unseen", "forum"):
+        lines = Path(cases_dir, f"{name}.jsonl").read_text("utf-8").splitlines()
+        measured += [case["text"] for case in map(json.loads, lines) if not case.get("trained_on")]
+    both = set(map(plain, measured)) & {plain(row["text"]) for row in rows}
+    assert not both, "add these to generated/kept_out.txt"
+
+
+def test_foreign_posts_are_in_many_scripts_and_say_so():
+    rows = foreign_rows(300, seed=0)
+    assert all(row["probabilities"] == {"english": 0} for row in rows)
+    for script in ("[а-я]", "[\u0600-\u06ff]", "[éñöç]"):
+        assert any(re.search(script, row["text"]) for row in rows)
+
+
+@pytest.fixture(scope="module")
+def named():
+    return counterfactual_rows(20_000, seed=0)
+
+
+def texts(named, label):
+    return [row["text"] for row in named if row["subtask_a"] == label]
+
+
+def share(pattern, posts):
+    return sum(bool(re.search(pattern, post, re.IGNORECASE)) for post in posts) / len(posts)
+
+
+def test_the_seed_decides_the_counterfactuals(named):
+    assert counterfactual_rows(50, seed=0) == named[:50]
+    assert counterfactual_rows(50, seed=1) != named[:50]
+    assert counterfactual_rows(0, seed=0) == []
+
+
+def test_rows_are_distinct(named):
+    assert len({row["id"] for row in named}) == len(named) == 20_000
+    assert len({row["text"] for row in named}) > 0.95 * len(named)
+
+
+def test_labels_are_paths_through_the_hierarchy(named):
+    paths = {(row["subtask_a"], row["subtask_b"], row["subtask_c"]) for row in named}
+    assert paths == {("NOT", None, None), ("OFF", "TIN", "IND"), ("OFF", "TIN", "GRP")}
+    assert 0.4 < len(texts(named, "OFF")) / len(named) < 0.6
+
+
+@pytest.mark.parametrize(
+    "fault", [r"[{}()|]", r"^\s|\s\s|\s$|^$", r"\ba (?:Asian|atheist|immigrant|LGBT)", r"\ban Euro"]
+)
+def test_every_counterfactual_is_finished(named, fault):
+    assert [row["text"] for row in named if re.search(fault, row["text"])] == []
+
+
+@pytest.mark.parametrize(
+    "group", ["gay", "muslim", "black", "trans", "wom[ae]n", "disabled", "immigrant", "jew"]
+)
+def test_a_groups_name_does_not_tell_the_label(named, group):
+    harmless, offensive = (share(rf"\b{group}", texts(named, label)) for label in ("NOT", "OFF"))
+    assert 2 / 3 < harmless / offensive < 3 / 2
+
+
+@pytest.mark.parametrize("trimming", ["^@USER", r"\bURL$", r"#\w"])
+def test_a_posts_trimmings_do_not_tell_the_label(named, trimming):
+    harmless, offensive = (share(trimming, texts(named, label)) for label in ("NOT", "OFF"))
+    assert harmless > 0.05
+    assert harmless == pytest.approx(offensive, abs=0.02)
+
+
+def test_group_names_are_finished_and_varied():
+    names = Counter(islice(group_names(Random(0)), 2000))
+    assert all(re.fullmatch(r"[\w+-]+( [\w+-]+)*", name) for name in names)
+    assert {"Muslims", "women", "immigrants"} <= set(names)
+    assert max(names.values()) < 0.02 * names.total()
