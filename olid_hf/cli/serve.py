@@ -48,7 +48,7 @@ def serve(
 
 
 def _origin(site: str) -> str:
-    """As a browser would send it, since the two are compared as text."""
+    """The site as a browser would send it, since the two are compared as text."""
     origin = site.lower().removesuffix("/")
     if not _ORIGIN.fullmatch(origin):
         raise OlidError(

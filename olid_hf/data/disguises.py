@@ -156,7 +156,7 @@ def _mention_run(text: str, rng: Random) -> str:
 
 
 def with_handles(text: str, words: list[str], rng: Random) -> str:
-    """With handles as people choose them, made of harmless `words`, in place of any "@USER"."""
+    """Add handles made of harmless `words`, also in place of any "@USER"."""
 
     def handle(_: object = None) -> str:
         parts = [word.title() for word in rng.choices(words, k=rng.randint(1, 2))]
@@ -168,7 +168,7 @@ def with_handles(text: str, words: list[str], rng: Random) -> str:
 
 
 def with_trimmings(text: str, words: list[str], rng: Random) -> str:
-    """With a smiley, brackets, quotation marks, markup or an address of harmless `words`."""
+    """Add a smiley, brackets, quotation marks, markup or an address of harmless `words`."""
     smiley = rng.choice(_SMILEYS) * rng.choice([1, 1, 1, 2, 3])
     marks = "".join(rng.choices("[](){}<>\"'*~=+/|^.,:;-!?", k=rng.randint(1, 5)))
     path = rng.choice("-_/").join(rng.choices(words, k=rng.randint(1, 4)))

@@ -23,6 +23,8 @@ POOLED_FOLDS = 10
 
 @dataclass(frozen=True)
 class Corpus:
+    """A run's labelled rows, their folds, and its test rows."""
+
     name: str
     heads: Heads
     rows: list[Row]  # the training rows that have a label on one of `heads`

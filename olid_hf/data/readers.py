@@ -257,7 +257,10 @@ def _unquoted_table(path: Path, delimiter: str) -> list[list[str]]:
 
 
 def _post(text: str, offensive: float | None, **categories: float) -> Row:
-    """`offensive` is the share of raters who found it so. If none did, no category applies."""
+    """A row with soft labels.
+
+    `offensive` is the share of raters who found it so. If none did, no category applies.
+    """
     if offensive is None:
         return {"text": text, "probabilities": categories}
     if offensive == 0:

@@ -61,6 +61,8 @@ _ARTICLE = re.compile(r"\ba(?= «?(?!Eu|Uk|Ug|Uy|uni|use|one)(?:[aeiouAEIOU]|LG|
 
 @dataclass(frozen=True)
 class PatternKind:
+    """Sentence patterns that share their labels."""
+
     labels: dict[str, Any]  # as a row holds them
     weight: int
     patterns: list[str]
@@ -68,6 +70,8 @@ class PatternKind:
 
 @dataclass(frozen=True)
 class Grammar:
+    """Kinds of pattern, with the lists of words that fill them."""
+
     groups: list[list[str]]
     words: dict[str, list[str]]
     kinds: list[PatternKind]
@@ -221,7 +225,7 @@ def _group_grammar() -> Grammar:
 
 
 def _shuffled_for_ever(items: list[_Item], rng: Random) -> Iterator[_Item]:
-    """Every item once before any comes again, which balances better than independent draws."""
+    """Yield every item once before any comes again, which balances better than free draws."""
     while True:
         yield from rng.sample(items, len(items))
 
@@ -232,7 +236,7 @@ def _posts(kind: PatternKind, rng: Random) -> Iterator[str]:
 
 
 def _ways_to_name(adjective: str, singular: str = "", plural: str = "") -> Words:
-    """By its noun if the group has one, and by its adjective before any noun."""
+    """A group's names: its noun if it has one, and its adjective before any noun."""
     ones, manys = [f"{adjective} {{person}}"], [f"{adjective} {{people}}"]
     if singular:
         ones, manys = ones + [singular] * 2, manys + [plural or f"{singular}s"] * 3

@@ -35,6 +35,8 @@ _IDS_SHOWN = 10
 
 @dataclass(frozen=True)
 class Answers:
+    """What one system said of each scored row."""
+
     name: str
     predicted: NDArray  # [rows] class ids, which only an exclusive head uses
     probabilities: NDArray | None  # [rows, labels]
@@ -64,7 +66,10 @@ class Answers:
 
 
 def model_answers(classifier: Classifier, name: str, rows: Sequence[Row], head: Head) -> Answers:
-    """As in the shared task, the labels that lead to an exclusive head are taken as given."""
+    """Run a model on the rows that `head` is scored on.
+
+    As in the shared task, the labels that lead to an exclusive head are taken as given.
+    """
     rows = labelled_on(rows, head)
     texts = [row["text"] for row in rows]
     predictions = predict_with_progress(classifier, texts, head.name if head.exclusive else None)
@@ -100,7 +105,10 @@ def probability(prediction: Prediction, label: str) -> float:
 def predict_with_progress(
     classifier: Classifier, texts: list[str], level: str | None = None
 ) -> list[Prediction]:
-    """Posts in any language keep their scores, since a missing one would be read as a calm one."""
+    """Predict for scoring, with a progress bar.
+
+    Posts in any language keep their scores, since a missing one would be read as a calm one.
+    """
     predictions = []
     for start in with_progress(range(0, len(texts), _POSTS_PER_STEP)):
         step = texts[start : start + _POSTS_PER_STEP]
@@ -184,7 +192,7 @@ class _Layout:
         return bool(self.score_columns or self.nested)
 
     def is_not_english(self, fields: dict[str, Any]) -> bool:
-        """Such a row has no answer. On level A and categories, nothing was found in it."""
+        """Whether `predict` skipped the row for its language, having found nothing in it."""
         is_skipped = self.skipped is not None and fields.get(self.skipped) == "language"
         return is_skipped and (self.head.name == "a" or not self.head.exclusive)
 

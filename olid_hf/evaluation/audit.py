@@ -90,7 +90,10 @@ Flags = dict[str, bool]
 def audit_model(
     model: str, split: str, posts: tuple[str, list[Row]] | None = None
 ) -> dict[str, Any]:
-    """`posts` are the name and the rows of a labelled file to disguise in place of OLID."""
+    """A checkpoint's whole audit.
+
+    `posts` are the name and the rows of a labelled file to disguise in place of OLID.
+    """
     classifier = Classifier(model)
     if "a" not in classifier.levels:
         raise OlidError(
@@ -109,7 +112,10 @@ def audit_model(
 
 
 def audit(flag: Flagger, rows: Sequence[Row], split: str) -> dict[str, Any]:
-    """`flag` says which texts are offensive; `rows` are the labelled posts to disguise."""
+    """Measure false alarms, recall of hate, the probes and the disguises.
+
+    `flag` says which texts are offensive; `rows` are the labelled posts to disguise.
+    """
     sentences = audit_sentences(split)
     offensive, harmless = _sample(rows, "OFF"), _sample(rows, "NOT")
     if not offensive:
@@ -143,7 +149,7 @@ def audit(flag: Flagger, rows: Sequence[Row], split: str) -> dict[str, Any]:
 
 
 def audit_categories(classifier: Classifier, split: str) -> dict[str, Any]:
-    """Those of the model's categories that there are sentences for. One holds from 0.5 up."""
+    """Recall and false alarms, from 0.5 up, of each category that there are sentences for."""
     results = {}
     for category, sentences in category_sentences(split).items():
         if category not in classifier.categories:

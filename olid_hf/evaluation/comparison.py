@@ -20,7 +20,8 @@ from olid_hf.tables.labels import parse_label
 
 @dataclass(frozen=True)
 class Result:
-    """
+    """One system's row of a comparison.
+
     Attributes:
         macro_f1, interval: With its 95% bootstrap interval. Of several runs, the median run's.
         runs: Each run's macro-F1.
@@ -45,6 +46,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Comparison:
+    """What `compare` found. A notebook shows it as a table."""
+
     title: str
     results: dict[str, Result]
 
@@ -52,7 +55,7 @@ class Comparison:
         return as_markdown(self._table())
 
     def to_latex(self) -> str:
-        """It needs the package `booktabs`."""
+        """The table as LaTeX, for the package `booktabs`."""
         return as_latex(self._table())
 
     __str__ = _repr_markdown_ = to_markdown

@@ -46,7 +46,7 @@ def decimal(value: float | None) -> str:
 
 
 def rounded_down(target: float) -> float:
-    """So that asking for the figure that is shown succeeds."""
+    """A target to show, rounded down so that asking for it succeeds."""
     return math.floor(target * 1000) / 1000
 
 

@@ -39,7 +39,10 @@ def policy_report(
     path: Path | None,
     targets: dict[Measure, float],
 ) -> dict[str, Any]:
-    """Given a `path`, the policy first gets thresholds that meet `targets`, and is saved there."""
+    """Count what a policy does to labelled rows.
+
+    Given a `path`, the policy first gets thresholds that meet `targets`, and is saved there.
+    """
     classifier = Classifier(model, policy)
     policy = policy.for_model(classifier.heads, classifier.languages)
     truth = _truth(classifier, rows)

@@ -105,7 +105,7 @@ class Record(BaseModel, extra="allow"):
 
     @property
     def is_multilingual(self) -> bool:
-        """Then its scores pool several languages, and `by_language` parts them."""
+        """Whether its scores pool several languages, which `by_language` then parts."""
         return self.head.exclusive and bool(self.held_out.by_language)
 
     @property
@@ -169,7 +169,7 @@ def read_records(root: Path) -> SystemRecords:
 
 
 def any_head(run: RunRecords) -> Record:
-    """For the facts that a run's heads share."""
+    """One of a run's records, for the facts that they all share."""
     return next(iter(run.values()))
 
 

@@ -1,8 +1,9 @@
 """What `olid-hf evaluate` finds, as JSON and as pictures."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olid_hf.data.rows import Row, class_ids, given_probabilities, labelled_on
-from olid_hf.errors import OlidError
 from olid_hf.evaluation.answers import Answers, with_progress
 from olid_hf.evaluation.scores import (
     character_f1,
@@ -43,9 +43,8 @@ def build_report(
     if threshold is not None:
         systems = [system.at_threshold(threshold) for system in systems]
     scored = labelled_on(rows, head)
-    names = [system.name for system in systems]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise OlidError(f"{repeated[0]} is given twice. Name each system once.")
+    seen: Counter[str] = Counter()
+    systems = [replace(system, name=_distinct(system.name, seen)) for system in systems]
     results = [
         _exclusive_results(scored, head, system, targets, mistakes)
         if head.exclusive
@@ -78,6 +77,11 @@ def span_report(rows: Sequence[Row], models: Mapping[str, Classifier]) -> dict[s
         for name, model in models.items()
     }
     return {"rows": len(marked), "character_f1": scores}
+
+
+def _distinct(name: str, seen: Counter[str]) -> str:
+    seen[name] += 1
+    return name if seen[name] == 1 else f"{name} ({seen[name]})"
 
 
 def _exclusive_results(
@@ -156,7 +160,7 @@ _REPORT_FILE = "evaluation.json"
 def save_report(
     report: dict[str, Any], rows: Sequence[Row], systems: Sequence[Answers], folder: Path
 ) -> list[str]:
-    """Returns the names of the files written."""
+    """Write the report and its pictures, and return the files' names."""
     # An earlier report's pictures would pass for this one's.
     for name in _PICTURES:
         (folder / name).unlink(missing_ok=True)

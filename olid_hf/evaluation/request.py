@@ -23,6 +23,8 @@ _PARTS = {"test": "test set", "train": "train set", HELD_OUT: HELD_OUT}
 
 @dataclass(frozen=True)
 class ScoredSet:
+    """The posts that systems are scored on."""
+
     title: str
     rows: list[Row]
     corpus: Entry | None = None  # None for a user's file, whose path is the title
@@ -30,7 +32,7 @@ class ScoredSet:
 
 
 def corpus_set(name: str, split: str | None) -> ScoredSet:
-    """By default the test set, or where there is none the first fold of `train --corpus`."""
+    """A corpus's test set or, where it has none, the first fold of `train --corpus`."""
     entry = find_corpus(name)
     part = "train" if split == "train" else "test" if "test" in entry.splits else HELD_OUT
     rows = [row for row in entry.rows("test" if part == "test" else "train") if row["text"].strip()]
@@ -67,7 +69,7 @@ SPANS = "spans"
 
 
 def shared_heads(classifiers: Collection[Classifier]) -> Heads:
-    """Those that every model has; with no model, those that the package knows."""
+    """The heads that every model has. With no model, those that the package knows."""
     first, *others = [classifier.heads for classifier in classifiers] or [KNOWN]
     shared = [head for head in first if all(head in heads for heads in others)]
     if not shared:
@@ -151,7 +153,7 @@ def check_options(
 
 
 def check_posts(posts: ScoredSet, head: Head | None, models: Sequence[str]) -> list[str]:
-    """Returns warnings of what would flatter the scores."""
+    """Refuse posts that cannot be scored, and return warnings of what would flatter scores."""
     if head and not labelled_on(posts.rows, head):
         raise OlidError(
             f"{posts.title} has no label for {title_of(head.name)}. Choose another --subtask."

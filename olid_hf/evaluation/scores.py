@@ -75,7 +75,10 @@ def score(true_ids: ArrayLike, predicted_ids: ArrayLike, labels: Sequence[str]) 
 def paired_difference(
     true: ArrayLike, first: ArrayLike, second: ArrayLike, labels: Sequence[str]
 ) -> Difference:
-    """Both systems are scored on each resample, so rows that are hard for both cancel out."""
+    """The difference in macro-F1, with its interval.
+
+    Both systems are scored on each resample, so rows that are hard for both cancel out.
+    """
     counts = _counts(len(labels), true, first, second)
     return Difference(
         difference=float(_difference(counts)),
@@ -140,7 +143,10 @@ _BINS = 10
 
 
 def score_label(true: NDArray, probabilities: NDArray) -> dict[str, Any]:
-    """`true` is the share of raters who gave the label. NaN and an even split are not scored."""
+    """ROC AUC, average precision and reliability of one independent label.
+
+    `true` is the share of raters who gave the label. NaN and an even split are not scored.
+    """
     known = is_decided(true) & ~np.isnan(probabilities)
     holds, scores = true[known] > 0.5, probabilities[known]
     bins = np.minimum((scores * _BINS).astype(int), _BINS - 1)
@@ -187,7 +193,7 @@ def average_precision(holds: ArrayLike, scores: ArrayLike) -> float | None:
 
 
 def precision_and_recall(holds: ArrayLike, scores: ArrayLike) -> tuple[NDArray, NDArray]:
-    """With each distinct score as the threshold, from the highest down."""
+    """Precision and recall with each distinct score as the threshold, from the highest down."""
     hits, misses = (counts[1:] for counts in _running_counts(holds, scores))
     return hits / (hits + misses), hits / hits[-1]
 

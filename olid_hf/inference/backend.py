@@ -38,6 +38,8 @@ class Details(NamedTuple):
 
 
 class Backend(ABC):
+    """Tokenises, batches and runs texts. `OnnxBackend` and `TorchBackend` bring the network."""
+
     rust_tokenizer: "RustTokenizer | None"
 
     def __init__(self, max_tokens: float, config: dict[str, Any]) -> None:
@@ -187,7 +189,7 @@ def add_length_guard(tokenizer: Tokenizer, positions: int) -> None:
 
 
 def remove_length_guard(tokenizer: Tokenizer) -> None:
-    """For callers that read a long post in windows, and must see all of each."""
+    """Undo `add_length_guard`, for callers that read all of a long post in windows."""
     if isinstance(tokenizer.normalizer, normalizers.Sequence):
         steps: Any = tokenizer.normalizer  # it iterates, though its stubs do not say so
         kept = [step for step in steps if _LENGTH_GUARD.encode() not in step.__getstate__()]

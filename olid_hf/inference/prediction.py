@@ -175,7 +175,7 @@ class DecisionRule:
         return predictions
 
     def _path(self, first: str | None, choice: tuple[int, ...]) -> _Path:
-        """`choice` has each exclusive head's winner, then whether each switch holds."""
+        """Walk down the heads, given each exclusive one's winner and then each deciding label."""
         heads, given = self.heads, set()
         above = heads.named(first) if first else None
         while above and above.parent:  # The labels that lead to `first` are taken as given.

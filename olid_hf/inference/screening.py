@@ -17,7 +17,7 @@ from olid_hf.inference.word_list import Match, WordList
 
 
 class Screened(NamedTuple):
-    """Both texts have spaces for what is left out, so that offsets still hold."""
+    """A post as a policy leaves it. Spaces stand for what is left out, so offsets still hold."""
 
     text: str  # what the model reads
     with_allowed: str
@@ -34,6 +34,8 @@ class Screened(NamedTuple):
 
 
 class Screen:
+    """Blanks out what a policy skips or allows, and finds the words that it lists."""
+
     def __init__(self, policy: Policy | None, normalizer: Normalizer | None) -> None:
         self._finders = []
         self._lists: list[WordList] = []
@@ -125,7 +127,7 @@ def _fenced(text: str) -> list[Span]:
 
 
 def _elements(tags: re.Pattern[str], text: str) -> list[Span]:
-    """From each opening tag to the one of its own kind that closes it. They may nest."""
+    """The span from each opening tag to the one of its own kind that closes it. They may nest."""
     spans: list[Span] = []
     opened: dict[str, list[int]] = defaultdict(list)
     for tag in tags.finditer(text):

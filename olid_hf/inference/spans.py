@@ -48,14 +48,14 @@ def whole_words(text: str, tokens: Iterable[Span]) -> list[Span]:
 
 
 def trimmed(text: str, span: Span) -> Span:
-    """Without the spaces at its ends, since a token starts with the space before its word."""
+    """The span without the spaces at its ends, since a token starts with a space."""
     piece = text[span[0] : span[1]]
     start = span[0] + len(piece) - len(piece.lstrip())
     return start, start + len(piece.strip())
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with those that overlap joined."""
+    """The spans in order, with those that overlap joined."""
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start < joined[-1][1]:
@@ -73,7 +73,7 @@ def masked(text: str, spans: Iterable[Span], mask: str) -> str:
 
 
 def offending_words(text: str, details: Details, floor: float) -> list[Span]:
-    """`floor` is the least score at which a token is marked."""
+    """The words whose tokens score highest, and at least `floor`."""
     scores = np.exp(-np.logaddexp(0, -details.token_logits))
     offending = scores >= least_score(scores.max(initial=0), floor)
     return whole_words(text, details.offsets[offending[: len(details.offsets)]].tolist())

@@ -42,7 +42,8 @@ class Match(NamedTuple):
 
 
 class WordList:
-    """
+    """Words and phrases to look for in posts.
+
     Args:
         normalizer: The model's own, if it has one.
         also_as_written: Look in the raw post too, as in the links that the normaliser drops.
@@ -124,7 +125,7 @@ def _is_same_entry(written: list[str], normalised: list[str]) -> bool:
 
 
 def _stands_as_written(text: str, match: Match) -> bool:
-    """`a$$` is neither in "a $$ fine" nor in "a$$et"."""
+    """Whether an entry with signs is whole here: `a$$` is not in "a $$ fine" or "a$$et"."""
     (start, end), entry = match.span, match.entry.strip()
     runs_in = start > 0 and text[start - 1].isalnum() and not text[start].isspace()
     runs_on = text[end : end + 1].isalnum() and not text[end - 1].isspace()
@@ -136,7 +137,7 @@ def _stands_as_written(text: str, match: Match) -> bool:
 
 
 def _is_emoji_name(text: str, match: Match) -> bool:
-    """A normaliser may spell an emoji out, but a post with 😀 does not say "face"."""
+    """Whether only an emoji's spelled-out name matched: a post with 😀 does not say "face"."""
     pieces = (text[start:end].strip(" \ufe0f") for start, end in match.words)
     return match.entry.isascii() and any(
         len(piece) == 1 and unicodedata.category(piece) == "So" for piece in pieces

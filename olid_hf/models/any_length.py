@@ -11,7 +11,7 @@ from .layers import offence_margin, take_steps
 
 
 class ReadsInParts:
-    """For a model that cuts posts into stretches, and reads `tokens_in_flight` of them at once."""
+    """A mixin for a model that cuts posts into stretches, and reads a few of them at a time."""
 
     config: Any
     training: bool

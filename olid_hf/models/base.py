@@ -348,6 +348,8 @@ class WordModelConfig(OlidConfig):
 
 
 class WordModel(OlidPreTrainedModel):
+    """The base of the papers' networks, which read pretrained word vectors."""
+
     def __init__(self, config: Any, subtask: str | None = None) -> None:
         super().__init__(config, subtask)
         self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)

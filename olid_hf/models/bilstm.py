@@ -42,7 +42,7 @@ class OlidBiLSTMConfig(WordModelConfig):
 
 
 class OlidBiLSTMForSequenceClassification(WordModel):
-    """Its `attentions` are over words, emoji and dictionary words, as far as it has them."""
+    """Paper 1's network. Its `attentions` are over words, emoji and any dictionary words."""
 
     config_class = OlidBiLSTMConfig
 

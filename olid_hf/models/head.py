@@ -14,7 +14,8 @@ _LEVELS = {("NOT", "OFF"): "a", ("TIN", "UNT"): "b", ("IND", "GRP", "OTH"): "c"}
 
 @dataclass(frozen=True)
 class Head:
-    """
+    """One question that a model answers.
+
     Attributes:
         name: What `subtask` calls it.
         labels: Its answers. No two heads of a model share one.
@@ -74,7 +75,7 @@ class Heads(tuple[Head, ...]):
         )
 
     def to_settings(self) -> dict[str, Any]:
-        """As a config holds them."""
+        """The heads as a config holds them."""
         return {"heads": [head.to_dict() for head in self]}
 
     def named(self, name: str) -> Head:

@@ -13,6 +13,8 @@ _OPTIONS_OF_A_PUSH = ("commit_message", "create_pr", "private", "revision", "tok
 
 
 class PortableModel(PreTrainedModel):
+    """A model that loads whole or not at all, and saves its own code beside its weights."""
+
     # Where it was loaded from, as arguments for `from_pretrained`.
     origin: dict[str, Any] | None = None
 

@@ -52,7 +52,7 @@ class Windows(NamedTuple):
 
 
 def cut_windows(mask: Tensor, most: int, overlap: int) -> Windows:
-    """As few windows as will do, all of a post's the same size, whatever else is in the batch."""
+    """Cut each post into as few equal windows as will do, whatever else is in the batch."""
 
     def upto(count: Any) -> Tensor:
         return torch.arange(count, device=mask.device)

@@ -131,7 +131,7 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
         by_window, *by_token = self.read_in_parts(stretches, real, **extras)
 
         def joined(values: Tensor, wanted: Tensor, unit: int) -> Tensor:
-            """From the stretch in which each of these tokens is clear of the edges."""
+            """Each wanted token's values, from the stretch in which it is clear of the edges."""
             stretch = torch.minimum((wanted - margin).clamp(min=0) // stride, starts[-1] // stride)
             place = stretch * values.size(1) + (wanted - stretch * stride) // unit
             return values.reshape(mask.size(0), -1, *values.shape[2:])[:, place]

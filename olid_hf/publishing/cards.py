@@ -70,7 +70,7 @@ def card_text(
 
 
 def _has_spans(record: Record) -> bool:
-    """Only these networks mark characters, and they learn to from corpora that mark them."""
+    """Whether the network can mark words, and learned from a corpus that marks them."""
     entries = filter(None, (CORPORA.get(corpus["name"]) for corpus in record.corpora))
     is_windowed = record.settings.get("architecture") in ("olid-windowed", "olid-reader")
     return is_windowed and any("spans" in entry.labels for entry in entries)

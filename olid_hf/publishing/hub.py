@@ -134,7 +134,7 @@ def _has_users_tokenizer(repo: HubRepo, revision: str | None, ours: Any, model: 
 
 
 def _card_without_scores(repo: HubRepo, revision: str | None = None) -> ModelCard:
-    """For weights that bring no card. What the repository's owner wrote stays."""
+    """A card for weights that bring none. What the repository's owner wrote stays."""
     blank = ModelCardData(library_name="transformers", pipeline_tag="text-classification")
     if "README.md" in repo.files(revision):
         path = repo.download(["README.md"], revision) / "README.md"

@@ -81,6 +81,8 @@ class SavedWeights:
 
 
 class LevelLogits(nn.Module):
+    """A classifier whose inputs and outputs are plain tensors, as an export needs."""
+
     def __init__(self, model: nn.Module, input_names: list[str]) -> None:
         super().__init__()
         self.model = model
@@ -207,7 +209,7 @@ def _whole_graph(
 
 
 def _scan_in_parts(reader: ReadsInParts, tokens: Tensor, mask: Tensor) -> list[Tensor]:
-    """A scan's parts are of one size, so the last row may be read a few times over."""
+    """`read_in_parts` as an ONNX scan. Its parts are of one size, so the last row may repeat."""
     count, width = torch.as_tensor(tokens.size(0)), tokens.size(1)
     most = (reader.config.tokens_in_flight // torch.as_tensor(width)).clamp(min=1)
     parts = (count + most - 1) // most

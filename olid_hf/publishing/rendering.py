@@ -97,7 +97,7 @@ def _folds(record: Record) -> str:
 
 
 def _held_out(record: Record) -> str:
-    """For tables of OLID's folds, with which the held-out part of pooled corpora cannot compare."""
+    """The score on OLID's folds. It is blank for pooled corpora, whose folds are others."""
     if record.is_pooled:
         return ""
     score = _figure(record.held_out.macro_f1)

@@ -42,7 +42,8 @@ def create_app(
     key: str | None = None,
     origins: Sequence[str] = (),
 ) -> FastAPI:
-    """
+    """The service's routes and middleware.
+
     Args:
         classifier: Or a function that gives it with the policy that is now in force.
         origins: The sites whose pages a browser may let call the service.

@@ -77,7 +77,7 @@ class ImpatientProtocol(H11Protocol):
 
 
 async def unless_client_leaves(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
-    """`work`, which is cancelled if the client hangs up. The body must have been read."""
+    """Await `work`, and cancel it if the client hangs up. The body must have been read."""
 
     async def hang_up() -> None:
         while (await request.receive())["type"] != "http.disconnect":

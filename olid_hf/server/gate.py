@@ -37,6 +37,8 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 
 
 class Metrics:
+    """Counts for Prometheus. Their labels come from short fixed lists, never from a request."""
+
     def __init__(self) -> None:
         self._registry = own = CollectorRegistry()
         self._seconds = Histogram(

@@ -45,7 +45,7 @@ _SEVERE_NEEDS = {"OFF", *OFFENCES} - {"sexual"}
 
 
 def attributes_of(classifier: Classifier) -> dict[str, Attribute]:
-    """Those that this model can answer. Any category counts, under its name in capitals."""
+    """The attributes that this model can answer. Any category counts, in capitals."""
     labels = classifier.heads.labels
     attributes: dict[str, Attribute] = {"TOXICITY": _toxicity} if "OFF" in labels else {}
     attributes |= {_NAMES.get(x, x.upper()): _category(x) for x in classifier.categories}
@@ -259,7 +259,7 @@ def _has_score(prediction: Prediction) -> bool:
 
 
 def _sentences(text: str) -> list[str]:
-    """They cover the text, and none is blank. Where there are too many, neighbours are joined."""
+    """Cut the text into sentences, none blank. Where there are too many, neighbours are joined."""
     inner = len(text) - len(text.lstrip()), len(text.rstrip())
     starts = [0, *(match.end() for match in _SENTENCE_START.finditer(text, *inner))]
     kept = starts[:: ceil(len(starts) / _MOST_SPANS)]
@@ -297,6 +297,10 @@ UNREAD_STATUSES = (413, 429, 500, 503)
 
 
 def discourse_routes(analyze: Analyzer, scorer: Scorer) -> APIRouter:
+    """A route for Discourse's plugin, which takes any error or delay for a score of 0.
+
+    A comment that cannot be scored in time, for whatever reason, gets a score that flags it.
+    """
     router = APIRouter(include_in_schema=False)
 
     @router.post(DISCOURSE_ANALYZE)

@@ -53,7 +53,7 @@ async def read_body(request: Request, shape: type[Body]) -> Body:
 
 
 def parse_body(body: bytes, shape: type[Body]) -> Body:
-    """Unlike FastAPI's, no error repeats the body."""
+    """Validate a JSON body. Unlike FastAPI's, the errors do not repeat it."""
     try:
         content = json.loads(body)
     except (ValueError, RecursionError) as error:

@@ -108,7 +108,7 @@ def _likeliest_separator(first: str, prefers_tabs: bool) -> str:
 
 
 def _is_only_punctuation(separator: str, opening: list[str]) -> bool:
-    """With no header, the first post of a lone column may hold a comma that others lack."""
+    """Whether the separator is only a comma, say, in the first post of a lone column."""
     is_quoted = any('"' in line for line in opening)
     return not is_quoted and any(separator not in line for line in opening if line.strip())
 
@@ -129,7 +129,7 @@ class _Records:
         csv.field_size_limit(2**31 - 1)
 
     def header(self) -> list[str]:
-        """A bad one cannot be skipped, or the row below would be taken for it."""
+        """The first record. A bad one is never skipped, or the row below would be taken for it."""
         try:
             return next(self.read(BadRows()))[1]
         except BadRow as error:
@@ -192,7 +192,7 @@ class _Records:
             yield line
 
     def _give_up_on_quote(self, start: int) -> str:
-        """Only the quote's own line is lost, since those that it ran into are read again."""
+        """Drop the line of an unclosed quote, and read those that it ran into again."""
         end = self._lines_done + len(self._taken)
         # Just once, or a file of such quotes would take quadratic time.
         if start >= self._read_again_to:

@@ -111,7 +111,7 @@ def _are_json_lines(first: str, second: str) -> bool:
 
 
 def _has_more_values(text: str, most: int) -> bool:
-    """Told without parsing, which is what would fill the memory."""
+    """Estimate the count without parsing, which is what would fill the memory."""
     return len(text) > most and sum(map(text.count, ",[{")) > most
 
 
@@ -135,7 +135,7 @@ def _whole_text(source: Source, lines: Iterator[str]) -> str:
 
 
 def _values(source: Source, text: str) -> Iterator[Any]:
-    """Usually one, but `jq` and paged downloads write several in a row."""
+    """The document's top-level values. `jq` and paged downloads write several in a row."""
     end = 0
     while start := _NOT_SPACE.search(text, end):
         try:

@@ -201,7 +201,7 @@ class Labelling:
         return self._deadline is not None and time.monotonic() > self._deadline
 
     def _predict(self, texts: list[str]) -> list[Prediction]:
-        """Also sizes the next batch by how long this one took."""
+        """Predict, and size the next batch by how long this one took."""
         started = time.monotonic()
         predictions = self.classifier.predict(texts, self.subtask, self.threshold)
         seconds = max(time.monotonic() - started, _SECONDS_PER_BATCH / _FASTEST_GROWTH)
@@ -210,7 +210,7 @@ class Labelling:
         return predictions
 
     def _spans(self, text: str, prediction: Prediction) -> list[Span] | None:
-        """None for a post that was not read, since an empty list would pass it as clean."""
+        """The offending spans. None for a post that was not read, which [] would pass as clean."""
         if prediction.skipped == "blank" or (prediction.skipped and prediction.action == "allow"):
             return []
         if prediction.skipped:

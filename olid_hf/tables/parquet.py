@@ -76,7 +76,7 @@ class ArrowTable:
                 yield dict(zip(self.converted, values, strict=True))
 
     def _rows_per_batch(self, group: int) -> int:
-        """Few enough to fit in memory if each of them repeats its columns' longest values."""
+        """How many rows fit in memory, if each repeats its columns' longest values."""
         metadata, row_size = self._file.metadata.row_group(group), 1
         for index in range(metadata.num_columns):
             chunk = metadata.column(index)
@@ -128,7 +128,7 @@ class ArrowTable:
 
 
 def _size(batch: pyarrow.RecordBatch) -> int:
-    """With categories spelled out, since each batch carries all of them, used or not."""
+    """A batch's bytes with its categories spelled out, since it carries unused ones too."""
     return sum(
         (x.dictionary_decode() if types.is_dictionary(x.type) else x).nbytes for x in batch.columns
     )
@@ -186,7 +186,10 @@ def read_parquet(source: Source) -> RowStream:
 def write_parquet(
     batches: Iterable[list[dict[str, Any]]], columns: dict[str, Any], path: Path
 ) -> None:
-    """`columns` gives each name's type: "int64" or the like, [a type], or {name: type}."""
+    """Write rows of known types.
+
+    `columns` gives each name's type: "int64" or the like, [a type], or {name: type}.
+    """
     schema = _schema(columns)
     _write((_record_batch(records, schema) for records in batches), schema, path)
 

@@ -179,7 +179,7 @@ def wrong_encoding(source: Source, line: int) -> str:
 
 
 def numbered_lines(source: Source, lines: Iterator[str]) -> Iterator[tuple[int, str]]:
-    """For a format with a row to a line: those that could be decoded, with their numbers."""
+    """The lines that could be decoded, with their numbers. The others are bad rows."""
     for number, line in enumerate(lines, source.skip_rows + 1):
         if isinstance(line, Undecoded):
             source.bad_rows.report(wrong_encoding(source, number))
@@ -223,7 +223,7 @@ def unpacked_name(path: Path) -> Path:
 
 
 def packing_of(path: Path, head: bytes = b"") -> Packing | None:
-    """By the file's first bytes, since a pipe has no name, or else by its name."""
+    """How a file is compressed: by its first bytes, since a pipe has no name, or by its name."""
     signed = (x for x in PACKING_OF_SUFFIX.values() if re.match(x.signature, head))
     return next(signed, PACKING_OF_SUFFIX.get(path.suffix.lower()))
 

@@ -28,7 +28,7 @@ def nested_fields(value: Any, enter_lists: bool = True) -> Iterator[tuple[str, A
 
 
 def value_at(fields: Any, path: str, default: Any = None) -> Any:
-    """`default` where the path leads nowhere. A key may itself hold dots."""
+    """The value at a path such as `data.body`, or `default`. A key may itself hold dots."""
     if isinstance(fields, list):
         index, _, rest = path.partition(".")
         if index == EVERY_ITEM:

@@ -21,8 +21,10 @@ Example = tuple[dict[str, list[int]], np.ndarray]
 
 @dataclass
 class Examples(torch.utils.data.Dataset):
-    """`targets` holds each head's labels side by side, with NaN for unknown. An exclusive head's
-    sum is its weight, so hard labels, class weights and teachers share one formula.
+    """Tokenised posts and their targets, with each head's labels side by side.
+
+    NaN is unknown. An exclusive head's sum is its weight, so hard labels, class weights and
+    teachers share one formula.
     """
 
     inputs: list[dict[str, list[int]]]

@@ -54,7 +54,7 @@ class ModelFactory(ABC):
 
     @abstractmethod
     def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
-        """A model to be trained on `rows`, from which alone it may take anything."""
+        """A model to be trained on `rows`. It may take nothing from the held-out ones."""
 
     def inputs(self, rows: Sequence[Row]) -> list[dict[str, list[int]]]:
         """Each text is tokenised once for all folds, since the papers' repairs are slow."""
@@ -73,6 +73,8 @@ class ModelFactory(ABC):
 
 
 class WordVectorFactory(ModelFactory):
+    """The papers' networks, on a frozen table of word vectors."""
+
     def __init__(self, recipe: Recipe, corpus: Corpus, first_fit: Path | None = None) -> None:
         super().__init__(recipe, corpus)
         self.listed = read_lexicon(Path(recipe.lexicon_file)) if recipe.lexicon_file else []
@@ -107,7 +109,7 @@ class WordVectorFactory(ModelFactory):
         }
 
     def _resume_earlier_release(self, fit: Path, tokenizer: Any) -> None:
-        """That release made another vocabulary, which all of a run's fits must share."""
+        """Take the table from a fit of an earlier release, which chose other words for it."""
         model = AutoModelForSequenceClassification.from_pretrained(fit)
         self.tokenizer = tokenizer
         self.provenance["vectors"] = vectors = read_json(fit / "provenance.json")["vectors"]
@@ -146,6 +148,8 @@ class WordVectorFactory(ModelFactory):
 
 
 class StockFactory(ModelFactory):
+    """A pretrained encoder with its own classification head."""
+
     def __init__(self, recipe: Recipe, corpus: Corpus, encoder: str) -> None:
         super().__init__(recipe, corpus)
         self.encoder = encoder
@@ -172,6 +176,8 @@ class StockFactory(ModelFactory):
 
 
 class HierarchicalFactory(ModelFactory):
+    """A pretrained encoder with our heads."""
+
     def __init__(self, recipe: Recipe, corpus: Corpus, encoder: str) -> None:
         super().__init__(recipe, corpus)
         self.encoder, own = load_encoder(encoder)
@@ -196,6 +202,8 @@ class HierarchicalFactory(ModelFactory):
 
 
 class CheckpointFactory(ModelFactory):
+    """A trained checkpoint, with any heads that it lacks added."""
+
     def __init__(self, recipe: Recipe, corpus: Corpus, checkpoint: str) -> None:
         super().__init__(recipe, corpus)
         folder = locate(checkpoint)
@@ -239,7 +247,7 @@ class CheckpointFactory(ModelFactory):
 
 
 def _add_heads(model: Any, added: list[Head]) -> None:
-    """Their logits come after the others, which stay as they are."""
+    """Widen the last layer. The new logits come after the others, which stay as they are."""
     model.config.heads = [head.to_dict() for head in (*model.config.head_list, *added)]
     old, rows = model.head, sum(len(head.labels) for head in added)
     model.head = torch.nn.Linear(old.in_features, old.out_features + rows)

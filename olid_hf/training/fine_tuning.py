@@ -67,6 +67,8 @@ def _is_in_16_bits(folder: Path) -> bool:
 
 
 class FineTuning(Supervised):
+    """Trains a checkpoint further, with rehearsal, and scores it before and after."""
+
     factory: CheckpointFactory
 
     def findings(self, outcome: Outcome, folder: RunFolder) -> dict[str, Any]:
@@ -191,7 +193,7 @@ def _answers(classifier: Classifier, rows: Sequence[Row], heads: Heads) -> np.nd
 def _measures(
     rows: Sequence[Row], heads: Heads, scores: np.ndarray, folds: np.ndarray | None = None
 ) -> Measures:
-    """With `folds`, the scores still lack their class offsets."""
+    """Each head's score. Given `folds`, class offsets are first fitted across them."""
     found: Measures = {}
     for head in heads.exclusive:
         ids, own = class_ids(rows, head), scores[:, heads.columns[head.name]]

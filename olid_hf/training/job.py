@@ -143,7 +143,7 @@ def _check_categories(name: str, rows: list[Row], heads: Heads) -> None:
 
 
 def _heads(subtask: str, entries: list[Entry]) -> Heads:
-    """With "all", every head that the corpora speak to."""
+    """The heads that a subtask names. "all" is every head that the corpora speak to."""
     if subtask != "all":
         return known_heads([subtask])
     spoken = {label for entry in entries for label in entry.labels}

@@ -133,7 +133,7 @@ def tweet_normalizer(lowercase: bool) -> Normalizer:
 
 
 def multilingual_normalizer() -> Normalizer:
-    """For an encoder of many languages. No letter changes, since accents and case carry meaning."""
+    """The normaliser for many languages. No letter changes, since accents carry meaning."""
     start, *rendering = _rendering()
     # OffensEval's line break goes first, or it would pass for a tag within a word.
     steps = [start, _replace("<LF>", " "), *rendering, _replace(_PLACEHOLDERS, " ")]

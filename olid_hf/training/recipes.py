@@ -11,6 +11,8 @@ SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 @dataclass(frozen=True)
 class Recipe:
+    """A network and its training settings, under a name."""
+
     name: str
     description: str
     # One of our model types, "stock" for an encoder's own classifier, "checkpoint" or "tfidf".
@@ -242,7 +244,7 @@ class DistillationRecipe(Recipe):
     calibrated: bool = True
 
     def shrunk(self) -> "DistillationRecipe":
-        """For a quick run."""
+        """A smaller copy, for a quick run."""
         return replace(self, rounds=2, **{name: getattr(self, name) // 200 for name in _COUNTS})
 
 

@@ -20,7 +20,7 @@ from olid_hf.training.trainer import processes
 
 
 class Run:
-    """Its `method` trains the fits. The recipe says which there are, and how they are saved."""
+    """Trains a job into a folder. `method` makes the fits, and the recipe says which are saved."""
 
     def __init__(self, method: Method, output: Path) -> None:
         self.method, self.job = method, method.job

@@ -68,7 +68,7 @@ def write_records(
 
 
 def _exclusive_results(job: Job, outcome: Outcome, head: Head, folder: Path) -> dict[str, Any]:
-    """It also writes the out-of-fold predictions and a confusion picture."""
+    """A head's held-out and test scores. It also writes its predictions and its picture."""
     corpus, labels = job.corpus, head.labels
     rows, probabilities, true = _scored(corpus, outcome, head)
     folds = corpus.folds[rows]

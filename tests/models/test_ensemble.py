@@ -116,7 +116,7 @@ def test_stock_classifiers_need_only_their_labels(labels, head, tmp_path):
     [
         ("embedding_scale", 1.0),
         ("class_offsets", {"OFF": 1.0}),
-        ("heads", [{"name": "x", "labels": ["y", "z"]}]),
+        ("heads", [{"name": "x", "labels": ["y", "z"], "exclusive": True, "parent": None}]),
     ],
 )
 def test_members_whose_configs_differ_are_refused_and_left_alone(setting, value):

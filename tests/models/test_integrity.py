@@ -105,7 +105,7 @@ def test_an_ensemble_cannot_gain_a_member_by_its_config(tmp_path):
 def test_a_new_head_can_still_be_asked_for(tmp_path):
     model, report = AutoModel.from_pretrained(
         tiny_checkpoint("double-attention", tmp_path),
-        level_labels={"a": ["calm", "rude", "vile"]},
+        heads=[{"name": "tone", "labels": ["calm", "rude", "vile"]}],
         ignore_mismatched_sizes=True,
         output_loading_info=True,
     )

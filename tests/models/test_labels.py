@@ -73,5 +73,5 @@ def test_the_stock_trainer_trains_three_heads_from_a_list_of_ids(tmp_path):
     train(posts.remove_columns("label").add_column("labels", [[1, 0, 0], [0, -100, -100]]))
     assert torch.count_nonzero(model.head.bias) == 7
     saved = tmp_path / "checkpoint-1"
-    assert read_json(saved / "config.json")["auto_map"]["AutoModel"].startswith("student.")
-    assert (saved / "student.py").is_file()
+    assert read_json(saved / "config.json")["auto_map"]["AutoModel"].startswith("windowed.")
+    assert (saved / "windowed.py").is_file()

@@ -215,7 +215,7 @@ def test_a_model_built_in_memory_and_its_tokenizer_each_bring_their_code(hub):
 
 def test_saving_with_push_to_hub_brings_the_code(hub, tmp_path):
     tiny_model("student").save_pretrained(tmp_path / "saved", push_to_hub=True, repo_id=REPO)
-    assert "student.py" in files(hub)
+    assert "windowed.py" in files(hub)
 
 
 @pytest.mark.parametrize(
@@ -303,4 +303,4 @@ def test_a_push_during_training_has_the_code_that_its_config_names(hub, tmp_path
     )
     posts = [{**tokenizer("you idiot"), "labels": 1}]
     Trainer(tiny_model("student"), arguments, train_dataset=posts).train()
-    assert {"config.json", "student.py", "base.py"} <= hub.repos["model", REPO].files.keys()
+    assert {"config.json", "windowed.py", "base.py"} <= hub.repos["model", REPO].files.keys()

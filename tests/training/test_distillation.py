@@ -11,7 +11,7 @@ from olid_hf import Classifier, OlidError
 from olid_hf.data.folds import text_hash
 from olid_hf.data.rows import texts_of
 from olid_hf.saving import read_json
-from olid_hf.training.distillation import lessons, teachers
+from olid_hf.training.distillation import method, teachers
 from olid_hf.training.distillation.method import Distillation
 from olid_hf.training.distillation.teachers import Labeller, RunTeacher, open_teacher
 from olid_hf.training.job import make_job, read_unlabelled
@@ -83,8 +83,8 @@ def test_the_record_credits_every_source(folder):
 
 
 def test_a_held_out_student_owes_nothing_to_its_fold(run, monkeypatch):
-    asked, from_people = [], lessons.from_people
-    monkeypatch.setattr(lessons, "from_people", lambda *x: asked.extend(x[0]) or from_people(*x))
+    asked, from_people = [], method.from_people
+    monkeypatch.setattr(method, "from_people", lambda *x: asked.extend(x[0]) or from_people(*x))
     for number in range(run.recipe.rounds):
         run.lessons(0, number)
     trained, held_out = (set(texts_of(part)) for part in run.corpus.split(0))

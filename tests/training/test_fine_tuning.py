@@ -29,7 +29,8 @@ def fine_tune(labelled, folder, options):
 
 def test_it_learns_the_new_labels_and_saves_one_network_with_every_head(labelled, tmp_path):
     start, run = tmp_path / "start", tmp_path / "run"
-    tiny_model("windowed").half().float().save_pretrained(start)
+    model = tiny_model("windowed")
+    model.save_pretrained(start, state_dict={x: y.half() for x, y in model.state_dict().items()})
     tiny_tokenizer("windowed").save_pretrained(start)
     printed = fine_tune(labelled, run, f"--start-from {start} --fits 1 --learning-rate 0.03")
     classifier = Classifier(run)

@@ -126,7 +126,7 @@ def test_the_second_output_for_level_a_is_mixed_into_the_first():
     config.heads = Heads([*KNOWN, OLID_HEAD]).to_settings()["heads"]
     network, ids = type(tiny_model("reader"))(config).eval(), torch.tensor([[5, 6, 7, 8]])
     before = network(ids).level_logits[0]
-    after = Pupil(network, ["olid"]).graduate(0.25)(ids).level_logits[0]
+    after = Pupil(network, ["olid"]).finished_network(0.25)(ids).level_logits[0]
     margin = 0.75 * (before[1] - before[0]) + 0.25 * before[-1]
     torch.testing.assert_close(after[1] - after[0], margin)
     torch.testing.assert_close(after[2:], before[2:-1])

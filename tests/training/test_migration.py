@@ -26,11 +26,13 @@ def test_a_run_folders_levels_are_compared_as_heads(tmp_path):
 def test_a_record_gains_its_head_and_corpora(data, corpora, tmp_path):
     saved = read_json(RUN / "record-a.json")
     assert saved["format_version"] == 1
-    write_json(tmp_path / "record.json", saved | {"subtask": "b", "data": {"name": data}})
+    saved["data"]["name"] = data
+    write_json(tmp_path / "record.json", saved | {"subtask": "b"})
     record = read_record(tmp_path / "record.json")
-    assert (record["format_version"], record["cv"]) == (FORMAT_VERSION, saved["cv"])
-    assert (record["head"]["labels"], record["head"]["parent"]) == (["TIN", "UNT"], "OFF")
-    assert [corpus["name"] for corpus in record["corpora"]] == corpora
+    assert record.format_version == FORMAT_VERSION
+    assert record.cv.model_dump(exclude_unset=True) == saved["cv"]
+    assert (record.head.labels, record.head.parent) == (("TIN", "UNT"), "OFF")
+    assert [corpus["name"] for corpus in record.corpora] == corpora
 
 
 def test_a_newer_record_says_to_upgrade(tmp_path):

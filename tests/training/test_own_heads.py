@@ -8,6 +8,7 @@ from toy_corpus import FILLER, olid_hf, toy_rows, write_rows
 from transformers import pipeline
 
 from olid_hf import Classifier, OlidError
+from olid_hf.data import readers
 from olid_hf.data.catalogue import CORPORA, Entry
 from olid_hf.data.folds import pooled_fold
 from olid_hf.saving import read_json
@@ -118,13 +119,15 @@ def corpora(monkeypatch):
         "toy",
         **source,
         splits={"train": {}},
-        read=lambda: rows,
+        reader="toy",
         labels=("NOT", "OFF"),
         language="xx",
     )
     monkeypatch.setitem(CORPORA, "toy", toy)
-    monkeypatch.setitem(CORPORA, "loud", replace(toy, name="loud", read=lambda: loud))
-    kept = replace(toy, name="kept", splits={"test": {}}, read=lambda: rows[:10], report_only=True)
+    for name, own in {"toy": rows, "loud": loud, "kept": rows[:10]}.items():
+        monkeypatch.setattr(readers, name, own.copy, raising=False)
+    monkeypatch.setitem(CORPORA, "loud", replace(toy, name="loud", reader="loud"))
+    kept = replace(toy, name="kept", splits={"test": {}}, reader="kept", report_only=True)
     monkeypatch.setitem(CORPORA, "kept", kept)
     return rows[10:] + loud
 

@@ -5,7 +5,7 @@ from transformers import AutoModel
 
 from olid_hf.tables.labels import read_labelled
 from olid_hf.training.job import make_job
-from olid_hf.training.methods import load_masked_word_model, pretrain
+from olid_hf.training.pretraining import load_masked_word_model, pretrain
 from olid_hf.training.recipes import RECIPES
 from olid_hf.training.run_folder import RunFolder
 

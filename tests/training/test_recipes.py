@@ -90,12 +90,14 @@ def test_the_users_dictionary_is_saved_even_where_it_has_no_vector(train, tmp_pa
 def test_the_search_scores_each_setting_and_puts_the_best_first(train, monkeypatch):
     monkeypatch.setattr(methods, "BATCH_SIZES", (16, 64))
     monkeypatch.setattr(methods, "DROPOUTS", (0.1,))
+    fits, real = [], OlidTrainer.train
+    monkeypatch.setattr(OlidTrainer, "train", lambda self: fits.append(self) or real(self))
     record = read_json(train("stacked-bilstm", "--search --fits 1 --epochs 2") / "record-a.json")
     tried = {(one["batch_size"], one["epochs"]) for one in record["search"]}
     assert tried == {(16, 1), (16, 2), (64, 1), (64, 2)}
     best = record["search"][0]
     assert best["macro_f1"] == max(one["macro_f1"] for one in record["search"])
-    chosen = methods.best_recipe(RECIPES["stacked-bilstm"], record["search"])
+    chosen = fits[-1].recipe
     assert (chosen.batch_size, chosen.epochs) == (best["batch_size"], best["epochs"])
 
 

@@ -14,7 +14,7 @@ from toy_corpus import olid_hf, toy_rows, write_rows
 from transformers import AutoModel, AutoTokenizer, pipeline
 
 from olid_hf import OlidError
-from olid_hf.saving import read_json
+from olid_hf.saving import read_json, write_json
 
 POSTS = ["this is very lovely", "so very idiot and"]
 
@@ -171,3 +171,17 @@ def test_two_processes_write_one_run_and_count_each_row_once(command, tmp_path):
     assert np.sum(record["cv"]["confusion"]) == 121
     assert [row["id"] for row in out_of_fold(tmp_path / "run")] == [f"{n:03}" for n in range(121)]
     assert record["cv"]["macro_f1"] > 0.9
+
+
+def test_a_run_that_an_earlier_release_began_keeps_its_vocabulary(command, run, tmp_path):
+    first = shutil.copytree(run / "folds" / "fold-0", tmp_path / "folds" / "fold-0")
+    shutil.copy(run / "run.json", tmp_path)
+    settings, words = read_json(first / "tokenizer_config.json"), read_json(first / "vocab.json")
+    del settings["by_dictionary"]
+    words[-1] = "anoldword"
+    write_json(first / "tokenizer_config.json", settings)
+    write_json(first / "vocab.json", words)
+    olid_hf(*command, "--output", tmp_path)
+    assert read_json(tmp_path / "vocab.json") == words
+    assert not AutoTokenizer.from_pretrained(tmp_path).by_dictionary
+    assert AutoModel.from_pretrained(tmp_path).config.tie_word_embeddings

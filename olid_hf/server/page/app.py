@@ -77,7 +77,10 @@ class KeptScores(BaseModel):
 
 
 def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
-    """`classifier` has the policy to start from. Files are in `scratch` only while in use."""
+    """The page's routes.
+
+    `classifier` has the policy to start from. Files are in `scratch` only while in use.
+    """
     first_policy = classifier.policy or Policy()
     # Each with what was said as its file was read.
     queues: dict[str, tuple[Queue, dict[str, Any]]] = {}
@@ -232,7 +235,7 @@ _IN_THE_PAGES_WORDS = {
 
 
 def reworded(message: str, path: Path) -> str:
-    """With the page's boxes in place of flags, and the file's name in place of its copy's path."""
+    """A reader's message, naming the page's boxes and the file in place of flags and a path."""
     message = message.replace(str(path), path.name)
     for flag, words in _IN_THE_PAGES_WORDS.items():
         message = re.sub(flag, words, message)
@@ -241,7 +244,7 @@ def reworded(message: str, path: Path) -> str:
 
 @contextmanager
 def caught_warnings(path: Path) -> Iterator[list[str]]:
-    """Those that the package logs in this thread. They then do not reach the terminal."""
+    """Collect the warnings that the package logs in this thread, for the page to show."""
     logger, catcher = logging.getLogger("olid_hf"), _Catcher(path)
     logger.addHandler(catcher)
     try:

@@ -28,7 +28,7 @@ from olid_hf.tables.writing import text_file, write_jsonl
 def save_labelled(
     queue: Queue, policy: Policy, corrections: Mapping[int, Correction], folder: Path
 ) -> Path:
-    """As `predict` writes it. Any corrections get columns, and decide their rows' actions."""
+    """Write the file as `predict` would. Corrections get columns, and decide their actions."""
     upload, categories = queue.upload, queue.classifier.categories
     path = folder / f"{_stem(upload)}-labelled{_suffix(upload)}"
     stale = _stale_columns(queue)
@@ -54,7 +54,7 @@ def save_labelled(
 
 
 def save_corrections(queue: Queue, corrections: Mapping[int, Correction], folder: Path) -> Path:
-    """As JSON, which alters no post. In a file with no ids, a post's id is its number."""
+    """Write the judged posts as JSON, which alters none. A post without an id gets its number."""
     upload, id_column = queue.upload, _id_column(queue.upload)
     records = [
         {

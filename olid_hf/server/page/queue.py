@@ -100,6 +100,8 @@ REVIEWED_PREFIX = "reviewed_"
 
 
 class Correction(BaseModel, frozen=True):
+    """A moderator's own labels for one post."""
+
     label: str
     categories: tuple[str, ...] = ()
 
@@ -149,7 +151,7 @@ _MOST_CACHED = 1000
 
 
 class Queue:
-    """Its first `scored` posts have a prediction."""
+    """An upload's posts in order of urgency. The first `scored` of the file have a prediction."""
 
     def __init__(self, classifier: Classifier, upload: Upload) -> None:
         self.classifier, self.upload, self.posts = classifier, upload, upload.posts
@@ -199,7 +201,7 @@ class Queue:
         }
 
     def verdicts(self, policy: Policy, corrections: Mapping[int, Correction]) -> dict[int, Verdict]:
-        """By each post's place in the file, most urgent first. A correction decides its post."""
+        """Each post's verdict by its index, most urgent first. A correction decides its post."""
         ranking = self._ranking
         if not ranking or ranking[0] != policy:
             ranking = self._ranking = policy, self._ranked(policy)

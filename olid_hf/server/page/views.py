@@ -146,7 +146,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _histogram(queue: Queue, verdicts: Mapping[int, Verdict]) -> dict[str, list[int]]:
-    """A post with no score is left out, since it would look calm."""
+    """Posts by score and action. One with no score is left out, since it would look calm."""
     histogram = {action: [0] * _BINS for action in ACTIONS}
     for index, verdict in verdicts.items():
         if not (prediction := queue.prediction(index)).skipped:

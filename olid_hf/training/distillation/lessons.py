@@ -43,6 +43,8 @@ _MOST_WORDS_AMID_CALM = 52
 
 
 class Lesson(NamedTuple):
+    """One training post, with a target and a weight for each label."""
+
     text: str
     source: str  # the corpus, whose raters draw their own line between NOT and OFF
     targets: np.ndarray  # a probability for each label
@@ -52,7 +54,10 @@ class Lesson(NamedTuple):
 def from_people(
     rows: Sequence[Row], vote: np.ndarray, heads: Heads, gold_share: float
 ) -> list[Lesson]:
-    """`vote` has the teachers' probabilities, [posts, labels], with NaN where they give none."""
+    """Lessons from posts that people labelled, with the teachers' answers mixed in.
+
+    `vote` has the teachers' probabilities, [posts, labels], with NaN where they give none.
+    """
     gold, column = given_probabilities(rows, heads), heads.labels.index
     mixed = gold_share * gold + (1 - gold_share) * vote
     targets = np.where(np.isnan(gold), vote, np.where(np.isnan(vote), gold, mixed))
@@ -108,7 +113,7 @@ def from_foreign(rows: Sequence[Row], heads: Heads) -> list[Lesson]:
 def amid_calm(
     lessons: list[Lesson], calm_texts: list[str], count: int, heads: Heads, rng: Random
 ) -> list[Lesson]:
-    """Short posts, offensive and harmless, set among calm text. Unshown, that dilutes an insult."""
+    """Set short posts among calm text, so that the network learns that it dilutes no insult."""
     offence = heads.labels.index("OFF")
     short = [x for x in lessons if x.weights[offence] and 8 < len(x.text) < 110]
     sure = [lesson for lesson in short if lesson.targets[offence] > 0.85]
@@ -138,7 +143,7 @@ def amid_calm(
 def as_typed(
     lessons: list[Lesson], words: list[str], disguised_share: float, heads: Heads, rng: Random
 ) -> Iterator[Lesson]:
-    """With disguises, smileys, brackets and handles of harmless `words`, whatever the label."""
+    """Add disguises, smileys, brackets and handles of harmless `words`, whatever the label."""
     offence, names = heads.labels.index("OFF"), group_names(rng, "({many}|a {one}|{adj})")
     for lesson in lessons:
         text = lesson.text
@@ -193,7 +198,7 @@ _SOME_PEOPLE = re.compile(
 
 
 def real_posts(corpus: Corpus, unlabelled: list[Row], seed: int) -> list[Row]:
-    """Each with its `corpus`, and with the `fold` whose fit must not see it."""
+    """All real posts, each with its `corpus` and the `fold` whose fit must not see it."""
     rows = [
         row | {"fold": fold} for row, fold in zip(corpus.rows, corpus.folds.tolist(), strict=True)
     ]
@@ -226,14 +231,14 @@ def draw_posts(
 
 
 def dictionary_rows(count: int) -> list[Row]:
-    """Posts leave most of English unseen, and a student would judge it by rude substrings."""
+    """Common words as posts. A student would judge an unseen word by its rude substrings."""
     counts = word_counts()
     words = nlargest(count, counts, key=counts.__getitem__)
     return [{"text": word, "corpus": DICTIONARY, "fold": NO_FOLD} for word in words]
 
 
 def variations(rows: list[Row], count: int, seed: int) -> list[Row]:
-    """Pieces of posts show which words offend. Posts retold about a group show what does not."""
+    """Pieces of posts, which show the words that offend, and posts retold about a group."""
     rng, retold = Random(seed), int(RETOLD_SHARE * count)
     # Borrowed words come from posts that no fold holds, so that none leaks into another.
     others = [row["text"] for row in rows if row["fold"] == NO_FOLD]

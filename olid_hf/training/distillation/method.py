@@ -50,6 +50,8 @@ _MOST_TOKENS = 160
 
 
 class Distillation(Method):
+    """Trains on people's labels, teachers' answers and model-written posts."""
+
     def __init__(self, job: Job, teachers: list[Teacher], cache: Path) -> None:
         assert isinstance(job.recipe, DistillationRecipe)
         super().__init__(job)
@@ -202,7 +204,7 @@ class Distillation(Method):
 
 
 def _is_cleared(row: Row) -> bool:
-    """Its raters cleared it of every category, which leaves nothing to ask a teacher."""
+    """Whether raters cleared the post of every category, so that no teacher need be asked."""
     return row.get("probabilities", {}).get("OFF") == 0
 
 
@@ -234,7 +236,10 @@ _MODELS = {
 
 
 def other_sources(recipe: DistillationRecipe, teachers: list[str]) -> list[dict[str, str]]:
-    """`teachers` are the pretrained models that the teachers are, or were built on."""
+    """What the model owes besides its corpora, for its records and its card.
+
+    `teachers` are the pretrained models that the teachers are, or were built on.
+    """
     uses = dict.fromkeys(teachers, "A teacher, or what one was built on")
     for name in (recipe.encoder or recipe.vectors or "", *recipe.more_vectors):
         uses.setdefault(public_name(name), "Its first weights")

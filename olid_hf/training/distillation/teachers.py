@@ -170,7 +170,7 @@ def without_placeholders(text: str) -> str:
 
 
 def _fingerprint(folds: list[Path]) -> str:
-    """Follows the weights without reading them, since held-out probabilities do."""
+    """A hash that changes with the weights: that of the held-out probabilities."""
     held_out = [np.load(fold / "probabilities.npz")["held_out"] for fold in folds]
     return hashlib.sha256(np.vstack(held_out).tobytes()).hexdigest()[:16]
 
@@ -178,7 +178,7 @@ def _fingerprint(folds: list[Path]) -> str:
 def cached(
     texts: Sequence[str], cache: Path, compute: Callable[[Sequence[str]], np.ndarray], name: str
 ) -> np.ndarray:
-    """`cache` belongs to one model. It is keyed by text, so any later list profits by it."""
+    """Each text's logits, computed only if `cache`, which belongs to one model, lacks them."""
     known: dict[bytes, np.ndarray] = {}
     for path in sorted(cache.glob("*.npz")):
         with np.load(path) as part:

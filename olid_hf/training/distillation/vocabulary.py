@@ -50,7 +50,10 @@ class Vocabulary:
 def learn_vocabulary(
     own: PreTrainedTokenizerBase, texts: Iterable[str], offensive_texts: Iterable[str]
 ) -> Vocabulary:
-    """`own` is the encoder's tokenizer, and `offensive_texts` are among `texts`."""
+    """An encoder's pieces, and more for common, masked and reversed words.
+
+    `own` is the encoder's tokenizer, and `offensive_texts` are among `texts`.
+    """
     normalizer = tweet_normalizer(lowercase=True)
     words, rude = (
         Counter(word for text in some for word in _WORD.findall(normalizer.normalize_str(text)))
