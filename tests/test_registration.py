@@ -36,7 +36,7 @@ def test_other_datasets_pass_through(tmp_path, monkeypatch):
     "imports",
     [
         "import olid_hf, sys; assert 'datasets' not in sys.modules",
-        "import olid_hf.corpora.builder",
+        "import olid_hf.data.builder",
     ],
 )
 def test_the_package_may_be_imported_first(imports, tmp_path):

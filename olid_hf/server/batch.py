@@ -10,8 +10,9 @@ from http import HTTPStatus
 from itertools import islice, pairwise
 from urllib.parse import unquote
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
+from starlette.exceptions import HTTPException
 
 from olid_hf.server import google_api
 from olid_hf.server.perspective import Analyzer, Question, Suggestion, acknowledge

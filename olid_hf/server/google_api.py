@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fastapi import HTTPException, Response
+from fastapi import Response
 from fastapi.responses import JSONResponse
-from starlette.exceptions import HTTPException as AnyHTTPException
+from starlette.exceptions import HTTPException
 
 VERSION = "v1alpha1"
 ANALYZE = f"/{VERSION}/comments:analyze"
@@ -27,7 +27,7 @@ class InvalidRequest(HTTPException):
         self.fields = {"errorType": error_type, **payload}
 
 
-def error_response(error: AnyHTTPException) -> Response:
+def error_response(error: HTTPException) -> Response:
     """Google's form, in which every fault in a request is a 400, a wrong key included."""
     code = error.status_code if error.status_code in _STATUSES else 400
     message = error.detail.encode(errors="replace").decode()

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from pydantic_core import to_json
+from starlette.exceptions import HTTPException
 
 from olid_hf.errors import OlidError
 from olid_hf.heads import LANGUAGE, Head, Heads

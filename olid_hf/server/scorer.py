@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fastapi import HTTPException
+from starlette.exceptions import HTTPException
 
 from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.onnx_backend import Stopper

@@ -17,7 +17,7 @@ class Absent:
             raise ModuleNotFoundError(f"No module named {{name!r}}", name=name)
 
 sys.meta_path.insert(0, Absent())
-import olid_hf.moderation.service.running
+import olid_hf.server.app
 from olid_hf.cli.app import main
 main()
 """

@@ -1,11 +1,13 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from freeze import RUN
 from keyword_model import keyword_checkpoint, moderation_checkpoint
 from PIL import Image
 from sklearn.metrics import f1_score, roc_auc_score
@@ -13,6 +15,7 @@ from typer.testing import CliRunner
 
 from olid_hf import Policy
 from olid_hf.cli.app import app
+from olid_hf.data import readers
 from olid_hf.data.catalogue import CORPORA, Entry, read_olid
 from olid_hf.data.folds import pooled_fold
 from olid_hf.errors import OlidError
@@ -176,8 +179,7 @@ def test_posts_cannot_act_in_the_terminal_or_break_the_report():
 def test_repeated_ids_and_a_models_own_training_file_are_pointed_out():
     write_csv("labels.csv", ("id", "text", "label"), (7, "idiot", "OFF"), (7, "nice", "NOT"))
     assert "trained on" not in run(f"evaluate {MODEL} {DATA}").stderr
-    record = {"format_version": 1, "subtask": "a", "data": {"name": "labels.csv"}}
-    Path("keywords/record-a.json").write_text(json.dumps(record))
+    shutil.copy(RUN / "record-a.json", "keywords")  # of a run on a file of that name
     warnings = run(f"evaluate {MODEL} {DATA}").stderr
     assert "each row counts: '7'" in warnings
     assert "keywords was trained on labels.csv" in warnings
@@ -214,7 +216,18 @@ def test_each_category_is_scored_where_it_is_known(written, tmp_path):
 
 
 @pytest.fixture
-def corpus(monkeypatch, tmp_path):
+def reader_of(monkeypatch):
+    """Adds a reader that gives some rows, and returns its name."""
+
+    def add(rows):
+        monkeypatch.setattr(readers, name := f"rows_{id(rows)}", rows.copy, raising=False)
+        return name
+
+    return add
+
+
+@pytest.fixture
+def corpus(monkeypatch, reader_of, tmp_path):
     """A corpus with no test set, in which "idiot" is marked."""
     rows = [
         {"text": f"idiot fool {n}", "subtask_a": "OFF", "spans": [(0, 5, 1.0), (6, 10, n % 2)]}
@@ -224,14 +237,14 @@ def corpus(monkeypatch, tmp_path):
     ]
     source = dict.fromkeys(("title", "credit", "terms", "repository", "commit"), "x")
     labels = ("NOT", "OFF", "spans")
-    entry = Entry("toy", **source, splits={"train": {}}, read=lambda: rows, labels=labels)
+    entry = Entry("toy", **source, splits={"train": {}}, reader=reader_of(rows), labels=labels)
     monkeypatch.setitem(CORPORA, "toy", entry)
     moderation_checkpoint(tmp_path / "keywords")
     return entry
 
 
 def test_a_corpus_is_scored_on_its_held_out_tenth_and_on_its_spans(corpus):
-    tenth = [row for row in corpus.read() if pooled_fold(row["text"], 0) == 0]
+    tenth = [row for row in corpus.rows("train") if pooled_fold(row["text"], 0) == 0]
     report = report_of(f"{MODEL} --corpus toy")
     assert (report["rows"], report["systems"][0]["macro_f1"]) == (len(tenth), 1)
     by_post = [10 / 14 if row["spans"][1][2] else 1 for row in tenth if "spans" in row]
@@ -251,10 +264,12 @@ def test_any_number_of_systems_is_paired_with_the_first():
     assert "keywords is better." in report["printed"]
 
 
-def test_several_corpora_make_one_table_and_one_file_answers_for_all(corpus, monkeypatch):
+def test_several_corpora_make_one_table_and_one_file_answers_for_all(
+    corpus, reader_of, monkeypatch
+):
     flipped = {"OFF": "NOT", "NOT": "OFF"}
-    rows = [{"text": x["text"], "subtask_a": flipped[x["subtask_a"]]} for x in corpus.read()]
-    upside_down = replace(corpus, name="odd", splits={"test": {}}, read=lambda: rows)
+    rows = [{"text": x["text"], "subtask_a": flipped[x["subtask_a"]]} for x in corpus.rows("train")]
+    upside_down = replace(corpus, name="odd", splits={"test": {}}, reader=reader_of(rows))
     monkeypatch.setitem(CORPORA, "odd", upside_down)
     every = [*corpus.rows("train"), *upside_down.rows("test")]
     write_csv("truth.csv", ("id", "label"), *((row["id"], row["subtask_a"]) for row in every))
@@ -268,7 +283,7 @@ def test_several_corpora_make_one_table_and_one_file_answers_for_all(corpus, mon
     assert r"truth.csv & 1.000" in run(f"{command} --format latex").stdout
 
 
-def test_a_corpus_with_one_class_on_a_level_is_scored_on_what_it_labels(corpus):
+def test_a_corpus_with_one_class_on_a_level_is_scored_on_what_it_labels(corpus, reader_of):
     rows = [
         {"text": f"you idiot {n}", "subtask_a": "OFF", "probabilities": {"insult": 1.0}}
         if n % 2
@@ -276,7 +291,7 @@ def test_a_corpus_with_one_class_on_a_level_is_scored_on_what_it_labels(corpus):
         for n in range(20)
     ]
     CORPORA["toy"] = replace(
-        corpus, splits={"test": {}}, read=lambda: rows, labels=("OFF", "insult")
+        corpus, splits={"test": {}}, reader=reader_of(rows), labels=("OFF", "insult")
     )
     report = report_of(f"{MODEL} --corpus toy")
     assert (report["subtask"], report["rows"]) == ("categories", 20)

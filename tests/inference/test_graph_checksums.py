@@ -10,6 +10,7 @@ from safetensors.numpy import load_file, save_file
 from tiny import tiny_checkpoint, tiny_model
 
 from olid_hf import Classifier, OlidError
+from olid_hf.heads import Heads
 from olid_hf.models.base import add_class_offsets
 from olid_hf.publishing.onnx import export_onnx
 from olid_hf.saving import read_json, write_json
@@ -29,7 +30,8 @@ def exported(tmp_path_factory):
         export_onnx(folder, folder / "model.onnx")
 
         old = shutil.copytree(folder, root / f"{name}-format-1")
-        edit_config(old, olid_format_version=1, heads=None)
+        levels = {head.name: head.labels for head in Heads.of(model.config)}
+        edit_config(old, olid_format_version=1, heads=None, level_labels=levels)
         graph = onnx.load(old / "model.onnx")
         del graph.metadata_props[:]
         onnx.save(graph, old / "model.onnx")

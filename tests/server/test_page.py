@@ -198,9 +198,9 @@ def test_nested_fields_are_offered_and_bad_rows_reported(client):
 
 
 def test_no_advice_about_a_file_names_a_flag():
-    readers = ("delimited", "json_rows", "parquet", "plain_lines", "reading", "rows", "text_lines")
-    for name in (*readers, "workbook", "limits", "source", "column_names", "packing", "titles"):
-        code = (ROOT / f"olid_hf/files/{name}.py").read_text(encoding="utf-8")
+    readers = ("delimited", "json_rows", "parquet", "reading", "stream", "workbook")
+    for name in (*readers, "limits", "source", "headers"):
+        code = (ROOT / f"olid_hf/tables/{name}.py").read_text(encoding="utf-8")
         code = code.replace("{role}", "text").replace("format %s", "format csv")
         assert not re.findall(r"--\w.*", reworded(code, Path("posts.csv")))
 

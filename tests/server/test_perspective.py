@@ -330,7 +330,7 @@ def test_under_a_policy_a_post_that_was_not_understood_is_high_on_every_attribut
 def as_discourse(address, text, attribute="TOXICITY", key=KEY):
     """The score as the plugin reads it."""
     body = question(text, {attribute: {"scoreType": "PROBABILITY"}}, doNotStore=True)
-    response = httpx.post(f"{address}{perspective.ANALYZE}?key={key}", json=body)
+    response = httpx.post(f"{address}{perspective.DISCOURSE_ANALYZE}?key={key}", json=body)
     return summaries(response.json())[attribute] if response.is_success else 0
 
 

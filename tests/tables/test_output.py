@@ -214,7 +214,7 @@ def test_a_csv_comes_back_with_its_separator_and_mark(classifier, tmp_path):
     assert row.startswith("1;a, b;NOT;")
 
 
-def test_an_array_comes_back_as_an_array_and_lines_as_lines(classifier, tmp_path):
+def test_a_json_name_gets_an_array_whatever_came_in(classifier, tmp_path):
     records, output = [{"data": {"said": "idiot"}}, {"data": None}], tmp_path / "out.json"
     (tmp_path / "in.json").write_text(json.dumps(records))
     label_file(tmp_path / "in.json", output, classifier, text_column="data.said")
@@ -224,7 +224,7 @@ def test_an_array_comes_back_as_an_array_and_lines_as_lines(classifier, tmp_path
         (None, None),
     ]
     label_file(save(records, tmp_path / "in.jsonl"), output, classifier, text_column="data.said")
-    assert list(map(json.loads, output.read_text().splitlines())) == array
+    assert json.loads(output.read_text()) == array
 
 
 def test_json_numbers_are_not_rounded(classifier, tmp_path):
