@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from benchmarks import accuracy, olid, policies, service, speed
+from benchmarks import accuracy, epoch_choice, olid, policies, service, speed
 from benchmarks.measures import describe_machine
 from benchmarks.pages import RECORDS, write_pages
 from olid_hf import OlidError
@@ -21,15 +21,21 @@ OF_MODELS = {
     "scale": (speed.measure_scale, ["fast"]),
     "service": (service.measure_service, ["default", "fast"]),
 }
-STEPS = [*OF_MODELS, "profanity_check", "pages"]
+ON_OLID = {
+    "profanity_check": olid.score_profanity_check,
+    "epoch_choice": epoch_choice.measure_epoch_choice,
+}
+STEPS = [*OF_MODELS, *ON_OLID, "pages"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("steps", nargs="*", help=f"by default all of: {', '.join(STEPS)}")
+    parser.add_argument(
+        "steps", nargs="*", help=f"of {', '.join(STEPS)}; by default the models' own"
+    )
     parser.add_argument("--model", nargs="+", choices=BUILT_IN, default=BUILT_IN)
     options = parser.parse_args()
-    steps = options.steps or STEPS
+    steps = options.steps or [*OF_MODELS]
     if unknown := {*steps} - {*STEPS}:
         parser.error(f"There is no step {min(unknown)!r}. Choose from: {', '.join(STEPS)}.")
     for name in (name for name in OF_MODELS if name in steps):
@@ -38,8 +44,8 @@ def main() -> None:
             print(f"Measuring {name}, for {model}.", file=sys.stderr)
             setting = {"machine": describe_machine(), "model_sha256": model_sha256(locate(model))}
             write_json(RECORDS / model / f"{name}.json", setting | measure(model))
-    if "profanity_check" in steps:
-        write_json(RECORDS / "profanity_check.json", olid.score_profanity_check())
+    for name in (name for name in ON_OLID if name in steps):
+        write_json(RECORDS / f"{name}.json", ON_OLID[name]())
     write_json(RECORDS / "comparisons.json", olid.comparisons())
     write_pages()
 

@@ -21,7 +21,7 @@ from olid_hf.training.recipes import RECIPES, SMALL_ENCODER
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.trainer import quieten_libraries
 
-EPOCHS = {"a": 8, "b": 20}
+EPOCHS = {"b": 20}
 
 
 def measure_epoch_choice() -> dict[str, Any]:

@@ -19,6 +19,7 @@ from olid_hf.data import readers
 from olid_hf.data.catalogue import CORPORA, Entry, read_olid
 from olid_hf.data.folds import pooled_fold
 from olid_hf.errors import OlidError
+from olid_hf.evaluation.records import read_record
 
 # The keyword model flags all but "nice", and is surest of "idiot".
 POSTS = [
@@ -324,8 +325,10 @@ def test_a_report_only_corpus_of_spans_needs_no_subtask(corpus):
 def test_a_corpus_that_a_model_learned_from_is_pointed_out(
     corpus, trained_on, fits, split, is_warned
 ):
-    record = {"format_version": 2, "fits": fits, "seed": 0, "corpora": [{"name": trained_on}]}
-    Path("keywords/record-a.json").write_text(json.dumps(record))
+    changes = {"fits": fits, "corpora": [{"name": trained_on}]}
+    read_record(RUN / "record-a.json").model_copy(update=changes).save(
+        Path("keywords/record-a.json")
+    )
     warnings = run(f"evaluate {MODEL} --corpus toy --split {split}").stderr
     assert ("keywords was trained on toy" in warnings) == is_warned
 
