@@ -57,7 +57,8 @@ def main() -> None:
             raise
         _fail(
             f"This needs the full install, since the slim one leaves out {package or 'a package'} "
-            "among others. Run this in the checkout: pip install ."
+            "among others. Run `pip uninstall olid-hf`, then `pip install .` in a clone or "
+            "`pip install git+URL`."
         )
 
 

@@ -264,6 +264,11 @@ def _open_backend(folder: Path, config: dict[str, Any]) -> Backend:
             if not find_spec("torch"):
                 raise
             warnings.warn(f"{error} Until then, torch runs the weights.", stacklevel=3)
+    elif not find_spec("torch"):
+        raise OlidError(
+            f"{folder} has no model.onnx with a tokenizer.json, so it needs torch. Use the full "
+            "install, or run `olid-hf export` on it there."
+        )
     from olid_hf.inference.torch_backend import TorchBackend
 
     return TorchBackend(folder, config)

@@ -23,8 +23,7 @@ try:
     from pyarrow import types
 except ModuleNotFoundError:
     raise OlidError(
-        "Parquet needs pyarrow, which the slim install leaves out. "
-        'Run this in the checkout: pip install "./slim[parquet]"'
+        "Parquet needs pyarrow, which the slim install leaves out. Run: pip install pyarrow"
     ) from None
 
 _ROWS_PER_BATCH = 1024

@@ -83,7 +83,7 @@ class RowStream:
         if not self.has_header:
             raise OlidError(f"{fault} Choose one with --{role}-column.")
         raise UnclearHeader(
-            f"{fault} {NO_HEADER_ADVICE} Choose one with --{role}-column if these are its names. "
+            f"{fault} Choose one with --{role}-column if these are its names. {NO_HEADER_ADVICE} "
             "Otherwise remove any title above the header."
         )
 
