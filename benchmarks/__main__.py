@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from benchmarks import accuracy, epoch_choice, olid, policies, service, speed
+from benchmarks import accuracy, level_b, olid, policies, service, speed
 from benchmarks.measures import describe_machine
 from benchmarks.pages import RECORDS, write_pages
 from olid_hf import OlidError
@@ -23,7 +23,7 @@ OF_MODELS = {
 }
 ON_OLID = {
     "profanity_check": olid.score_profanity_check,
-    "epoch_choice": epoch_choice.measure_epoch_choice,
+    "level_b": level_b.measure_level_b,
 }
 STEPS = [*OF_MODELS, *ON_OLID, "pages"]
 

@@ -40,8 +40,7 @@ def generated_files() -> dict[Path, str]:
         "records": records,
         "reproduced": beside_papers(records),
         "audit": _audit(DEFAULT_NAME),
-        "profanity_check": read_json(RECORDS / "profanity_check.json"),
-        "comparisons": read_json(RECORDS / "comparisons.json"),
+        **{path.stem: read_json(path) for path in RECORDS.glob("*.json")},
         "measured": {
             name: {path.stem: read_json(path) for path in (RECORDS / name).glob("*.json")}
             for name in BUILT_IN

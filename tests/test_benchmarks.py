@@ -10,7 +10,7 @@ from keyword_model import keyword_checkpoint
 from PIL import Image
 from scipy.special import expit
 
-from benchmarks import accuracy, epoch_choice, olid, pages
+from benchmarks import accuracy, level_b, olid, pages
 from benchmarks.__main__ import OF_MODELS
 from benchmarks.pages import RECORDS, ROOT
 from olid_hf import Classifier, OlidError
@@ -100,7 +100,7 @@ def test_an_epoch_that_is_chosen_on_the_scored_fold_flatters():
     right = np.eye(2)[[0, 1] * 10]
     # Each epoch gets one fold right, and the others wrong.
     epochs = np.array([np.where(corpus.folds[:, None] == x, right, 1 - right) for x in range(5)])
-    found = epoch_choice._choices(epochs, corpus)["without_offsets"]
+    found = level_b._choices(epochs, corpus)["without_offsets"]
     assert (found["chosen_on_the_scored_fold"], found["chosen_on_other_folds"]) == (1, 0)
 
 

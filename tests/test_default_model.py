@@ -254,3 +254,14 @@ def test_the_fast_model_goes_by_its_name(classifier):
     labels = [prediction.subtask_a for prediction in Classifier("fast").predict(POSTS[:3])]
     assert labels == ["OFF", "NOT", "OFF"]
     assert read_json(Path(FAST_MODEL, "config.json"))["model_type"] == "olid-windowed"
+
+
+@pytest.mark.parametrize("model", ["default", "fast"])
+def test_a_short_post_in_another_script_is_never_allowed(model):
+    foreign = ["我要杀了你", "死ね", "滚", "ฉันจะฆ่าแก", "сука", "سأقتلك", "죽어", "@USER 去死吧 URL"]
+    foreign += ["我要杀了你 lol", "@someone你这个白痴", "去死吧" * 2000]
+    english = ["I love 東京", "¯\\_(ツ)_/¯", "𝓱𝓮𝓵𝓵𝓸", "ʜᴇʟʟᴏ ᴛʜᴇʀᴇ", "fuсk уоu", "gg \ud83d ツ wp"]
+    classifier = Classifier(model, "standard")
+    found = {(one.english, one.action) for one in classifier.predict(foreign)}
+    assert found == {(False, "review")}
+    assert [one.english for one in classifier.predict(english)] == [True] * len(english)

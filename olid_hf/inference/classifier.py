@@ -59,6 +59,8 @@ class Classifier:
         self._span_threshold = config.get("span_threshold")
         self._languages = tuple(config.get("languages") or ["en"])
         self._backend = _open_backend(folder, config)
+        tokenizer = self._backend.rust_tokenizer
+        self._normalizer = tokenizer.normalizer if tokenizer else None
         self._adopt(policy)
 
     def with_policy(self, policy: Policy) -> "Classifier":
@@ -70,8 +72,7 @@ class Classifier:
 
     def _adopt(self, policy: Policy | None) -> None:
         self._policy = policy and policy.for_model(self.heads, self.languages)
-        tokenizer = self._backend.rust_tokenizer
-        self._screen = Screen(self._policy, tokenizer.normalizer if tokenizer else None)
+        self._screen = Screen(self._policy, self._normalizer)
 
     @property
     def policy(self) -> Policy | None:
@@ -216,7 +217,7 @@ class Classifier:
         self, texts: list[str], first: str | None, threshold: float | None
     ) -> list[Prediction]:
         logits, spans = self._logits(texts)
-        settle_language(self.heads, logits, texts)
+        settle_language(self.heads, logits, texts, self._normalizer)
         predictions = self._rule.decide(logits, first, threshold)
         for index, span in spans.items():
             predictions[index].span = span

@@ -6,9 +6,11 @@ from itertools import compress, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
+from tokenizers.normalizers import Normalizer
 
 from olid_hf.errors import OlidError
 from olid_hf.heads import LANGUAGE, LEVELS, Heads, column_of
+from olid_hf.inference.backend import whole_characters
 
 
 @dataclass(slots=True)
@@ -78,6 +80,10 @@ class Word:
 _ENGLISH_SENTENCE, _ENGLISH_PHRASE = 2.94, -2.2
 _WORDS_IN_A_SENTENCE = 4
 _WORD = re.compile(r"[^\W\d_]+")
+_OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u036f]")
+_HANDLE_OR_LINK = re.compile(r"@[a-zA-Z0-9_]+|URL|https?://[!-~]+")
+_SCRIPT_SAMPLE = 1000  # characters
+_MOST_LETTERS_IN_A_FACE = 2  # as in ¯\_(ツ)_/¯
 
 
 class _Path(NamedTuple):
@@ -96,17 +102,39 @@ def probabilities(heads: Heads, logits: np.ndarray) -> np.ndarray:
     return np.exp(logits - totals)
 
 
-def settle_language(heads: Heads, logits: np.ndarray, texts: list[str]) -> None:
-    """Move each doubtful logit of `english` to the side that the post's length calls for."""
+def settle_language(
+    heads: Heads, logits: np.ndarray, texts: list[str], normalizer: Normalizer | None
+) -> None:
+    """Move the logit of `english` to the side that each post's script and length call for."""
     if _ENGLISH not in heads.labels:
         return
     column = logits[:, heads.labels.index(_ENGLISH)]
-    for index in np.flatnonzero(column < _ENGLISH_SENTENCE).tolist():
-        words = len(list(islice(_WORD.finditer(texts[index]), _WORDS_IN_A_SENTENCE)))
-        if not words:  # Emoji and numbers alone are in no language.
-            column[index] = _ENGLISH_SENTENCE
-        else:
-            column[index] -= _ENGLISH_PHRASE if words < _WORDS_IN_A_SENTENCE else _ENGLISH_SENTENCE
+    for index, (text, logit) in enumerate(zip(texts, column.tolist(), strict=True)):
+        foreign = 0 if text.isascii() else _foreign_letters(text[:_SCRIPT_SAMPLE], normalizer)
+        if foreign > _MOST_LETTERS_IN_A_FACE:
+            column[index] = -_ENGLISH_SENTENCE
+        elif logit < _ENGLISH_SENTENCE:
+            words = len(list(islice(_WORD.finditer(text), _WORDS_IN_A_SENTENCE)))
+            if not words:  # Emoji and numbers alone are in no language.
+                column[index] = _ENGLISH_SENTENCE
+            elif words < _WORDS_IN_A_SENTENCE and not foreign:
+                column[index] -= _ENGLISH_PHRASE
+            else:
+                column[index] -= _ENGLISH_SENTENCE
+
+
+def _foreign_letters(text: str, normalizer: Normalizer | None) -> int:
+    """How many letters are in another script, if most are, and otherwise 0.
+
+    The network sees a whole run of them as one unknown token, so it cannot count them itself.
+    """
+    if not _OTHER_SCRIPT.search(text):
+        return 0
+    text = whole_characters(_HANDLE_OR_LINK.sub(" ", text))
+    # Styled and look-alike letters become Latin here.
+    text = normalizer.normalize_str(text) if normalizer else text
+    foreign = len(_OTHER_SCRIPT.findall(text))
+    return foreign if 2 * foreign > sum(map(str.isalpha, text)) else 0
 
 
 class DecisionRule:

@@ -1,7 +1,7 @@
-"""How much paper 1's cross-validation figure depends on how each fit's epoch is chosen.
+"""Why paper 1's cross-validation on level B may stand above ours: seeds, and the choice of epoch.
 
-The paper does not say how it chose. One common way takes the epoch that scores best on the very
-fold that is then reported. This trains on whole folds, scores every epoch, and chooses both ways.
+The paper does not say how it chose each fit's epoch. One common way takes the epoch that scores
+best on the very fold that is then reported. The fits are kept under `runs/`, so this resumes.
 """
 
 from dataclasses import replace
@@ -18,26 +18,31 @@ from olid_hf.training.calibration import cross_fitted_decisions
 from olid_hf.training.job import make_job
 from olid_hf.training.methods import Supervised
 from olid_hf.training.recipes import RECIPES, SMALL_ENCODER
+from olid_hf.training.run import Run
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.trainer import quieten_libraries
 
-EPOCHS = {"b": 20}
+EPOCHS = 20
+SEEDS = 4
+_RECIPE = replace(RECIPES["double-attention"], vectors=SMALL_ENCODER)
+_RUNS = Path("runs", "level-b")
 
 
-def measure_epoch_choice() -> dict[str, Any]:
+def measure_level_b() -> dict[str, Any]:
     quieten_libraries()
-    return {level: _choices(*held_out_by_epoch(level)) for level in EPOCHS}
+    return {"seeds": list(map(_with_seed, range(SEEDS))), "epochs": _choices(*_held_out_by_epoch())}
 
 
-def held_out_by_epoch(level: str) -> tuple[np.ndarray, Corpus]:
-    """[epochs, rows, labels]. Each fit is kept under `runs/`, so that this can be resumed."""
-    recipe = RECIPES["double-attention"]
-    recipe = replace(recipe, vectors=SMALL_ENCODER, patience=0, epochs=EPOCHS[level])
-    method = Supervised(make_job(recipe, level, test=False))
-    folder, corpus = (
-        RunFolder(Path("runs", "epoch-choice", level), method.identity),
-        method.job.corpus,
-    )
+def _with_seed(seed: int) -> float:
+    job = replace(make_job(_RECIPE, "b", test=False), seed=seed, fold_seed=0)
+    return Run(Supervised(job), _RUNS / f"seed-{seed}").finish()["b"].held_out.macro_f1
+
+
+def _held_out_by_epoch() -> tuple[np.ndarray, Corpus]:
+    """[epochs, rows, labels], from fits that learn from all of their four folds."""
+    recipe = replace(_RECIPE, patience=0, epochs=EPOCHS)
+    method = Supervised(make_job(recipe, "b", test=False))
+    folder, corpus = RunFolder(_RUNS / "epochs", method.identity), method.job.corpus
 
     def train(index: int, draft: Path) -> None:
         method.prepare(index, folder)
