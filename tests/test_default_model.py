@@ -120,7 +120,7 @@ def test_a_sentence_must_be_surely_english_and_a_phrase_need_not():
     posts = ["one two three four", "one two three", "one two three", "😂 123", "one two three four"]
     logits = np.zeros((len(posts), len(KNOWN.labels)))
     logits[:, -1] = logit([0.9, 0.2, 0.05, 0.01, 0.96])
-    settle_language(KNOWN, logits, posts)
+    settle_language(KNOWN, logits, posts, normalizer=None)
     assert (logits[:, -1] >= 0).tolist() == [False, True, False, True, True]
 
 

@@ -296,10 +296,10 @@ label_file("in.parquet", "out.jsonl", classifier)
     assert load(tmp_path / "out.jsonl")[0]["t"] == ["1970-01-01 00:00:00.000000001"]
 
 
-def test_parquet_without_pyarrow_names_the_extra(label, monkeypatch):
+def test_parquet_without_pyarrow_says_what_to_install(label, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     monkeypatch.delitem(sys.modules, "olid_hf.tables.parquet", raising=False)
-    with pytest.raises(OlidError, match=r"slim\[parquet\]"):
+    with pytest.raises(OlidError, match="pip install pyarrow"):
         label(RECORDS, output="parquet")
 
 
