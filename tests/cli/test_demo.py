@@ -244,7 +244,7 @@ def test_without_storage_it_says_so_and_still_works(page):
 def test_what_needs_a_person_reaches_the_queue_in_plain_words(page):
     long = "and so on " * 200 + "meh " + "and so on " * 200
     posts = ["bonjour tout le monde", "you idiot", "hopeless, I will stab myself", long]
-    upload(page, as_csv([*posts, "Hello!\nمرحبا بكم!"]))
+    upload(page, as_csv([*posts, "Hello and welcome!\nمرحبا بكم!"]))
     expect_lists(page, 5, 1, 2, 2, 0)
     expect(page.locator("#status")).to_contain_text("1 not in English")
     first = page.locator("#posts li").first
