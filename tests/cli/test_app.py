@@ -45,4 +45,4 @@ def test_a_command_that_needs_more_names_the_install(tmp_path):
     result = slim("train", "bilstm", "--output", tmp_path / "run")
     assert result.returncode == 1
     assert result.stderr.startswith("Error: This needs ")
-    assert result.stderr.endswith("pip install .\n")
+    assert "`pip uninstall olid-hf`, then `pip install .`" in result.stderr
