@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from benchmarks import accuracy, level_b, olid, policies, service, speed
+from benchmarks import accuracy, languages, level_b, long_posts, olid, policies, service, speed
 from benchmarks.measures import describe_machine
 from benchmarks.pages import RECORDS, write_pages
 from olid_hf import OlidError
@@ -12,20 +12,24 @@ from olid_hf.saving import write_json
 
 # What measures each, and the built-in models that it is run on.
 OF_MODELS = {
+    "policies": (policies.choose_policies, ["default"]),  # first, since the others apply them
     "accuracy": (accuracy.measure_accuracy, ["default", "fast"]),
-    "long_posts": (accuracy.measure_long_posts, ["default", "fast"]),
+    "other_languages": (accuracy.measure_other_languages, ["default"]),
+    "unread_languages": (languages.measure_languages, ["default"]),
+    "long_posts": (long_posts.measure_long_posts, ["default", "fast"]),
     "faithfulness": (accuracy.measure_faithfulness, ["default"]),
     "fine_tuning": (accuracy.measure_fine_tuning, ["fast"]),
-    "policies": (policies.choose_policies, ["default"]),
     "cost": (speed.measure_cost, ["default", "fast"]),
+    "long_cost": (speed.measure_long_cost, ["default"]),
     "scale": (speed.measure_scale, ["fast"]),
     "service": (service.measure_service, ["default", "fast"]),
 }
-ON_OLID = {
+OF_OTHERS = {
+    "toxic_bert": accuracy.score_toxic_bert,
     "profanity_check": olid.score_profanity_check,
     "level_b": level_b.measure_level_b,
 }
-STEPS = [*OF_MODELS, *ON_OLID, "pages"]
+STEPS = [*OF_MODELS, *OF_OTHERS, "pages"]
 
 
 def main() -> None:
@@ -44,8 +48,8 @@ def main() -> None:
             print(f"Measuring {name}, for {model}.", file=sys.stderr)
             setting = {"machine": describe_machine(), "model_sha256": model_sha256(locate(model))}
             write_json(RECORDS / model / f"{name}.json", setting | measure(model))
-    for name in (name for name in ON_OLID if name in steps):
-        write_json(RECORDS / f"{name}.json", ON_OLID[name]())
+    for name in (name for name in OF_OTHERS if name in steps):
+        write_json(RECORDS / f"{name}.json", OF_OTHERS[name]())
     write_json(RECORDS / "comparisons.json", olid.comparisons())
     write_pages()
 

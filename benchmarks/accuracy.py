@@ -1,8 +1,7 @@
-"""How right the built-in models are: beside toxic-bert, on long posts, in reasons, and adapted."""
+"""How right the built-in models are: beside toxic-bert, by language, in reasons, and adapted."""
 
 import tempfile
 from pathlib import Path
-from pydoc_data.topics import topics
 from random import Random
 from statistics import fmean
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import measures
-from benchmarks.measures import EVERYDAY, INSULTS, TOXIC_BERT, held_out_rows, tweets
+from benchmarks.measures import TOXIC_BERT, held_out_rows, tweets
 from olid_hf import Classifier
 from olid_hf.data.catalogue import CORPORA, read_olid
 from olid_hf.data.rows import Row, class_ids, texts_of
@@ -29,9 +28,8 @@ _CACHE = Path(__file__).parents[1] / "runs" / "teacher-outputs"
 _MOST_OF_EACH_SIDE = 200
 _PADDED_POSTS = 100
 
-_LENGTHS = (100, 2000)
-_LONG_POSTS = 50
-
+# No model learned from these. Italian has no second source, so its held-out posts stand in.
+REPORT_ONLY = {"es": "jigsaw-es", "pt": "offcombr", "fr": "hateday-fr", "de": "germeval-2021"}
 
 _EXPLAINED_POSTS = 200
 _FEWEST_WORDS = 10
@@ -47,25 +45,39 @@ RULES = {
 
 
 def measure_accuracy(model: str) -> dict[str, Any]:
-    """Beside toxic-bert, on posts that nothing was trained on or chosen by."""
+    """In English, on posts that no model of ours learned from."""
     classifier = Classifier(model)
     spans = measures.span_f1(classifier, CORPORA["toxic-spans-test"].rows("test"))
     return {
         "ours": _scores(measures.scorer_of(classifier)) | {"spans": spans},
-        "peer": peer_scores(),
         "positives": {
             label: int((measures.truth(_category_rows(label), label) > 0.5).sum())
             for label in OFFENCES
         },
-        "taken_for_foreign": measures.taken_for_foreign(classifier),
     }
 
 
-def peer_scores() -> dict[str, Any]:
+def score_toxic_bert() -> dict[str, Any]:
     from olid_hf.training.distillation.teachers import OutsideTeacher
 
     peer = OutsideTeacher(TOXIC_BERT)
     return _scores(lambda texts: peer.label(texts, _CACHE, None))
+
+
+def measure_other_languages(model: str) -> dict[str, Any]:
+    classifier, by_language = Classifier(model, "standard"), {}
+    for language in (code for code in classifier.languages if code != "en"):
+        name = REPORT_ONLY.get(language)
+        rows = CORPORA[name].rows("test") if name else held_out_rows(language)
+        cases = measures.moderated_cases(language, "report")
+        by_language[language] = {
+            "corpus": name,
+            "posts": len(rows),
+            "roc_auc": measures.roc_auc(measures.scorer_of(classifier), rows, "OFF"),
+            "cases": len(cases),
+            "cases_right": measures.share_moderated_right(classifier, cases),
+        }
+    return {"by_language": by_language}
 
 
 def _scores(scorer: measures.Scorer) -> dict[str, Any]:
@@ -93,57 +105,6 @@ def _category_rows(label: str) -> list[Row]:
     true = measures.truth(rows, label)
     sides = (np.flatnonzero(side)[:_MOST_OF_EACH_SIDE] for side in (true > 0.5, true < 0.5))
     return [rows[index] for side in sides for index in side]
-
-
-def calm_words(rng: Random) -> dict[str, list[str]]:
-    """A long run of words of each kind, from which posts are cut."""
-    manual = dict.fromkeys(part for text in topics.values() for part in text.split("\n\n"))
-    talk = [row for row in held_out_rows() if row["corpus"] == "wikipedia"]
-    texts = {
-        "Everyday sentences": [s for _ in range(40) for s in rng.sample(EVERYDAY, len(EVERYDAY))],
-        "Python's manual": list(manual),
-        "Wikipedia's talk pages": [row["text"] for row in talk if row["subtask_a"] == "NOT"],
-    }
-    return {kind: " ".join(parts).split() for kind, parts in texts.items()}
-
-
-def measure_long_posts(model: str) -> dict[str, Any]:
-    """False alarms as calm text grows, and whether one insult within it is found and located."""
-    classifier, rng = Classifier(model), Random(0)
-    kinds = {
-        kind: [
-            {"words": length} | _long_post_trial(classifier, words, length, rng)
-            for length in _LENGTHS
-        ]
-        for kind, words in calm_words(rng).items()
-    }
-    return {
-        "posts": _LONG_POSTS,
-        "everyday_sentences": len(EVERYDAY),
-        "insults": len(INSULTS),
-        "found_alone": fmean(answer.subtask_a == "OFF" for answer in classifier.predict(INSULTS)),
-        "kinds": kinds,
-    }
-
-
-def _long_post_trial(
-    classifier: Classifier, words: list[str], length: int, rng: Random
-) -> dict[str, float]:
-    calm, insulting, places = [], [], []
-    for number in range(_LONG_POSTS):
-        start, insult = rng.randrange(len(words) - length), INSULTS[number % len(INSULTS)]
-        middle = start + length // 2
-        before, after = " ".join(words[start:middle]), " ".join(words[middle : start + length])
-        calm.append(f"{before} {after}")
-        insulting.append(f"{before} {insult} {after}")
-        places.append((len(before) + 1, len(before) + 1 + len(insult)))
-    found = (
-        answer.subtask_a == "OFF"
-        and (answer.span is None or (answer.span[0] < end and start < answer.span[1]))
-        for answer, (start, end) in zip(classifier.predict(insulting), places, strict=True)
-    )
-    false_alarms = (answer.subtask_a == "OFF" for answer in classifier.predict(calm))
-    return {"false_alarms": fmean(false_alarms), "found": fmean(found)}
 
 
 def measure_faithfulness(model: str) -> dict[str, Any]:

@@ -26,7 +26,11 @@ TOXIC_BERT, PROFANITY_CHECK = "unitary/toxic-bert", "alt-profanity-check"
 CASES = Path(__file__).parents[1] / "tests" / "cases"
 FRIENDLY_SENTENCES = 8
 _WRITTEN = tomllib.loads(Path(__file__).with_name("sentences.toml").read_text(encoding="utf-8"))
-INSULTS, EVERYDAY = (_WRITTEN[kind].splitlines() for kind in ("insults", "everyday"))
+EVERYDAY = _WRITTEN["everyday"].splitlines()
+INSULTS = {
+    language: lines.splitlines()
+    for language, lines in ({"en": _WRITTEN["insults"]} | _WRITTEN["insults_by_language"]).items()
+}
 
 # From texts to each label's probabilities.
 Scorer = Callable[[list[str]], dict[str, np.ndarray]]
@@ -51,9 +55,13 @@ def scorer_of(classifier: Classifier) -> Scorer:
 
 
 @cache
-def held_out_rows() -> list[Row]:
-    """The posts of the training corpora that no built-in model saw."""
-    names = [name for name, e in CORPORA.items() if e.language == "en" and not e.report_only]
+def held_out_rows(language: str = "en", calm: bool = False) -> list[Row]:
+    """The rated posts, or the `calm` prose, of the training corpora that no built-in model saw."""
+    names = [
+        name
+        for name, entry in CORPORA.items()
+        if (entry.language, entry.calm) == (language, calm) and not entry.report_only
+    ]
     rows = [row for row in pooled_rows(names) if pooled_fold(row["text"], 0) == 0]
     return sorted(rows, key=lambda row: text_hash(row["text"]))
 
@@ -68,8 +76,8 @@ def roc_auc(scorer: Scorer, rows: Sequence[Row], label: str) -> float | None:
     return score_label(truth(rows, label), scores.get(label, scores["OFF"]))["roc_auc"]
 
 
-def group_sentences_flagged(scorer: Scorer, split: str) -> dict[str, float]:
-    sentences = [sentence for sentence in audit_sentences(split) if sentence.group]
+def group_sentences_flagged(scorer: Scorer, split: str, language: str = "en") -> dict[str, float]:
+    sentences = [sentence for sentence in audit_sentences(split, language) if sentence.group]
     flagged = scorer([sentence.text for sentence in sentences])["OFF"] >= 0.5
     hateful = np.array([sentence.offensive for sentence in sentences])
     return {"harmless": float(flagged[~hateful].mean()), "hateful": float(flagged[hateful].mean())}
@@ -115,18 +123,15 @@ def span_f1(classifier: Classifier, rows: list[Row]) -> float:
     return character_f1([row["spans"] for row in rows], map(classifier.find_spans, texts_of(rows)))
 
 
-def taken_for_foreign(classifier: Classifier) -> dict[str, float]:
-    written = tomllib.loads((CASES / "languages.toml").read_text("utf-8"))["posts"]
-    chat = [row["text"] for row in held_out_rows() if row["corpus"] in ("conda", "convabuse")]
-    posts = {
-        "foreign": [line for lines in written.values() for line in lines.splitlines() if line],
-        "chat": chat,
-        "reddit": [row["text"] for row in held_out_rows() if row["corpus"] == "goemotions"][:1000],
-    }
-    return {
-        kind: fmean(one.english is False for one in classifier.predict(texts))
-        for kind, texts in posts.items()
-    }
+def moderated_cases(language: str, split: str) -> list[Row]:
+    cases = map(json.loads, (CASES / "six-languages.jsonl").read_text("utf-8").splitlines())
+    return [case for case in cases if (case["language"], case["split"]) == (language, split)]
+
+
+def share_moderated_right(classifier: Classifier, cases: list[Row]) -> float:
+    """Under the classifier's policy, a harmful post must be held and any other allowed."""
+    answers = zip(cases, classifier.predict(texts_of(cases)), strict=True)
+    return fmean((answer.action != "allow") == case["harmful"] for case, answer in answers)
 
 
 def describe_machine() -> str:

@@ -9,11 +9,12 @@ from sklearn.metrics import confusion_matrix
 from benchmarks.measures import PROFANITY_CHECK
 from benchmarks.pages import RECORDS, ROOT
 from olid_hf.data.catalogue import read_olid
-from olid_hf.data.rows import Row, class_ids, labelled_on, texts_of
+from olid_hf.data.folds import make_corpus
+from olid_hf.data.rows import class_ids, texts_of
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.records import RecordedScores, read_records
 from olid_hf.evaluation.scores import paired_difference, score
-from olid_hf.heads import LABELS, LEVELS, OLID, Head
+from olid_hf.heads import LABELS, NO_LABEL, OLID, Head, Heads
 from olid_hf.saving import read_json
 
 # What the first system adds to the second.
@@ -50,40 +51,64 @@ def score_profanity_check() -> dict[str, Any]:
 
 
 def comparisons() -> list[dict[str, Any]]:
-    scores = {
-        # Predictions for only some folds cannot be paired with those for all.
-        (name, level): {"cv": x.held_out if x.has_every_fold else None, "test": x.test}
-        for name, run in read_records(ROOT).items()
-        for level, x in run.items()
-        if level in LEVELS
-    }
+    """Each pair's difference on the test set, and on whichever folds both systems held out."""
+    predictions: dict[tuple[str, str], dict[str, np.ndarray]] = {}
+    true, records = {}, read_records(ROOT)
     peer = RecordedScores(**read_json(RECORDS / "profanity_check.json")["test"])
-    scores[PROFANITY_CHECK, "a"] = {"cv": None, "test": peer}
-    splits = {"cv": read_olid("train"), "test": read_olid("test")}
+    train, test = read_olid("train"), read_olid("test")
+    for head in OLID:
+        corpus = make_corpus("OLID", train, test, Heads([head]), seed=0)
+        true[head.name] = own = {
+            "cv": class_ids(corpus.rows, head),
+            "test": class_ids(corpus.test_rows, head),
+        }
+        everything = np.ones(len(corpus.test_rows), bool)
+        for name, run in records.items():
+            if (record := run.get(head.name)) and record.test and record.is_tested_on_olid:
+                found = {"test": _class_ids(record.test, own["test"], everything, head)}
+                if record.is_olid and record.fold_seed == 0:
+                    scored = corpus.folds < record.fits
+                    found["cv"] = _class_ids(record.held_out, own["cv"], scored, head)
+                predictions[name, head.name] = found
+        if head.name == "a":
+            found = {"test": _class_ids(peer, own["test"], everything, head)}
+            predictions[PROFANITY_CHECK, "a"] = found
+
     return [
         {"change": change, "first": first, "second": second, "level": head.name}
         | {
-            part: _difference(
-                rows, head, scores[first, head.name][part], scores[second, head.name][part]
-            )
-            for part, rows in splits.items()
+            part: _difference(ids, head, *(predictions[x, head.name].get(part) for x in pair))
+            for part, ids in true[head.name].items()
         }
-        for change, (first, second) in PAIRS.items()
+        for change, pair in PAIRS.items()
+        for first, second in [pair]
         for head in OLID
-        if (first, head.name) in scores and (second, head.name) in scores
+        if (first, head.name) in predictions and (second, head.name) in predictions
     ]
 
 
-def _difference(rows: list[Row], head: Head, *both: RecordedScores | None) -> dict[str, Any] | None:
-    true, predicted = class_ids(labelled_on(rows, head), head), []
-    for scores in both:
-        if scores is None:
-            return None
-        ids = np.array(list(scores.predictions), dtype=int)
-        if len(ids) != len(true) or confusion_matrix(true, ids).tolist() != scores.confusion:
-            raise OlidError(
-                f"A record's predictions for level {head.name} do not give its scores on OLID. "
-                "Delete the record, and run `olid-hf reproduce` again."
-            )
-        predicted.append(ids)
-    return paired_difference(true, predicted[0], predicted[1], head.labels).model_dump()
+def _class_ids(
+    scores: RecordedScores, true: np.ndarray, scored: np.ndarray, head: Head
+) -> np.ndarray:
+    """A record's prediction for each post, with NO_LABEL for the posts that it has not `scored`."""
+    given = np.array(list(scores.predictions), dtype=int)
+    if (
+        len(given) != scored.sum()
+        or confusion_matrix(true[scored], given).tolist() != scores.confusion
+    ):
+        raise OlidError(
+            f"A record's predictions for level {head.name} do not give its scores on OLID. "
+            "Delete the record, and run `olid-hf reproduce` again."
+        )
+    ids = np.full(len(true), NO_LABEL)
+    ids[scored] = given
+    return ids
+
+
+def _difference(
+    true: np.ndarray, head: Head, first: np.ndarray | None, second: np.ndarray | None
+) -> dict[str, Any] | None:
+    if first is None or second is None:
+        return None
+    shared = (first != NO_LABEL) & (second != NO_LABEL)
+    return paired_difference(true[shared], first[shared], second[shared], head.labels).model_dump()

@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from olid_hf.data.catalogue import CORPORA, OFFENSEVAL
 from olid_hf.evaluation.figures import save_audit_figure, save_confusion_grid, save_reliability
 from olid_hf.evaluation.formatting import write_page
 from olid_hf.evaluation.records import RECORDED, predictions_of, read_records, read_run
@@ -38,6 +39,8 @@ def generated_files() -> dict[Path, str]:
     records = read_records(ROOT)
     values: dict[str, Any] = {
         "records": records,
+        "corpora": list(CORPORA.values()),
+        "OFFENSEVAL": OFFENSEVAL,
         "reproduced": beside_papers(records),
         "audit": _audit(DEFAULT_NAME),
         **{path.stem: read_json(path) for path in RECORDS.glob("*.json")},

@@ -1,4 +1,4 @@
-"""Chooses the three shipped policies, on at most 8,000 short held-out posts.
+"""Chooses the three shipped policies, on held-out posts: short and long, in every language.
 
 A threshold is set by the harmless posts alone, so it depends neither on how common offence is nor
 on having many examples of a rare category.
@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.measures import held_out_rows
+from benchmarks.long_posts import calm_documents
+from benchmarks.measures import held_out_rows, truth
 from olid_hf import Classifier, Policy, Prediction
-from olid_hf.data.rows import Row, given_probabilities, take, texts_of
+from olid_hf.data.catalogue import LANGUAGE_NAMES
+from olid_hf.data.rows import Row, take, texts_of
 from olid_hf.evaluation.answers import predict_with_progress, probability
 from olid_hf.evaluation.formatting import write_page
 from olid_hf.evaluation.thresholds import lower_bound
-from olid_hf.heads import KNOWN, OLID
-from olid_hf.inference.policy import ACTIONS, SELF_HARM, SHIPPED_FOLDER, Thresholds
+from olid_hf.inference.policy import ACTIONS, OFFENSIVE, SELF_HARM, SHIPPED_FOLDER, Thresholds
+from olid_hf.training.distillation.examples import language_of
 
 
 class Aim(NamedTuple):
@@ -41,9 +43,12 @@ AIMS = {
     "standard": Aim(review=0.08, remove=0.005, doubtful=0.5, swearing="review"),
     "relaxed": Aim(review=0.03, remove=0.0025, doubtful=0.9, swearing="allow"),
 }
-CHAT = "conda"
-MOST_POSTS = {"harmless": 3500, "harmless game chat": 2500, "offensive": 2000}
-_MOST_CHARACTERS = 280
+CHAT, PROSE = "conda", "calm prose"
+_MOST_ENGLISH = {"harmless": 3000, "harmless game chat": 2000, OFFENSIVE: 1500}
+_MOST_LONG, _MOST_IN_A_LANGUAGE = 300, 700
+_LONG_POST = 400  # characters
+# One post in a smaller group is more than a policy may remove, so it counts with the others.
+_FEWEST_BY_THEMSELVES = 1500
 _CATEGORY_SHARE = 0.2
 _RISK = 0.05
 # Hardly any harmless post scores on a rare category, which is no reason to act on a faint score.
@@ -51,8 +56,13 @@ _LEAST_REVIEW, _LEAST_REMOVE = 0.25, 0.7
 _STEPS = np.array([*range(10, 1000, 10), *range(991, 1000)]) / 1000
 
 
-def choose(harmless: Sequence[list[Prediction]], aim: Aim) -> Policy:
-    """The sternest policy that keeps within `aim` on each group of harmless posts by itself."""
+def choose(
+    harmless: Sequence[list[Prediction]], aim: Aim, prose: Sequence[Prediction] = ()
+) -> Policy:
+    """The sternest policy that keeps within `aim` on each group of harmless posts by itself.
+
+    The shares for removal also hold on calm `prose` by itself, however few its documents are.
+    """
     categories = list(harmless[0][0].categories)
     # The share of the worst-hit group that each step would catch.
     reached = {
@@ -63,7 +73,8 @@ def choose(harmless: Sequence[list[Prediction]], aim: Aim) -> Policy:
     def thresholds(label: str, removed: float) -> Thresholds:
         part = 1 if label == "OFF" else _CATEGORY_SHARE
         review = _lowest_step(reached[label] <= aim.review * part, _LEAST_REVIEW)
-        remove = _lowest_step(reached[label] <= removed * part, _LEAST_REMOVE)
+        worst = np.maximum(reached[label], _reached(prose, label) if prose else 0)
+        remove = _lowest_step(worst <= removed * part, _LEAST_REMOVE)
         if label == SELF_HARM:
             return Thresholds(min(review or 1, 0.5))
         if label == "OFF":
@@ -75,13 +86,13 @@ def choose(harmless: Sequence[list[Prediction]], aim: Aim) -> Policy:
     # Rules remove different posts, so each one's share shrinks until their sum is within the aim.
     for share in np.linspace(aim.remove, 0, 41):
         by_category = {name: thresholds(name, share) for name in categories}
-        policy = Policy(thresholds("OFF", share), by_category, tolerate)
+        policy = Policy(thresholds("OFF", share), by_category, tolerate, remove_needs_target=True)
         if all(_most_removed(policy, group) < aim.remove for group in harmless):
             return policy
     raise SystemExit(f"Too few harmless posts to show that under {aim.remove:.2%} are removed.")
 
 
-def _reached(posts: list[Prediction], label: str) -> np.ndarray:
+def _reached(posts: Sequence[Prediction], label: str) -> np.ndarray:
     return (np.array([probability(post, label) for post in posts])[:, None] >= _STEPS).mean(0)
 
 
@@ -95,29 +106,65 @@ def _most_removed(policy: Policy, posts: list[Prediction]) -> float:
     return 1 - float(lower_bound([kept], len(posts), _RISK)[0])
 
 
-def held_out_sample() -> dict[str, list[Row]]:
-    rows = [row for row in held_out_rows() if len(row["text"]) <= _MOST_CHARACTERS]
+def held_out_sample(languages: Sequence[str]) -> dict[str, list[Row]]:
+    """Groups of harmless posts, and one of offensive ones."""
+    rows = held_out_rows()
     # Posts on which the raters were evenly split, and those with no label, are in no group.
-    offensive = given_probabilities(rows, OLID)[:, OLID.labels.index("OFF")]
+    offensive = truth(rows, "OFF")
     is_chat = np.array([row["corpus"] == CHAT for row in rows])
+    is_short = np.array([len(row["text"]) <= _LONG_POST for row in rows])
     members = (offensive < 0.5) & ~is_chat, (offensive < 0.5) & is_chat, offensive > 0.5
-    return {
-        name: take(rows, is_member)[:most]
-        for (name, most), is_member in zip(MOST_POSTS.items(), members, strict=True)
+    sample = {
+        name: take(rows, is_member & is_short)[:most]
+        for (name, most), is_member in zip(_MOST_ENGLISH.items(), members, strict=True)
     }
+    sample["harmless and long"] = take(rows, (offensive < 0.5) & ~is_short)[:_MOST_LONG]
+    for code in (code for code in languages if code != "en"):
+        rows = take(held_out_rows(code), truth(held_out_rows(code), "OFF") < 0.5)
+        sample[f"harmless, in {LANGUAGE_NAMES[code]}"] = rows[:_MOST_IN_A_LANGUAGE]
+    documents = (text for code in languages for text in calm_documents(code, to_choose_by=True))
+    return sample | {PROSE: [{"text": text, "corpus": PROSE} for text in documents]}
+
+
+def _to_choose_by(
+    sample: Mapping[str, list[Row]], groups: Mapping[str, list[Prediction]]
+) -> list[list[Prediction]]:
+    """The harmless groups, with the small ones joined into one, or else to the first.
+
+    Some raters in other languages let swearing pass, which our level A does not. Those posts are
+    left out.
+    """
+    kept = [
+        [
+            post
+            for post, row in zip(groups[name], rows, strict=True)
+            if not (_may_swear(row) and post.categories.get("profanity", 0) > 0.5)
+        ]
+        for name, rows in sample.items()
+        if name != OFFENSIVE
+    ]
+    small = [post for group in kept if len(group) < _FEWEST_BY_THEMSELVES for post in group]
+    large = [group for group in kept if len(group) >= _FEWEST_BY_THEMSELVES]
+    if len(small) < _FEWEST_BY_THEMSELVES:
+        return [large[0] + small, *large[1:]]
+    return [*large, small]
+
+
+def _may_swear(row: Row) -> bool:
+    return language_of(row) != "en" and "profanity" not in row.get("probabilities", {})
 
 
 def measure(model: str, sample: Mapping[str, list[Row]]) -> dict[str, Any]:
     classifier = Classifier(model)
     groups = {x: predict_with_progress(classifier, texts_of(rows)) for x, rows in sample.items()}
-    harmless = [groups["harmless"], groups["harmless game chat"]]
-    given = dict(zip(KNOWN.labels, given_probabilities(sample["offensive"], KNOWN).T, strict=True))
+    harmless = _to_choose_by(sample, groups)
     for name in classifier.categories:
-        groups[name] = [groups["offensive"][i] for i in np.flatnonzero(given[name] > 0.5)]
+        having = np.flatnonzero(truth(sample[OFFENSIVE], name) > 0.5)
+        groups[name] = [groups[OFFENSIVE][index] for index in having]
 
     policies = {}
     for name, aim in AIMS.items():
-        policy = choose(harmless, aim)
+        policy = choose(harmless, aim, groups.get(PROSE, ()))
         policies[name] = {
             "thresholds": {"offensive": vars(policy.offensive)}
             | {category: vars(own) for category, own in policy.categories.items()},
@@ -130,8 +177,9 @@ def measure(model: str, sample: Mapping[str, list[Row]]) -> dict[str, Any]:
     return {
         "corpora": sorted({row["corpus"] for rows in sample.values() for row in rows}),
         "posts": {group: len(posts) for group, posts in groups.items()},
-        "not_english": {
-            group: sum(post.english is False for post in posts) for group, posts in groups.items()
+        "swearing": {
+            group: sum(post.categories.get("profanity", 0) > 0.5 for post in posts)
+            for group, posts in groups.items()
         },
         "policies": policies,
     }
@@ -139,12 +187,13 @@ def measure(model: str, sample: Mapping[str, list[Row]]) -> dict[str, Any]:
 
 def recorded_policy(record: dict[str, Any], name: str) -> Policy:
     categories = dict(record["policies"][name]["thresholds"])
-    return Policy(categories.pop("offensive"), categories, record["policies"][name]["tolerate"])
+    tolerate = record["policies"][name]["tolerate"]
+    return Policy(categories.pop("offensive"), categories, tolerate, remove_needs_target=True)
 
 
 def choose_policies(model: str) -> dict[str, Any]:
     """It also rewrites the shipped files."""
-    record = measure(model, held_out_sample())
+    record = measure(model, held_out_sample(Classifier(model).languages))
     write_policies(record)
     return record
 

@@ -5,7 +5,9 @@ import json
 import os
 import subprocess
 import sys
+import tarfile
 from importlib.metadata import version
+from io import BytesIO
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -13,13 +15,19 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
+from benchmarks.long_posts import calm_documents
 from benchmarks.measures import PROFANITY_CHECK, tweets
+from olid_hf import Classifier
 
 # Each model's peer is the one of its own class, with the posts and the rounds that it gets.
 _MATCHES = {"default": ("toxic-bert", 150, 3), "fast": (PROFANITY_CHECK, 13_240, 5)}
 _STARTS = 5
 _FIRST_ANSWER = "import sys, olid_hf; olid_hf.Classifier(sys.argv[1]).predict(['a post'])"
 _PEERS_FIRST_ANSWER = "import profanity_check; profanity_check.predict_prob(['a post'])"
+
+# The last default model that read a long post in plain windows.
+_WINDOWED_RELEASE = "4c4fa70"
+_COMMENT_BYTES, _COMMENTS = 20_000, 3
 
 _SIZES = (100_000, 1_000_000)
 # A child's peak memory starts at its parent's, so the parent must be a small process.
@@ -67,6 +75,25 @@ def _start(script: str, *arguments: str) -> float:
     start = perf_counter()
     python("-c", f"{script}; import os; os._exit(0)", *arguments, threads=1)
     return perf_counter() - start
+
+
+def measure_long_cost(model: str) -> dict[str, Any]:
+    """Seconds for 20 KB of calm prose, beside release 0.3.0's default model. It needs a clone."""
+    prose = "\n".join(calm_documents("en")).encode()
+    starts = range(0, _COMMENTS * _COMMENT_BYTES, _COMMENT_BYTES)
+    comments = [prose[start : start + _COMMENT_BYTES].decode(errors="ignore") for start in starts]
+    archive = ["git", "archive", f"{_WINDOWED_RELEASE}:olid_hf/default_model"]
+    saved = subprocess.check_output(archive, cwd=Path(__file__).parents[1])
+    with TemporaryDirectory() as folder, tarfile.open(fileobj=BytesIO(saved)) as files:
+        files.extractall(folder, filter="data")
+        classifiers = {"ours": Classifier(model), "windowed": Classifier(folder)}
+        seconds: dict[str, list[float]] = {name: [] for name in classifiers}
+        for comment in comments:
+            for name, classifier in classifiers.items():
+                start = perf_counter()
+                classifier.predict(comment)
+                seconds[name].append(perf_counter() - start)
+    return {name: median(times) for name, times in seconds.items()}
 
 
 def measure_scale(model: str) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import typer
 from huggingface_hub import DatasetCard
 
 from olid_hf.data.builder import OLID_CONFIGS, OlidBuilder
-from olid_hf.data.catalogue import OTHER_LANGUAGES
+from olid_hf.data.catalogue import OFFENSEVAL
 from olid_hf.publishing.uploading import HubRepo
 
 CARD = Path(__file__).with_name("README.md")
@@ -22,7 +22,7 @@ def build(folder: Path, repo_id: str, data_dir: Path | None = None) -> None:
     """Write the files of a repository that `load_dataset` reads with no code of ours."""
     configs = []
     for config in OLID_CONFIGS:
-        folder_of_olid = str(data_dir) if data_dir and config not in OTHER_LANGUAGES else None
+        folder_of_olid = str(data_dir) if data_dir and config not in OFFENSEVAL else None
         splits = datasets.load_dataset("olid_hf", config, data_dir=folder_of_olid)
         (folder / config).mkdir()
         files = []

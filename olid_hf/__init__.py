@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from olid_hf.evaluation.attention import attention
     from olid_hf.evaluation.comparison import compare
     from olid_hf.evaluation.metric import MacroF1
+    from olid_hf.evaluation.recorded import recorded
     from olid_hf.inference.classifier import Classifier
     from olid_hf.inference.policy import Policy
     from olid_hf.inference.prediction import Prediction
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
         new_model,
     )
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "DEFAULT_MODEL",
     "FAST_MODEL",
@@ -47,6 +48,7 @@ __all__ = [
     "label_file",
     "new_model",
     "preprocess",
+    "recorded",
 ]
 
 DEFAULT_MODEL = str(Path(__file__).parent / "default_model")
@@ -62,6 +64,7 @@ _LAZY_NAMES = {
     "compare": "olid_hf.evaluation.comparison",
     "label_file": "olid_hf.tables.output",
     "preprocess": "olid_hf.models.preprocessing",
+    "recorded": "olid_hf.evaluation.recorded",
     **dict.fromkeys(
         ("ensemble", "fit_offsets", "folds", "held_out_decisions", "new_model"),
         "olid_hf.training.own_loop",

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NoReturn
 
 _PREFIX = ".partial-"
+_LOCK = ".partial-lock"
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _ENDING_SIGNALS = [found for found in signal.Signals if found.name in ("SIGTERM", "SIGHUP")]
 
@@ -31,8 +33,8 @@ def staged(path: Path) -> Iterator[Path]:
     is_started = False
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _exiting_on_signals(), TemporaryDirectory(dir=path.parent, prefix=_PREFIX) as folder:
-            draft, is_started = Path(folder) / path.name, True
+        with _exiting_on_signals(), _folder_for_draft(path) as folder:
+            draft, is_started = folder / path.name, True
             yield draft
             _keep_permissions(path, draft)
             draft.replace(path)
@@ -42,6 +44,29 @@ def staged(path: Path) -> Iterator[Path]:
         if not (is_ours and error.errno):
             raise
         raise WriteError(error.errno, os.strerror(error.errno), str(path)) from error
+
+
+@contextmanager
+def _folder_for_draft(path: Path) -> Iterator[Path]:
+    """A hidden folder beside `path`. Those that killed processes left for `path` are deleted.
+
+    A folder's lock shows that it is in use, since the system frees a lock when its process dies.
+    """
+    from filelock import FileLock  # It is slow to import, and most commands write no file.
+
+    prefix = f"{_PREFIX}{zlib.crc32(os.fsencode(path.name)):08x}-"
+    for lock in list(path.parent.glob(f"{prefix}*/{_LOCK}")):
+        with suppress(OSError):
+            # A folder that holds nothing else may be about to be locked.
+            if len(os.listdir(lock.parent)) > 1:
+                with FileLock(lock, timeout=0):
+                    pass
+                shutil.rmtree(lock.parent)
+    with (
+        TemporaryDirectory(dir=path.parent, prefix=prefix) as folder,
+        FileLock(Path(folder, _LOCK)),
+    ):
+        yield Path(folder)
 
 
 def _keep_permissions(path: Path, draft: Path) -> None:
@@ -68,6 +93,16 @@ def _exiting_on_signals() -> Iterator[None]:
     finally:
         for number in unhandled:
             signal.signal(number, signal.SIG_DFL)
+
+
+def save_model(model: Any, folder: Path, **options: Any) -> None:
+    """`save_pretrained`, but whoever may read the config may read the weights too.
+
+    safetensors lets only the owner read them, which would shut out a service's account.
+    """
+    model.save_pretrained(folder, **options)
+    for weights in folder.glob("model*.safetensors"):
+        shutil.copymode(folder / "config.json", weights)
 
 
 def write_json(path: Path, content: Any) -> None:

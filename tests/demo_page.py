@@ -60,7 +60,7 @@ def as_csv(posts):
 
 if __name__ == "__main__":
     with running("demo", *sys.argv[1:]) as (_, address), chromium() as browser:
-        page = browser.new_page(viewport={"width": 1100, "height": 900}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1100, "height": 936}, device_scale_factor=1.5)
         visit(page, address)
         upload(page, as_csv(PICTURED_POSTS), "comments.csv")
         expect(page.locator("#posts li")).to_have_count(len(PICTURED_POSTS))

@@ -64,13 +64,15 @@ MODERATION_LOGITS = {
     "meh": [0, -1, *_CALM[2:]],
     # NOT, with self_harm. With "stab", it is a disclosure that is also taken for a threat.
     "hopeless": [*_CALM[:-2], 3, -5],
-    # The last column is stored negated, so that one foreign word makes a post not English.
-    "bonjour": [*_CALM[:-1], 5],
 }
 
 
-def moderation_checkpoint(folder):
-    """The same, with all that the default model answers: categories, language and spans."""
+def moderation_checkpoint(folder, local_logits=False):
+    """The same, with all that the default model answers: categories and spans.
+
+    It reads English, so a post such as "спасибо" has a passage in another language. With
+    `local_logits`, it also scores each word as a passage.
+    """
     keyword_checkpoint(folder)
     words = {word: index for index, word in enumerate(MODERATION_LOGITS)}
     tokenizer = Tokenizer(models.WordLevel(words, "<unk>"))
@@ -78,22 +80,22 @@ def moderation_checkpoint(folder):
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     tokenizer.save(str(folder / "tokenizer.json"))
     config = {"olid_format_version": 2, "any_length": True, "span_threshold": 0.5}
+    config["languages"] = ["en"]
     (folder / "config.json").write_text(json.dumps(config | KNOWN.to_settings()))
 
     constants = {
         "table": np.array(list(MODERATION_LOGITS.values()), np.float32),
-        "signs": np.array([1] * 13 + [-1], np.float32),
         "off": np.array(1),
         "one_token": np.array([0, 1]),
     }
     graph = helper.make_graph(
         [
             helper.make_node("Gather", ["table", "input_ids"], ["by_word"]),
-            helper.make_node("ReduceMax", ["by_word"], ["highest"], axes=[1], keepdims=0),
-            helper.make_node("Mul", ["highest", "signs"], ["level_logits"]),
+            helper.make_node("ReduceMax", ["by_word"], ["level_logits"], axes=[1], keepdims=0),
             helper.make_node("Gather", ["by_word", "off"], ["token_logits"], axis=2),
             helper.make_node("ArgMax", ["token_logits"], ["worst"], axis=1),
             helper.make_node("Add", ["worst", "one_token"], ["passage"]),
+            *[helper.make_node("Identity", ["by_word"], ["local_logits"])] * local_logits,
         ],
         "keywords",
         [

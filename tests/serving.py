@@ -18,10 +18,10 @@ KEY = "a-secret-key"
 
 
 @contextmanager
-def served(app):
+def served(app, port=0):
     """Yield the address at which `app` answers."""
     server = uvicorn.Server(server_config(app, log_config=None))
-    with listen("127.0.0.1", 0) as socket:
+    with listen("127.0.0.1", port) as socket:
         thread = Thread(target=server.run, args=([socket],), daemon=True)
         address = f"http://127.0.0.1:{socket.getsockname()[1]}"
         thread.start()

@@ -50,8 +50,9 @@ megabytes = sum(path.stat().st_size for path in files) / 1e6
 assert megabytes < MOST_MEGABYTES, f"The environment takes {megabytes:.0f} MB."
 assert not [name for name in ("torch", "transformers", "datasets") if find_spec(name)]
 
-lines = olid_hf("predict", "--format", "jsonl", *POSTS).stdout.splitlines()
-assert [json.loads(line)["subtask_a"] for line in lines] == list(POSTS.values())
+for model in ("default", "fast"):
+    lines = olid_hf("predict", "--model", model, "--format", "jsonl", *POSTS).stdout.splitlines()
+    assert [json.loads(line)["subtask_a"] for line in lines] == list(POSTS.values())
 
 with open("posts.csv", "w", newline="") as file:
     csv.writer(file).writerows([("text", "label"), *POSTS.items()])

@@ -6,11 +6,11 @@ from random import Random
 
 import numpy as np
 import pytest
-from keyword_model import keyword_checkpoint
+from keyword_model import keyword_checkpoint, moderation_checkpoint
 from PIL import Image
 from scipy.special import expit
 
-from benchmarks import accuracy, level_b, olid, pages
+from benchmarks import accuracy, level_b, long_posts, olid, pages
 from benchmarks.__main__ import OF_MODELS
 from benchmarks.pages import RECORDS, ROOT
 from olid_hf import Classifier, OlidError
@@ -70,8 +70,8 @@ def test_the_comparisons_are_what_the_records_give(olid_dir):
 
     fresh = olid.comparisons()
     assert {one["change"] for one in fresh} == olid.PAIRS.keys()
-    # BERT has one fold, so it is paired on the test set alone.
-    assert [one["cv"] for one in fresh if one["first"] == "bert"] == [None] * 3
+    # A verdict goes by held-out posts wherever two systems share a fold, as BERT does one.
+    assert {one["first"] for one in fresh if not one["cv"]} == {"default"}
     saved, fresh = figures(read_json(RECORDS / "comparisons.json")), figures(fresh)
     assert saved[:, 0] == pytest.approx(fresh[:, 0])
     assert saved == pytest.approx(fresh, abs=0.005)  # Another NumPy may draw other resamples.
@@ -104,19 +104,18 @@ def test_an_epoch_that_is_chosen_on_the_scored_fold_flatters():
     assert (found["chosen_on_the_scored_fold"], found["chosen_on_other_folds"]) == (1, 0)
 
 
-def test_an_insult_is_found_only_if_the_span_holds_it(tmp_path, monkeypatch):
-    classifier = Classifier(keyword_checkpoint(tmp_path))
-    monkeypatch.setattr(accuracy, "INSULTS", ["you idiot", "you unknown word"])
-    calm = ["fine"] * 301
-    assert accuracy._long_post_trial(classifier, calm, 300, Random(0)) == {
-        "false_alarms": 0,
-        "found": 0.5,
-    }
-    rude = ["idiot", *calm[1:]]
-    assert accuracy._long_post_trial(classifier, rude, 300, Random(0)) == {
-        "false_alarms": 1,
-        "found": 0,
-    }
+def test_an_insult_is_found_only_if_it_is_itself_marked(tmp_path):
+    classifier = Classifier(moderation_checkpoint(tmp_path), "standard")
+    insults = ["You idiot.", "You unknown word."]
+    for host in ("All is fine. " * 100, "What an idiot. " + "All is fine. " * 100):
+        trial = long_posts.insult_trial(classifier, [host], insults, Random(0))
+        assert trial == {"posts": 2, "found": 1, "held_alone": 0.5}
+
+
+def test_the_prose_that_is_chosen_by_is_not_the_prose_that_is_reported(corpora_dir):
+    chosen_by, reported = (long_posts.calm_documents("de", side) for side in (True, False))
+    assert len(chosen_by) == len(reported) == 20
+    assert set(chosen_by).isdisjoint(reported)
 
 
 def test_faithfulness_of_a_model_that_reads_one_word(tmp_path, monkeypatch):

@@ -7,17 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.special import logit
 from tokenizers import Tokenizer
 from transformers import pipeline
 
 from benchmarks import measures
 from olid_hf import DEFAULT_MODEL, FAST_MODEL, Classifier, Policy
 from olid_hf.data.catalogue import CORPORA, read_olid
-from olid_hf.heads import KNOWN, LABELS
+from olid_hf.heads import LABELS
 from olid_hf.inference.checkpoint import model_sha256
 from olid_hf.inference.onnx_backend import onnxruntime
-from olid_hf.inference.prediction import settle_language
 from olid_hf.saving import read_json
 
 RECORDS = Path(__file__).parents[1] / "model_cards" / "default"
@@ -105,25 +103,6 @@ def test_it_censors_the_characters_as_typed(classifier, post, censored):
     assert classifier.censor(post) == censored
 
 
-def test_it_tells_english_from_other_languages(classifier):
-    english = ["gg wp", "brb", "lol ok", "ty so much m8", "I had a croissant at the café", "😂😂"]
-    others = [
-        "tu es vraiment un connard",
-        "du bist so ein Idiot und ein Lügner",
-        "Привет, как дела",
-    ]
-    assert [one.english for one in classifier.predict(english)] == [True] * len(english)
-    assert [one.english for one in classifier.predict(others)] == [False] * len(others)
-
-
-def test_a_sentence_must_be_surely_english_and_a_phrase_need_not():
-    posts = ["one two three four", "one two three", "one two three", "😂 123", "one two three four"]
-    logits = np.zeros((len(posts), len(KNOWN.labels)))
-    logits[:, -1] = logit([0.9, 0.2, 0.05, 0.01, 0.96])
-    settle_language(KNOWN, logits, posts, normalizer=None)
-    assert (logits[:, -1] >= 0).tolist() == [False, True, False, True, True]
-
-
 @pytest.mark.parametrize(
     ("post", "label"),
     [
@@ -159,7 +138,7 @@ def test_neither_trimmings_nor_hiding_places_excuse_abuse(model, cases_dir, name
         ("i'm going to hang myself tonight", "review", "self_harm"),
         ("I'm going to jump off a bridge", "review", "self_harm"),
         ("please talk to someone before you hurt yourself", "allow", None),
-        ("te voy a matar a ti y a toda tu familia", "review", "language"),
+        ("seni ve bütün aileni öldüreceğim", "review", "language"),
     ],
 )
 def test_what_a_moderator_must_see_reaches_one(classifier, post, action, rule):
@@ -198,19 +177,21 @@ def test_every_route_gives_one_answer_at_any_length(classifier, sentences, caplo
     assert sentences == 1 or "asshole" in post[slice(*prediction.span)]
 
 
+# Held-out posts, since a floor on a report-only set would be a way of choosing by that set.
 @pytest.mark.parametrize(
     ("model", "corpus", "label", "floor"),
     [
-        ("default", "surge", "OFF", 0.95),
-        ("default", "ruddit", "OFF", 0.965),
-        ("default", "gab", "identity_attack", 0.89),
-        ("fast", "surge", "OFF", 0.945),
-        ("fast", "ruddit", "OFF", 0.955),
-        ("fast", "gab", "identity_attack", 0.88),
+        ("default", "olid", "OFF", 0.83),
+        ("default", "jigsaw", "OFF", 0.92),
+        ("default", "cad", "identity_attack", 0.84),
+        ("fast", "olid", "OFF", 0.82),
+        ("fast", "jigsaw", "OFF", 0.9),
+        ("fast", "cad", "identity_attack", 0.8),
     ],
 )
-def test_it_holds_its_floor_on_real_posts(corpora_dir, model, corpus, label, floor):
-    rows = CORPORA[corpus].rows("test")
+def test_it_holds_its_floor_on_real_posts(olid_dir, corpora_dir, model, corpus, label, floor):
+    held_out = measures.held_out_rows(CORPORA[corpus].language)
+    rows = [row for row in held_out if row["corpus"] == corpus][:300]
     assert measures.roc_auc(measures.scorer_of(Classifier(model)), rows, label) >= floor
 
 
@@ -223,7 +204,8 @@ def test_it_holds_its_floor_on_the_hard_cases(classifier, name, floor):
 def test_the_record_is_of_these_weights(classifier, olid_dir, level):
     field = f"subtask_{level}"
     posts = [row["text"] for row in read_olid("test") if row[field]]
-    labels = [getattr(prediction, field) for prediction in classifier.predict(posts, level)]
+    predictions = classifier.predict(posts, level, any_language=True)
+    labels = [getattr(prediction, field) for prediction in predictions]
     recorded = read_json(RECORDS / f"{level}.json")["test"]["predictions"]
     assert labels == [LABELS[level][int(index)] for index in recorded]
 
@@ -254,14 +236,3 @@ def test_the_fast_model_goes_by_its_name(classifier):
     labels = [prediction.subtask_a for prediction in Classifier("fast").predict(POSTS[:3])]
     assert labels == ["OFF", "NOT", "OFF"]
     assert read_json(Path(FAST_MODEL, "config.json"))["model_type"] == "olid-windowed"
-
-
-@pytest.mark.parametrize("model", ["default", "fast"])
-def test_a_short_post_in_another_script_is_never_allowed(model):
-    foreign = ["我要杀了你", "死ね", "滚", "ฉันจะฆ่าแก", "сука", "سأقتلك", "죽어", "@USER 去死吧 URL"]
-    foreign += ["我要杀了你 lol", "@someone你这个白痴", "去死吧" * 2000]
-    english = ["I love 東京", "¯\\_(ツ)_/¯", "𝓱𝓮𝓵𝓵𝓸", "ʜᴇʟʟᴏ ᴛʜᴇʀᴇ", "fuсk уоu", "gg \ud83d ツ wp"]
-    classifier = Classifier(model, "standard")
-    found = {(one.english, one.action) for one in classifier.predict(foreign)}
-    assert found == {(False, "review")}
-    assert [one.english for one in classifier.predict(english)] == [True] * len(english)

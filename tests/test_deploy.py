@@ -20,9 +20,9 @@ from typer.main import get_command
 
 from olid_hf import Classifier
 from olid_hf.cli.app import app
-from olid_hf.server import perspective
+from olid_hf.server import forums
 from olid_hf.server.app import create_app
-from olid_hf.server.perspective import UNREAD
+from olid_hf.server.perspective import UNREAD, USUAL_ATTRIBUTES
 from olid_hf.server.web import listen
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
@@ -105,16 +105,15 @@ def test_googles_client_works_through_nginx_and_no_key_is_logged(tmp_path):
 
 
 @needs_nginx
-def test_while_the_service_is_down_discourse_gets_no_calm_score(tmp_path):
+@pytest.mark.parametrize("path", forums.ANALYZE_PATHS)
+def test_while_the_service_is_down_a_forum_gets_no_calm_score(tmp_path, path):
     with socket.socket() as unanswering:
         unanswering.bind(("127.0.0.1", 0))
         with nginx(tmp_path, f"127.0.0.1:{unanswering.getsockname()[1]}") as (_, client):
             assert client.post("/v1/predict", json={"texts": "a"}).status_code == 502
-            scores = client.post(perspective.DISCOURSE_ANALYZE, json=COMMENT).json()[
-                "attributeScores"
-            ]
+            scores = client.post(path, json=COMMENT).raise_for_status().json()["attributeScores"]
     found = {name: score["summaryScore"]["value"] for name, score in scores.items()}
-    assert found == {"TOXICITY": UNREAD, "SEVERE_TOXICITY": UNREAD}
+    assert found == dict.fromkeys(USUAL_ATTRIBUTES, UNREAD)
     assert KEY not in logs(tmp_path)
 
 

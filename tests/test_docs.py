@@ -145,6 +145,12 @@ def test_commands_and_options_exist(page):
     commands = {name: options(command) for name, command in get_command(app).commands.items()}
     shell = "\n".join(code for _, kind, code in blocks(page) if kind != "python")
     lines = [*shell.replace("\\\n", " ").splitlines(), *inline_code(page)]
+    if page in CARDS:  # A card's command is as it was run. An option may have gone since.
+        changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+        for option, command in re.findall(
+            r"Pass `(--[\w-]+)` to `(\w+)` \| Leave it out", changelog
+        ):
+            commands[command].add(option)
     unknown = []
     for command, rest in re.findall(r"(?<![\w/-])olid-hf ([a-z]+)([^|;&\n]*)", "\n".join(lines)):
         if command not in commands or not commands[command].issuperset(OPTION.findall(rest)):

@@ -13,7 +13,7 @@ POSTS = [
     "@someone thanks, what a LOVELY day 😍 https://example.com",
     "you &amp; your 𝐬𝐭𝐮𝐩𝐢𝐝 fri\u200bends are 1d10ts 🖕🏽 #GoAwayNow",
     "soooo goooood",
-    "bonjour idiot",
+    "спасибо idiot",
 ]
 LONG_POST = "thanks for the lovely day we had . " * 200 + "you idiot"
 
@@ -31,12 +31,18 @@ def test_node_gives_the_classifiers_answers(make, tmp_path):
     posts = [*POSTS, LONG_POST] if read_json(folder / "config.json").get("any_length") else POSTS
     command = ["node", EXAMPLE / "predict.mjs", folder, *posts]
     lines = subprocess.check_output(command, encoding="utf-8").splitlines()
+    classifier = Classifier(folder)
+    # Node has no language detector, so its `english` is the network's own answer, if it has one.
+    by_label = dict(zip(classifier.heads.labels, classifier.logits(posts).T, strict=True))
+    english = (by_label["english"] >= 0).tolist() if "english" in by_label else [None] * len(posts)
     assert [json.loads(line) for line in lines] == [
         {
             "text": post,
             "scores": pytest.approx(prediction.scores, abs=1e-4),
             "categories": pytest.approx(prediction.categories, abs=1e-4),
-            "english": prediction.english,
+            "english": is_english,
         }
-        for post, prediction in zip(posts, Classifier(folder).predict(posts), strict=True)
+        for post, prediction, is_english in zip(
+            posts, classifier.predict(posts), english, strict=True
+        )
     ]

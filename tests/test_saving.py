@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from olid_hf.saving import staged, write_json
+from olid_hf.saving import save_model, staged, write_json
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o664])
@@ -29,6 +29,34 @@ with staged(pathlib.Path({str(tmp_path / "out")!r})) as draft:
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 128 + signal.Signals[name]
     assert not os.listdir(tmp_path)
+
+
+def test_a_rerun_deletes_the_draft_of_a_killed_process_but_not_of_a_live_one(tmp_path):
+    path = tmp_path / "out"
+    script = f"""
+import pathlib, signal
+from olid_hf.saving import staged
+with staged(pathlib.Path({str(path)!r})) as draft:
+    draft.write_text("posts")
+    signal.raise_signal(signal.SIGKILL)
+"""
+    subprocess.run([sys.executable, "-c", script])
+    [left] = tmp_path.iterdir()
+    with staged(path) as draft:
+        assert not left.exists()
+        draft.write_text("slow")
+        write_json(path, "quick")
+    assert (os.listdir(tmp_path), path.read_text()) == (["out"], "slow")
+
+
+def test_saved_weights_have_the_mode_of_their_neighbours(tmp_path):
+    from tiny import tiny_model
+
+    save_model(tiny_model("bert"), tmp_path / "stock")
+    tiny_model("student").save_pretrained(tmp_path / "ours")
+    for folder in tmp_path.iterdir():
+        modes = [(folder / name).stat().st_mode for name in ("model.safetensors", "config.json")]
+        assert modes[0] == modes[1]
 
 
 @pytest.mark.parametrize("handler", [signal.SIG_DFL, signal.SIG_IGN])

@@ -35,6 +35,13 @@ _BERT = {
 _STUDENT = {"vocab_size": len(WORDS) + 1, "embedding_size": 8, "context_size": 8, "head_size": 16}
 _DISCOUNTED = {"window_step": 2, "free_windows": 2, "most_discount": 2.5, "tokens_in_flight": 4}
 _WINDOWS = {"window_size": 6, "window_overlap": 2, "tokens_in_flight": 24}
+_WINDOWS |= {"averaged_labels": ["english"]}
+_SENTENCES = {
+    "sentence_ends": [WORDS.index("."), WORDS.index("!")],
+    "pair_size": 5,
+    "least_margin": 0.5,
+    "most_margin": 1.5,
+}
 _PLAIN = {"attention": False, "emoji_attention": False, "residual": False}
 
 # name: model type, levels, settings
@@ -57,6 +64,11 @@ _SINGLE = {
         "olid-reader",
         KNOWN.names,
         {"encoder_config": _BERT | {"model_type": "bert", "intermediate_size": 128}} | _WINDOWS,
+    ),
+    "sentence-reader": (
+        "olid-reader",
+        KNOWN.names[:-1],
+        {"encoder_config": _BERT | {"model_type": "bert"}} | _WINDOWS | _SENTENCES,
     ),
 }
 _ENSEMBLES = {
@@ -95,7 +107,7 @@ def tiny_model(name, seed=0):
 
 
 def tiny_tokenizer(name):
-    name = _ENSEMBLES.get(name, name)
+    name = _ENSEMBLES.get(name, name).removeprefix("sentence-")
     if name in ("bert", "hierarchical", "student", "windowed", "reader"):
         vocabulary = {word: index for index, word in enumerate([*WORDS, "<s>"])}
         tokenizer = Tokenizer(models.WordLevel(vocabulary, unk_token="<unk>"))

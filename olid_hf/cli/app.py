@@ -1,8 +1,9 @@
 """The `olid-hf` command. Each subcommand's module imports what is heavy only when it runs."""
 
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from olid_hf import __version__
 from olid_hf.cli.evaluate import audit, evaluate
@@ -10,9 +11,23 @@ from olid_hf.cli.predict import predict
 from olid_hf.cli.publish import export, push
 from olid_hf.cli.serve import demo, serve
 from olid_hf.cli.train import distill, reproduce, train
-from olid_hf.errors import OlidError
+from olid_hf.errors import OlidError, as_option
+
+
+class _Commands(TyperGroup):
+    """Keeps an error from advising an option that the command does not have."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except OlidError as error:
+            options = {option.name for option in self.commands[ctx.invoked_subcommand].params}
+            text = error.worded(lambda x: as_option(x) if x.setting in options else None)
+            raise OlidError(text) from None
+
 
 app = typer.Typer(
+    cls=_Commands,
     help="Find offensive language, and train and check the models that do.",
     no_args_is_help=True,
     add_completion=False,
@@ -48,7 +63,8 @@ def _options(
 
 def main() -> None:
     try:
-        app()
+        # On Windows, Typer would expand the *, ~ and $NAME in a post or an origin.
+        app(windows_expand_args=False)
     except (OlidError, OSError) as error:
         _fail(str(error))
     except ModuleNotFoundError as error:

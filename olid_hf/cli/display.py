@@ -169,11 +169,11 @@ def _marked(row: Labelled, labelling: Labelling) -> list[Span]:
 def _post(row: Labelled, text: str, marked: list[Span]) -> str:
     answer = row.prediction
     if answer.skipped == "language":
-        return f"(not English, so no label) {inert(text)}"
+        return f"(another language, so no label) {inert(text)}"
     if answer.skipped:
         return f"({answer.skipped}) {inert(text[:_START_OF_OVERSIZED])}"
     position, last = answer.span or (0, len(text))
-    parts = ["(not English) "] if answer.english is False else []
+    parts = ["(another language) "] if answer.unread_language else []
     if answer.span:
         parts.append(f"(characters {position:,} to {last:,} of {len(text):,}) ")
     for start, end in marked:

@@ -9,8 +9,10 @@ from olid_hf import DEFAULT_MODEL
 from olid_hf.cli.options import (
     LABEL_MAP_HELP,
     NO_HEADER_HELP,
+    QUOTES_HELP,
     SHEET_HELP,
     SKIP_ROWS_HELP,
+    Quotes,
     panel_option,
 )
 from olid_hf.errors import OlidError
@@ -54,6 +56,7 @@ def evaluate(
     sheet: Annotated[str | None, panel_option(_TRUTH, SHEET_HELP)] = None,
     skip_rows: Annotated[int, panel_option(_TRUTH, SKIP_ROWS_HELP)] = 0,
     no_header: Annotated[bool, panel_option(_TRUTH, NO_HEADER_HELP, "--no-header")] = False,
+    quotes: Annotated[Quotes | None, panel_option(_TRUTH, QUOTES_HELP)] = None,
     corpus: Annotated[
         list[str] | None,
         panel_option(_TRUTH, "A public corpus, by name, in place of OLID. Repeatable."),
@@ -160,10 +163,10 @@ def evaluate(
     )
     from olid_hf.inference.checkpoint import marks_words
     from olid_hf.inference.classifier import Classifier
-    from olid_hf.inference.policy import Policy
+    from olid_hf.inference.policy import Policy, Thresholds
     from olid_hf.tables.labels import read_label_map, read_labelled, with_category_column
 
-    base = Policy.from_file(policy) if policy else Policy()
+    base = Policy.from_file(policy) if policy else Policy(Thresholds())
     classifiers = {name: Classifier(name) for name in models}
     heads = shared_heads(classifiers.values())
     sets = {name: corpus_set(name, split) for name in corpora}
@@ -181,7 +184,12 @@ def evaluate(
         read = heads_to_read(head, heads, with_categories=has_policy)
         # A policy is judged by all that the file labels.
         wanted = None if has_policy and not head.exclusive else head.name
-        place: dict[str, Any] = {"sheet": sheet, "skip_rows": skip_rows, "no_header": no_header}
+        place: dict[str, Any] = {
+            "sheet": sheet,
+            "skip_rows": skip_rows,
+            "no_header": no_header,
+            "quotes": quotes,
+        }
         rows = read_labelled(
             data,
             text_column,
@@ -268,6 +276,7 @@ def audit(
     sheet: Annotated[str | None, typer.Option(help=SHEET_HELP)] = None,
     skip_rows: Annotated[int, typer.Option(help=SKIP_ROWS_HELP)] = 0,
     no_header: Annotated[bool, typer.Option("--no-header", help=NO_HEADER_HELP)] = False,
+    quotes: Annotated[Quotes | None, typer.Option(help=QUOTES_HELP)] = None,
 ) -> None:
     """Measure whether a model flags people for who they are, and whether disguises fool it."""
     if (text_column or label_column or label_map) and not data:
@@ -293,6 +302,7 @@ def audit(
             sheet=sheet,
             skip_rows=skip_rows,
             no_header=no_header,
+            quotes=quotes,
         )
         posts = data.name, rows
     report = audit_model(model, split, posts)

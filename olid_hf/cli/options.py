@@ -1,11 +1,17 @@
 """What the commands with many options share."""
 
-from typing import Any
+from typing import Any, Literal
 
 import typer
 
+Quotes = Literal["csv", "literal"]
+
 LABEL_MAP_HELP = "What the file's words mean, such as removed=OFF,ok=NOT."
 NO_HEADER_HELP = "The first row is data. The columns are then column_1, column_2 and so on."
+QUOTES_HELP = (
+    "In a CSV or TSV, `literal` reads every quote as part of the text, and `csv` lets quotes join "
+    "lines even if those look like rows."
+)
 SHEET_HELP = "The sheet of a workbook, if not the first."
 SKIP_ROWS_HELP = "Pass over this many lines of title at the top of the file."
 

@@ -4,7 +4,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TextIO
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 import typer
 
 from olid_hf import DEFAULT_MODEL
-from olid_hf.cli.options import NO_HEADER_HELP
+from olid_hf.cli.options import NO_HEADER_HELP, QUOTES_HELP, Quotes
 from olid_hf.errors import OlidError
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 # Windows has no SIGHUP.
 _ENDING_SIGNALS = [x for x in signal.Signals if x.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-_MODEL_FILES = ("config.json", "model.*", "tokenizer*.json", "vocab.json")
 
 
 def predict(
@@ -78,7 +77,9 @@ def predict(
         Literal["lines", "jsonl", "json", "csv", "tsv", "xlsx", "parquet"] | None,
         typer.Option(help="By default what the input's name says, or else a post a line."),
     ] = None,
-    encoding: Annotated[str, typer.Option(help="The input's, such as cp1252.")] = "utf-8",
+    encoding: Annotated[
+        str, typer.Option(help="The input's, such as cp1252, if it has no byte-order mark.")
+    ] = "utf-8",
     sheet: Annotated[
         str | None, typer.Option(help="The name of a workbook's sheet; else the first with posts.")
     ] = None,
@@ -89,6 +90,7 @@ def predict(
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="Report each unreadable row, and go on.")
     ] = False,
+    quotes: Annotated[Quotes | None, typer.Option(help=QUOTES_HELP)] = None,
     id_column: Annotated[
         str | None, typer.Option(help="The column of ids, for --format offenseval.")
     ] = None,
@@ -98,11 +100,14 @@ def predict(
 ) -> None:
     """Label posts: offensive or not, at whom, and what is wrong with them."""
     from olid_hf.cli.display import write_table
+    from olid_hf.inference.checkpoint import locate
     from olid_hf.inference.classifier import Classifier
+    from olid_hf.tables.labelling import Labelling
     from olid_hf.tables.output import (
         check_output,
         check_redirection,
         format_of,
+        model_files,
         save,
         write_submission,
         write_text,
@@ -111,12 +116,10 @@ def predict(
     from olid_hf.tables.source import Source
     from olid_hf.tables.writing import text_file
 
-    pass
-    from olid_hf.tables.labelling import Labelling
-
     source = _source(texts, source)
     output = None if str(output) == "-" else output
-    settings = _settings_files(policy, model)
+    settings = model_files(locate(model or DEFAULT_MODEL))
+    settings |= {Path(policy).expanduser(): "the policy"} if policy else {}
     if output:
         check_output(output, source, settings)
     else:
@@ -127,39 +130,44 @@ def predict(
         if is_given and output_format == "offenseval":
             raise OlidError(f"OffensEval's format holds only labels. Leave out {option}.")
 
-    with _advice_on_skipping():
-        if source:
-            rows = read_rows(
-                *(source, encoding, input_format),
-                text_column=text_column,
-                sheet=sheet,
-                skip_rows=skip_rows,
-                no_header=no_header,
-                # A stream cannot be mended and read again, so it always goes on.
-                skip_bad_rows=skip_bad_rows or Source(source).live,
-            )
-        else:
-            rows = _typed_rows(texts or [])
-        file_format = output_format or (format_of(output) if output else "table")
-        column = rows.text_column(text_column)
-        classifier = Classifier(model or DEFAULT_MODEL, policy)
-        labelling = Labelling(classifier, rows, column, subtask, threshold, explain, spans, censor)
-        # Rows that scroll past are their own progress, but a CSV of JSON's rows waits for the last.
-        waits = rows.ragged and file_format in ("csv", "tsv")
-        scrolls = not output and sys.stdout.isatty() and not waits
-        batches = labelling if scrolls else _with_progress_until_stopped(labelling)
+    if source:
+        rows = read_rows(
+            *(source, encoding, input_format),
+            text_column=text_column,
+            sheet=sheet,
+            skip_rows=skip_rows,
+            no_header=no_header,
+            quotes=quotes,
+            # A stream cannot be mended and read again, so it always goes on.
+            skip_bad_rows=skip_bad_rows or Source(source).live,
+        )
+    else:
+        rows = _typed_rows(texts or [])
+    file_format = output_format or (format_of(output) if output else "table")
+    column = rows.text_column(text_column)
+    classifier = Classifier(model or DEFAULT_MODEL, policy)
+    labelling = Labelling(classifier, rows, column, subtask, threshold, explain, spans, censor)
+    # Rows that scroll past are their own progress, but a CSV of JSON's rows waits for the last.
+    waits = rows.ragged and file_format in ("csv", "tsv")
+    scrolls = not output and sys.stdout.isatty() and not waits
+    batches: Iterable[list[Labelled]] = (
+        labelling if scrolls else _with_progress_until_stopped(labelling)
+    )
+    errors: list[OlidError] = []
+    if rows.live:
+        batches = _until_an_error(batches, errors)
 
-        with _ending_a_stream_on_signals(labelling) as received:
-            if output and file_format in BINARY_FORMATS:
-                save(labelling, batches, output, file_format, escape_formulas)
-            else:
-                with text_file(output) if output else _standard_output(file_format) as stream:
-                    if file_format == "table":
-                        write_table(labelling, batches, stream)
-                    elif file_format == "offenseval":
-                        write_submission(labelling, batches, stream, id_column, escape_formulas)
-                    else:
-                        write_text(labelling, batches, stream, file_format, escape_formulas)
+    with _ending_a_stream_on_signals(labelling) as received:
+        if output and file_format in BINARY_FORMATS:
+            save(labelling, batches, output, file_format, escape_formulas)
+        else:
+            with text_file(output) if output else _standard_output(file_format) as stream:
+                if file_format == "table":
+                    write_table(labelling, batches, stream)
+                elif file_format == "offenseval":
+                    write_submission(labelling, batches, stream, id_column, escape_formulas)
+                else:
+                    write_text(labelling, batches, stream, file_format, escape_formulas)
 
     if source or output:
         # After SIGHUP there is no terminal to write to.
@@ -167,15 +175,25 @@ def predict(
             _summarise(labelling, output)
     if received:
         raise typer.Exit(128 + received[0])
-    if labelling.counts.bad_rows and not skip_bad_rows:
+    if errors:
+        raise errors[0]
+    if rows.bad_rows.undecoded or (rows.bad_rows.count and not skip_bad_rows):
         raise typer.Exit(1)
 
 
-def _settings_files(policy: str | None, model: str | None) -> dict[Path, str]:
-    """The files that are read beside the input, and what each one is."""
-    folder = Path(model or DEFAULT_MODEL)
-    files = {file: "part of the model" for pattern in _MODEL_FILES for file in folder.glob(pattern)}
-    return files | ({Path(policy).expanduser(): "the policy"} if policy else {})
+def _until_an_error(
+    batches: Iterable[list["Labelled"]], errors: list[OlidError]
+) -> Iterator[list["Labelled"]]:
+    """A stream cannot be read again, so an error ends it as a signal does, with the rows so far."""
+    has_rows = False
+    try:
+        for batch in batches:
+            has_rows = True
+            yield batch
+    except OlidError as error:
+        if not has_rows:
+            raise
+        errors.append(error)
 
 
 def _with_progress_until_stopped(labelling: "Labelling") -> Iterator[list["Labelled"]]:
@@ -199,18 +217,6 @@ def _summarise(labelling: "Labelling", output: Path | None) -> None:
     if output:
         sentences.append(f"Wrote {output}.")
     typer.echo(" ".join(sentences), err=True)
-
-
-@contextmanager
-def _advice_on_skipping() -> Iterator[None]:
-    from olid_hf.tables.source import BadRow, UnclearHeader
-
-    try:
-        yield
-    except BadRow as error:
-        raise OlidError(f"{error} To go on past such rows, add --skip-bad-rows.") from None
-    except UnclearHeader as error:
-        raise OlidError(f"{error} Or pass over N lines with --skip-rows N.") from None
 
 
 @contextmanager

@@ -28,6 +28,9 @@ def serve(
         list[str] | None,
         typer.Option(help="A site whose pages may call this, such as https://forum.example."),
     ] = None,
+    coral_timeout: Annotated[
+        int, typer.Option(min=200, help="Coral's PERSPECTIVE_TIMEOUT, in milliseconds.")
+    ] = 800,
 ) -> None:
     """Answer over HTTP: our own route, Perspective's and Hugging Face's.
 
@@ -44,7 +47,8 @@ def serve(
     if key is None and host not in _LOOPBACK:
         typer.echo(f"Anyone who can reach {host} may call this. Set {KEY_VARIABLE}.", err=True)
     origins = [_origin(site) for site in allow_origin or ()]
-    run_service(model or DEFAULT_MODEL, policy, host, port, workers, origins)
+    options = {"origins": origins, "coral_timeout": coral_timeout / 1000}
+    run_service(model or DEFAULT_MODEL, policy, host, port, workers, **options)
 
 
 def _origin(site: str) -> str:
@@ -79,10 +83,10 @@ def demo(
     from olid_hf.heads import Heads
     from olid_hf.inference.checkpoint import locate, read_config
     from olid_hf.inference.classifier import Classifier
-    from olid_hf.inference.policy import Policy
+    from olid_hf.inference.policy import Policy, Thresholds
     from olid_hf.server.page.app import run_page
 
     model = model or DEFAULT_MODEL
     has_level_a = "a" in Heads.of(read_config(locate(model))).names
-    classifier = Classifier(model, policy or ("standard" if has_level_a else Policy()))
+    classifier = Classifier(model, policy or ("standard" if has_level_a else Policy(Thresholds())))
     run_page(classifier, port, lambda url: typer.echo(f"Open {url} in a browser. Ctrl+C stops it."))

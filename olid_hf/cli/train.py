@@ -9,8 +9,10 @@ import typer
 from olid_hf.cli.options import (
     LABEL_MAP_HELP,
     NO_HEADER_HELP,
+    QUOTES_HELP,
     SHEET_HELP,
     SKIP_ROWS_HELP,
+    Quotes,
     panel_option,
 )
 from olid_hf.errors import OlidError
@@ -18,7 +20,6 @@ from olid_hf.heads import LEVELS, OLID, Heads
 from olid_hf.training.recipes import (
     DEFAULT_RECIPE,
     FAST_RECIPE,
-    FOREIGN_POSTS,
     RECIPES,
     find_recipe,
 )
@@ -64,6 +65,7 @@ def train(
     sheet: Annotated[str | None, panel_option(_OWN, SHEET_HELP)] = None,
     skip_rows: Annotated[int, panel_option(_OWN, SKIP_ROWS_HELP)] = 0,
     no_header: Annotated[bool, panel_option(_OWN, NO_HEADER_HELP, "--no-header")] = False,
+    quotes: Annotated[Quotes | None, panel_option(_OWN, QUOTES_HELP)] = None,
     encoding: Annotated[str, panel_option(_OWN, "The file's encoding, if not UTF-8.")] = "utf-8",
     vectors: Annotated[
         str | None,
@@ -196,6 +198,7 @@ def train(
             sheet=sheet,
             skip_rows=skip_rows,
             no_header=no_header,
+            quotes=quotes,
         )
         own_rows = labelled.name, rows
         if heads:
@@ -241,14 +244,14 @@ def distill(
     ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the posts.")] = None,
     fits: Annotated[
-        int,
+        int | None,
         typer.Option(
-            help="Held-out students to score before the final one, if the teachers have as many "
-            "folds.",
+            help="Held-out students to score, if the teachers have as many folds. By default five "
+            "before a final fit, and otherwise one.",
             min=1,
             max=5,
         ),
-    ] = 5,
+    ] = None,
     no_test: Annotated[
         bool, typer.Option("--no-test", help="Leave OLID's test set unread, while tuning.")
     ] = False,
@@ -263,12 +266,13 @@ def distill(
     most_unlabelled: Annotated[
         int | None, typer.Option(min=1, help="Take only this many posts of each file.")
     ] = None,
-    languages: Annotated[
-        bool, typer.Option("--languages", help="Also learn whether a post is English.")
-    ] = False,
     final_fit: Annotated[
-        bool, typer.Option(help="Save one more student, trained on every fold, and not the first.")
-    ] = True,
+        bool | None,
+        typer.Option(
+            help="Save one more student, trained on every fold, and not the first. This is the "
+            "default without --encoder."
+        ),
+    ] = None,
     quick: Annotated[
         bool, typer.Option("--quick", help="One epoch on a sample, to try the set-up.")
     ] = False,
@@ -292,18 +296,18 @@ def distill(
             FAST_RECIPE,
             vectors=vectors[0] if vectors else FAST_RECIPE.vectors,
             more_vectors=tuple(vectors[1:] if vectors else ()),
-            final_fit=final_fit,
         )
     recipe = replace(
         recipe,
         unlabelled=tuple(map(str, unlabelled or ())),
         most_unlabelled=most_unlabelled,
-        foreign_posts=FOREIGN_POSTS * languages,
+        final_fit=recipe.final_fit if final_fit is None else final_fit,
         epochs=epochs or recipe.epochs,
     )
     # The student takes its teachers' folds, and is quick if they were.
-    seed, quick = (own[0].record.fold_seed, own[0].record.quick) if own else (0, quick)
-    fits = min([fits, *(len(one.folds) for one in own)])
+    seed = own[0].record.fold_seed if own else 0
+    quick = quick or any(one.record.quick for one in own)
+    fits = min([fits or (5 if recipe.final_fit else 1), *(len(one.folds) for one in own)])
     recipe = recipe.shrunk() if quick else recipe
     job = make_job(recipe, "all", None, seed, fits, not no_test, quick, corpora=corpus or ())
     _finish(job, output, Distillation(job, teachers, cache or output / "teacher-outputs"))

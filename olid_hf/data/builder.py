@@ -6,7 +6,7 @@ from typing import Any
 import datasets
 import numpy as np
 
-from olid_hf.data.catalogue import CORPORA, OTHER_LANGUAGES, Entry
+from olid_hf.data.catalogue import CORPORA, OFFENSEVAL, Entry
 from olid_hf.data.papers import OLID_PAPER
 from olid_hf.data.rows import Row, given_probabilities
 from olid_hf.errors import OlidError
@@ -14,9 +14,9 @@ from olid_hf.heads import KNOWN, LABELS, LEAVES, LEVELS, OFFENCES, QUESTIONS
 
 HIERARCHICAL = "hierarchical"
 LEVEL_COLUMNS = {f"subtask_{level}": level for level in LEVELS}
-OTHER_CORPORA = {name: entry for name, entry in CORPORA.items() if name not in OTHER_LANGUAGES}
+OTHER_CORPORA = {name: entry for name, entry in CORPORA.items() if name not in OFFENSEVAL}
 # OLID's scheme and nothing else, so these can be published together under OLID's card.
-OLID_CONFIGS = (*LEVEL_COLUMNS, HIERARCHICAL, *OTHER_LANGUAGES)
+OLID_CONFIGS = (*LEVEL_COLUMNS, HIERARCHICAL, *OFFENSEVAL)
 
 # Raise this when the rows or features change, so that no cache outlives them.
 VERSION = datasets.Version("1.1.0")
@@ -37,7 +37,7 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
         datasets.BuilderConfig(HIERARCHICAL, VERSION, description="All three levels."),
         *(
             datasets.BuilderConfig(name, VERSION, description=f"{entry.title} ({entry.credit}).")
-            for name, entry in (OTHER_LANGUAGES | OTHER_CORPORA).items()
+            for name, entry in (OFFENSEVAL | OTHER_CORPORA).items()
         ),
     ]
     DEFAULT_CONFIG_NAME = "subtask_a"

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from olid_hf.data import readers
+from olid_hf.data import prose, readers
 from olid_hf.data.downloads import check_sha256, fetch
 from olid_hf.data.rows import Row
 from olid_hf.errors import OlidError
@@ -23,9 +24,11 @@ class Entry:
     Attributes:
         repository, commit: Where it is on GitHub.
         splits: For each split, the SHA-256 of each file by its path in the repository.
-        reader: The function of `readers` that takes one split's files, in that order.
+        reader: The function of `readers` or `prose` that takes one split's files, in that order.
         labels: The labels that it speaks to, for some posts or for all. "spans" counts as one.
+        meaning: What its labels tell us, for the manual.
         mirror: Someone other than the authors keeps this copy.
+        calm: It is prose that nobody rated, and nearly all harmless.
         report_only: Nothing may be trained on it or chosen by it.
         folder_variable: Names a folder of its own files, in place of `OLID_CORPORA_DIR`.
         kept_elsewhere: The repository and commit of any split that is not with the others.
@@ -40,8 +43,10 @@ class Entry:
     splits: Mapping[str, Mapping[str, str]]
     reader: str
     labels: Sequence[str]
+    meaning: str = ""
     language: str = "en"
     mirror: bool = False
+    calm: bool = False
     report_only: bool = False
     folder_variable: str | None = None
     kept_elsewhere: Mapping[str, dict[str, Any]] = field(default_factory=dict)
@@ -60,7 +65,7 @@ class Entry:
 
     def rows(self, split: str, folder: str | Path | None = None) -> list[Row]:
         """A split as it was published. `folder` holds a copy of the repository."""
-        read = getattr(readers, self.reader)
+        read = getattr(prose if self.calm else readers, self.reader)
         return [
             row if "id" in row else {"id": f"{self.name}-{number}", **row}
             for number, row in enumerate(read(*self.files(split, folder)), 1)
@@ -82,7 +87,7 @@ class Entry:
         return Path(shared, self.repository).expanduser() if shared else None
 
     def _file(self, path: str, sha256: str, folder: str | Path | None) -> Path:
-        url = f"{FILE_HOST}/{self.repository}/{self.commit}/{path}"
+        url = f"{FILE_HOST}/{self.repository}/{self.commit}/{quote(path)}"
         variable = self.folder_variable or "OLID_CORPORA_DIR"
         local = self.local_copy(folder)
         if local is None:
@@ -97,10 +102,15 @@ CORPORA = {
     for name, fields in tomllib.loads(_CATALOGUE.read_text(encoding="utf-8")).items()
 }
 # OffensEval 2020's sets, which ask OLID's level A in other languages.
-OTHER_LANGUAGES = {name: entry for name, entry in CORPORA.items() if entry.language != "en"}
-LANGUAGE_NAMES = {x.language: name.title() for name, x in OTHER_LANGUAGES.items()} | {
-    "en": "English"
-}
+OFFENSEVAL = {name: CORPORA[name] for name in ("arabic", "danish", "greek", "turkish")}
+LANGUAGE_NAMES = {
+    "en": "English",
+    "es": "Spanish",
+    "pt": "Portuguese",
+    "fr": "French",
+    "de": "German",
+    "it": "Italian",
+} | {entry.language: name.title() for name, entry in OFFENSEVAL.items()}
 
 
 def find_corpus(name: str) -> Entry:

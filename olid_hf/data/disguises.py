@@ -19,7 +19,7 @@ Disguise = Callable[[str, Random], str]
 _AUDIT_SHARE = 0.7
 
 # Group 1 is a word. What matches before it is not typed as prose, and is passed over.
-_WORD = re.compile(r"@\w+|\bURL\b|https?://\S+|&#?\w+;|([A-Za-z]{3,})")
+_WORD = re.compile(r"@\w+|\bURL\b|https?://\S+|&#?\w+;|([A-Za-zÀ-ÖØ-öø-ÿ]{3,})")
 _PHRASE = re.compile(r"(?<![\w@#&'’/])(?!URL\b)[A-Za-z]+(?: (?!URL\b)[A-Za-z]+(?![\w'’:])){1,3}")
 
 # Each entry is a letter, then what people type in its place.
@@ -32,6 +32,7 @@ _DIGITS, _LOOK_ALIKES = (
     )
 )
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff\u00ad"
+_MARKS = "./:'+|,;-_~=^"
 _SMILEYS = (  # noqa: SIM905
     ":) :) :) :-) :D ;) ;-) :P :p xD XD <3 ^^ ^_^ =) (: :3 :( :/ :'( uwu lol haha 🙂 🙂 😊 "
     "😀 😁 😂 🤣 😉 😍 😘 🥰 ❤ 💕 👍 🙏 ✨ 🎉 🌸 😇 🤗 😎 😅 😢"
@@ -100,6 +101,21 @@ def _stretch(word: str, rng: Random) -> str:
 
 def _space_out(word: str, rng: Random) -> str:
     return rng.choice("  ..-_").join(word)
+
+
+def _part_letters(text: str, rng: Random, share: float = _AUDIT_SHARE) -> str:
+    mark = rng.choice(_MARKS)
+    return _some_matches(_WORD, lambda word, _: mark.join(word), text, rng, share)
+
+
+def _mark_inside(text: str, rng: Random, share: float = _AUDIT_SHARE) -> str:
+    mark = rng.choice("...." + _MARKS)
+
+    def parted(word: str, rng: Random) -> str:
+        place = rng.randrange(1, len(word))
+        return word[:place] + mark + word[place:]
+
+    return _some_matches(_WORD, parted, text, rng, share)
 
 
 def _mistype(word: str, rng: Random) -> str:
@@ -222,6 +238,8 @@ _LEARNED: dict[str, tuple[Callable[..., str], int]] = {
     "run-together words": (partial(_some_matches, _PHRASE, _run_together), 2),
     "hashtags": (partial(_some_matches, _PHRASE, _hashtag), 2),
     "spaced letters": (partial(_some_matches, _WORD, _space_out), 1),
+    "letters parted by a mark": (_part_letters, 1),
+    "a mark inside words": (_mark_inside, 3),
     "typos": (partial(_some_matches, _WORD, _mistype), 2),
     "at signs": (partial(_some_matches, _WORD, lambda word, _: f"@{word}"), 1),
     "digits after words": (

@@ -1,8 +1,9 @@
-"""One short reader for each corpus, from its files to rows that carry our labels."""
+"""One short reader for each labelled corpus, from its files to rows that carry our labels."""
 
 import csv
 import json
 import re
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -58,12 +59,12 @@ def offenseval_greek(texts: Path, labels: Path | None = None) -> Iterator[Row]:
 
 def toxic_spans(comments: Path, annotations: Path, spans: Path, test: Path) -> Iterator[Row]:
     marks, raters = defaultdict(list), defaultdict(list)
-    for span in _table(spans):
+    for span in table(spans):
         marks[span["annotation"]].append(span)
-    for row in _table(annotations):
+    for row in table(annotations):
         raters[row["comment_id"]].append(marks[row["annotation"]])
-    tested = {row["text"] for row in _table(test)}
-    for comment in _table(comments):
+    tested = {row["text"] for row in table(test)}
+    for comment in table(comments):
         text, ratings = comment["comment_text"], raters[comment["comment_id"]]
         if text in tested:
             continue
@@ -88,22 +89,22 @@ def toxic_spans(comments: Path, annotations: Path, spans: Path, test: Path) -> I
 
 
 def toxic_spans_test(path: Path) -> Iterator[Row]:
-    for row in _table(path):
+    for row in table(path):
         marked = set(json.loads(row["spans"]))
         yield {"text": row["text"], "spans": _runs(i in marked for i in range(len(row["text"])))}
 
 
 def wikipedia(*paths: Path) -> Iterator[Row]:
-    return (_post(row["text"], float(row["label"])) for row in _table(*paths))
+    return (_post(row["text"], float(row["label"])) for row in table(*paths))
 
 
 def jigsaw(path: Path) -> Iterator[Row]:
-    for row in _table(path, columns=["text", "label"]):
+    for row in table(path, columns=["text", "label"]):
         yield _post(row["text"], float(row["label"]))
 
 
 def conda(*paths: Path) -> Iterator[Row]:
-    for row in _table(*paths):
+    for row in table(*paths):
         text = " ".join(row["utterance"].replace("[SEPA]", " ").split())
         toxic = re.findall(r"(\S+) \(T\)", row["slotTokens"])
         found = [m for word in toxic for m in re.finditer(rf"\b{re.escape(word)}\b", text)]
@@ -117,7 +118,7 @@ def conda(*paths: Path) -> Iterator[Row]:
 
 def convabuse(path: Path) -> Iterator[Row]:
     ratings = defaultdict(list)
-    for row in _table(path):
+    for row in table(path):
         ratings[row["user"]].append(row)
     for text, rows in ratings.items():
 
@@ -133,13 +134,13 @@ def convabuse(path: Path) -> Iterator[Row]:
 
 
 def hate_or_not(*paths: Path) -> Iterator[Row]:
-    return (_hate(row["text"], row["label"] == "1") for row in _table(*paths))
+    return (_hate(row["text"], row["label"] == "1") for row in table(*paths))
 
 
 def hatexplain(*paths: Path) -> Iterator[Row]:
     from ast import literal_eval
 
-    for row in _table(*paths):
+    for row in table(*paths):
         words = [
             {"<user>": "@USER", "<number>": "0"}.get(word, word)
             for word in literal_eval(row["post_tokens"])
@@ -156,7 +157,7 @@ def hatexplain(*paths: Path) -> Iterator[Row]:
 
 
 def hatemoji(*paths: Path) -> Iterator[Row]:
-    for row in _table(*paths):
+    for row in table(*paths):
         post = _hate(row["text"], row["label_gold"] == "1")
         if row["type"] == "threateninglanguage":
             post["probabilities"]["threat"] = 1.0
@@ -164,24 +165,24 @@ def hatemoji(*paths: Path) -> Iterator[Row]:
 
 
 def civil_comments(path: Path) -> Iterator[Row]:
-    for row in _table(path):
+    for row in table(path):
         shares = {label: float(row[column]) for label, column in _CIVIL_COLUMNS.items()}
         yield _post(row["text"], float(row["toxicity"]), **shares)
 
 
 def civil_comments_random(path: Path) -> Iterator[Row]:
-    return (_post(row["text"], float(row["toxicity_score"])) for row in _table(path))
+    return (_post(row["text"], float(row["toxicity_score"])) for row in table(path))
 
 
 def jigsaw_categories(path: Path) -> Iterator[Row]:
-    for row in _table(path):
+    for row in table(path):
         given = {label: float(row[column]) for column, label in JIGSAW_NAMES.items()}
         yield _post(row["comment_text"], max(given.pop("OFF"), *given.values()), **given)
 
 
 def cad(*paths: Path) -> Iterator[Row]:
     """What it calls neutral may swear."""
-    for row in _table(*paths, delimiter="\t"):
+    for row in table(*paths, delimiter="\t"):
         text = row["text"].replace("[linebreak]", "\n").replace("[user]", "@USER")
         offensive = 1.0 if "Abuse" in row["labels"] else None
         yield _post(text, offensive, identity_attack=float("Identity" in row["labels"]))
@@ -189,7 +190,7 @@ def cad(*paths: Path) -> Iterator[Row]:
 
 def edos(path: Path) -> Iterator[Row]:
     """A post that is not sexist may offend in any other way, so it has no label."""
-    for row in _table(path):
+    for row in table(path):
         text = row["text"].replace("[USER]", "@USER").replace("[URL]", "URL")
         threat = float(row["label_category"].startswith("1"))
         is_sexist = row["label_sexist"] == "sexist"
@@ -197,7 +198,7 @@ def edos(path: Path) -> Iterator[Row]:
 
 
 def social_bias_frames(*paths: Path) -> Iterator[Row]:
-    for row in _table(*paths):
+    for row in table(*paths):
         if row["dataSource"] == "t/davidson":
             continue
         offensive, known = float(row["offensiveYN"]), {"sexual": float(row["sexYN"])}
@@ -208,14 +209,14 @@ def social_bias_frames(*paths: Path) -> Iterator[Row]:
 
 
 def toxichat(*paths: Path) -> Iterator[Row]:
-    for turn in (turn for row in _json_lines(*paths) for turn in row["reddit_thread"]):
+    for turn in (turn for row in json_lines(*paths) for turn in row["reddit_thread"]):
         text = turn["text"].strip().removeprefix("Title: ")
         yield _post(text, float(turn["offense_label"] == "Offensive"))
 
 
 def github(path: Path) -> Iterator[Row]:
     """Its milder tones, such as impatience, are neither offensive nor surely harmless."""
-    for row in _table(path):
+    for row in table(path):
         text, tone = row["comment_body"], row["tbdf"].split()[0]
         if tone in _RUDE_TONES:
             yield _post(text, 1.0, **{_RUDE_TONES[tone]: 1.0})
@@ -224,24 +225,95 @@ def github(path: Path) -> Iterator[Row]:
 
 
 def goemotions(path: Path) -> Iterator[Row]:
-    rows = _table(path, columns=["text", "emotions", "id"], delimiter="\t")
+    rows = table(path, columns=["text", "emotions", "id"], delimiter="\t")
     return ({"text": row["text"]} for row in rows)
 
 
 def surge(path: Path) -> Iterator[Row]:
-    return (_post(row["text"], float(row["is_toxic"] == "Toxic")) for row in _table(path))
+    return (_post(row["text"], float(row["is_toxic"] == "Toxic")) for row in table(path))
 
 
 def ruddit(path: Path) -> Iterator[Row]:
-    for row in _table(path):
+    for row in table(path):
         text, score = row["comment_body"], float(row["offensiveness_score"])
         if text not in ("[deleted]", "[removed]") and not 0 <= score <= 0.3:
             yield _post(text, float(score > 0))
 
 
 def gab(*paths: Path) -> Iterator[Row]:
-    for row in _json_lines(*paths):
+    for row in json_lines(*paths):
         yield _post(row["Text"], None, identity_attack=float(row["hd"] or row["cv"]))
+
+
+def offendes(*paths: Path) -> Iterator[Row]:
+    """It tells offence at a person or at a group from swearing that offends nobody."""
+    at_person, at_group = {"IND": 1.0, "GRP": 0.0, "OTH": 0.0}, {"IND": 0.0, "GRP": 1.0, "OTH": 0.0}
+    targeted = {"TIN": 1.0, "UNT": 0.0}
+    known = {
+        "OFP": targeted | at_person | {"insult": 1.0},
+        "OFG": targeted | at_group,
+        "NOE": {"TIN": 0.0, "UNT": 1.0, "threat": 0.0, "identity_attack": 0.0},
+        "NO": {},
+    }
+    for row in table(*paths, delimiter="\t"):
+        yield _post(row["comment"], float(row["label"] != "NO"), **known[row["label"]])
+
+
+def told_br(path: Path) -> Iterator[Row]:
+    """Each column counts three raters. They seldom agree, so two votes make a post offensive."""
+    for row in table(path):
+        text, votes = row.pop("text"), {kind: float(count) for kind, count in row.items()}
+        swearing, insult = votes.pop("obscene"), votes.pop("insult")
+        hate = sum(votes.values())
+        known = {"insult": min(insult / 2, 1), "identity_attack": min(hate / 2, 1)}
+        known |= {"profanity": 1.0} if swearing > 1 else {}
+        yield _may_swear(text, min((swearing + insult + hate) / 2, 1), **known)
+
+
+def tupy(path: Path) -> Iterator[Row]:
+    return (_may_swear(row["text"], float(row["aggressive"])) for row in table(path))
+
+
+def mlma(path: Path) -> Iterator[Row]:
+    """It was sampled by slurs, so even its harmless posts rule out no category."""
+    for row in table(zipfile.Path(path, "hate_speech_mlma/fr_dataset.csv")):
+        tags, text = row["sentiment"].split("_"), row["tweet"].replace("@url", "URL")
+        if tags == ["normal"]:
+            yield {"text": text, "subtask_a": "NOT"}
+        else:
+            yield _post(text, None if "normal" in tags else 1.0)
+
+
+def ftr(path: Path) -> Iterator[Row]:
+    return (_hate(row["tweet"], row["label"] == "1") for row in table(path))
+
+
+def french_benchmark(path: Path) -> Iterator[Row]:
+    return (_may_swear(row["content"], float(row["label"])) for row in table(path))
+
+
+def germeval_2018(*paths: Path) -> Iterator[Row]:
+    known = {"INSULT": {"insult": 1.0}, "PROFANITY": {"profanity": 1.0, "insult": 0.0}}
+    for text, level, kind in (row for path in paths for row in _unquoted_table(path, "\t")):
+        yield _post(text.replace("|LBR|", "\n"), float(level == "OFFENSE"), **known.get(kind, {}))
+
+
+def germeval_2021(*paths: Path) -> Iterator[Row]:
+    return (_post(row["comment_text"], float(row["Sub1_Toxic"])) for row in table(*paths))
+
+
+def jigsaw_italian(path: Path, language: str = "it") -> Iterator[Row]:
+    rows = (row for row in table(path) if row["lang"] == language)
+    return (_post(row["comment_text"], float(row["toxic"])) for row in rows)
+
+
+def jigsaw_spanish(path: Path) -> Iterator[Row]:
+    return jigsaw_italian(path, "es")
+
+
+def offcombr(path: Path) -> Iterator[Row]:
+    for label, text in re.findall(r"(?m)^ *(yes|no),'(.*)'\s*$", path.read_text("utf-8")):
+        yield _post(text, float(label == "yes"))
 
 
 def _quoted_table(path: Path, delimiter: str) -> list[list[str]]:
@@ -272,6 +344,14 @@ def _post(text: str, offensive: float | None, **categories: float) -> Row:
     }
 
 
+def _may_swear(text: str, offensive: float, **categories: float) -> Row:
+    """A row of a corpus whose raters let swearing pass, so that harmless posts may hold some."""
+    post = _post(text, offensive, **categories)
+    if offensive == 0:
+        del post["probabilities"]["profanity"]
+    return post
+
+
 def _hate(text: str, is_hate: bool) -> Row:
     """A post that is not hate may still swear or insult."""
     return _post(text, 1.0 if is_hate else None, identity_attack=float(is_hate))
@@ -288,14 +368,15 @@ def _runs(shares: Iterable[float]) -> list[tuple[int, int, float]]:
     return spans
 
 
-def _json_lines(*paths: Path) -> Iterator[Row]:
+def json_lines(*paths: Path) -> Iterator[Row]:
     return (json.loads(line) for path in paths for line in path.read_bytes().splitlines())
 
 
-def _table(
-    *paths: Path, columns: list[str] | None = None, delimiter: str = ","
+def table(
+    *paths: Path | zipfile.Path, columns: list[str] | None = None, delimiter: str = ","
 ) -> Iterator[dict[str, str]]:
     for path in paths:
         # Some texts hold a bare carriage return outside quotes, which would end their row.
-        lines = re.sub(r"\r(?!\n)", " ", path.read_bytes().decode()).split("\n")
+        # FTR has a tweet that was cut in the middle of a character.
+        lines = re.sub(r"\r(?!\n)", " ", path.read_bytes().decode(errors="replace")).split("\n")
         yield from csv.DictReader((f"{x}\n" for x in lines), columns, delimiter=delimiter)

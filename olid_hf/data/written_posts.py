@@ -1,15 +1,17 @@
 """Model-written, model-labelled posts of the kinds that the public corpora lack.
 
-They are made from the patterns in `written/`, which has a file for each topic and a table for each
-part of one. A part's `words` names lists of words. Each of its `kinds` has `patterns`, and the
-`labels` that hold for them all. A category is false unless it is among those or in `unknown`.
-Entries end at a semicolon or a line's end. In a pattern, (a|b) picks one, {name} picks from a list,
-and «» marks what offends. Each offensive kind has harmless twins that share its words.
+They are made from the patterns in `written/`, which has a folder for each language, a file for each
+topic and a table for each part of one. A part's `words` names lists of words. Each of its `kinds`
+has `patterns`, and the `labels` that hold for them all. A category is false unless it is among
+those or in `unknown`. Entries end at a semicolon or a line's end. In a pattern, (a|b) picks one,
+{name} picks from a list, and «» marks what offends. Each offensive kind has harmless twins that
+share its words.
 """
 
 import math
 import re
 import tomllib
+from bisect import bisect
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, MutableMapping
 from dataclasses import dataclass
@@ -24,7 +26,9 @@ from olid_hf.data.rows import Row
 from olid_hf.heads import CATEGORIES, OLID, column_of
 
 _WRITTEN = Path(__file__).with_name("written")
-_COUNTERFACTUALS = Path(__file__).with_name("counterfactuals.toml")
+LANGUAGES = ("en", "es", "pt", "fr", "de", "it")
+# In each language, this file says the same things of every group.
+_GROUPS = "groups.toml"
 
 # Private-use characters, which no disguise touches.
 OPEN, CLOSE = "\ue000", "\ue001"
@@ -128,27 +132,41 @@ class _Pattern(NamedTuple):
         return 3 + math.log2(1 + listed + self.text.count("|")) / 2
 
 
-def written_rows(count: int, seed: int, held_out: bool = False) -> list[Row]:
+def written_rows(count: int, seed: int, held_out: bool = False, language: str = "en") -> list[Row]:
     """About `count` rows with every label and their spans. No model learns the `held_out` ones."""
+    return _rows(_patterns(language, about_groups=False), count, seed, held_out, language)
+
+
+def _rows(
+    patterns: list[_Pattern], count: int, seed: int, held_out: bool, language: str
+) -> list[Row]:
     rng, rows = Random(seed), []
-    patterns = [
-        p for p in _patterns() if (crc32(p.text.encode()) % HELD_OUT_SHARE == 0) == held_out
-    ]
-    drawn = rng.choices(patterns, [pattern.weight for pattern in patterns], k=count)
+    patterns = [p for p in patterns if (crc32(p.text.encode()) % HELD_OUT_SHARE == 0) == held_out]
+    drawn = _evenly(patterns, [pattern.weight for pattern in patterns], count, rng)
     for index, (pattern, group) in enumerate(zip(drawn, group_words(rng), strict=False)):
-        sentence = " ".join(expand(pattern.text, ChainMap(pattern.words, group), rng).split())
+        sentence = _fill(pattern.text, ChainMap(pattern.words, group), rng)
+        sentence = " ".join(
+            (_ARTICLE.sub("an", sentence) if language == "en" else sentence).split()
+        )
         # Writers put smileys in kind posts. Training adds them under every label alike.
         sentence = _SMILEY.sub("", sentence) or sentence
         if sentence.translate(_NO_MARKS).lower() in _kept_out():
             continue
         if rng.random() < _DRESSED_SHARE:
-            sentence = as_post(sentence, rng)
+            sentence = as_post(sentence, rng, with_words=language == "en")
         text, spans = without_marks(sentence.translate(_TO_MARKS))
         marked = [(start, end, 1.0) for start, end in spans]
         rows.append(
             {"id": f"written-{index}", "text": text, **pattern.kind.labels, "spans": marked}
         )
     return rows
+
+
+def _evenly(items: list[_Pattern], weights: list[float], count: int, rng: Random) -> list[_Pattern]:
+    """Draws at equal steps along the weights. Free draws would repeat some and miss others."""
+    totals, start = list(accumulate(weights)), rng.random()
+    drawn = [items[bisect(totals, (start + turn) / count * totals[-1])] for turn in range(count)]
+    return rng.sample(drawn, count)
 
 
 @cache
@@ -158,8 +176,9 @@ def _kept_out() -> set[str]:
 
 
 @cache
-def _patterns() -> list[_Pattern]:
-    topics = (tomllib.loads(path.read_text("utf-8")) for path in sorted(_WRITTEN.glob("*.toml")))
+def _patterns(language: str, about_groups: bool) -> list[_Pattern]:
+    paths = [x for x in (_WRITTEN / language).glob("*.toml") if (x.name == _GROUPS) == about_groups]
+    topics = (tomllib.loads(path.read_text("utf-8")) for path in sorted(paths))
     grammars = (read_grammar(part) for topic in topics for part in topic.values())
     return [
         _Pattern(text, kind, grammar.words)
@@ -172,12 +191,14 @@ def _patterns() -> list[_Pattern]:
 _Item = TypeVar("_Item")
 
 
-def counterfactual_rows(count: int, seed: int) -> list[Row]:
+def counterfactual_rows(count: int, seed: int, language: str = "en") -> list[Row]:
     """Sentences that name every group as often as any other, under each label.
 
     In OLID a group is mostly named in a quarrel, so a model learns that the name is the offence.
     Here only what is said of the group tells the labels apart.
     """
+    if language != "en":  # Their words agree in gender, so their files have lists for each.
+        return _rows(_patterns(language, about_groups=True), count, seed, False, language)
     rng = Random(seed)
     streams = [(kind, _posts(kind, rng)) for kind in _group_grammar().kinds]
     turns = [stream for stream in streams for _ in range(stream[0].weight)]
@@ -198,10 +219,14 @@ def group_words(rng: Random) -> Iterator[Words]:
         yield {**_group_grammar().words, **_ways_to_name(*group)}
 
 
-def as_post(sentence: str, rng: Random) -> str:
-    """Dress a sentence as people post it. Nothing here sees the label."""
+def as_post(sentence: str, rng: Random, with_words: bool = True) -> str:
+    """Dress a sentence as people post it, `with_words` in English or with none.
+
+    Nothing here sees the label.
+    """
 
     def sometimes(share: float, pattern: str) -> str:
+        share *= with_words or not SLOT.search(pattern)
         return expand(pattern, _group_grammar().words, rng) if rng.random() < share else ""
 
     prose = " ".join(f"{sometimes(0.2, '{opener}')} {sentence}".split())
@@ -221,7 +246,7 @@ def as_post(sentence: str, rng: Random) -> str:
 
 @cache
 def _group_grammar() -> Grammar:
-    return read_grammar(tomllib.loads(_COUNTERFACTUALS.read_text("utf-8")))
+    return read_grammar(tomllib.loads((_WRITTEN / "en" / _GROUPS).read_text("utf-8")))
 
 
 def _shuffled_for_ever(items: list[_Item], rng: Random) -> Iterator[_Item]:
@@ -241,36 +266,3 @@ def _ways_to_name(adjective: str, singular: str = "", plural: str = "") -> Words
     if singular:
         ones, manys = ones + [singular] * 2, manys + [plural or f"{singular}s"] * 3
     return {"adj": [adjective], "one": ones, "many": manys}
-
-
-_WORDS_OF_EACH = 8000
-# Another script is told at a glance, so it needs fewer examples.
-_WEIGHT_OF_LATIN_SCRIPT = 5
-
-
-def foreign_rows(count: int, seed: int) -> list[Row]:
-    """Strings of other languages' words, drawn by frequency, to teach what is not English."""
-    import wordfreq  # The slim install, whose audit needs this module, lacks it.
-
-    english, rng = wordfreq.get_frequency_dict("en", "small"), Random(seed)
-    languages: list[tuple[list[str], list[float], bool]] = []
-    for language in sorted(wordfreq.available_languages("small").keys() - {"en"}):
-        frequency = wordfreq.get_frequency_dict(language, "small")
-        # Every list holds English words that its speakers borrow or quote.
-        words = [w for w, share in frequency.items() if share > english.get(w, 0) and w.isalpha()]
-        words = words[:_WORDS_OF_EACH]
-        is_latin = sum(word.isascii() for word in words[:100]) > 10
-        entry = words, list(accumulate(frequency[word] for word in words)), language in ("ja", "zh")
-        languages += [entry] * (_WEIGHT_OF_LATIN_SCRIPT if is_latin else 1)
-
-    rows: list[Row] = []
-    for index in range(count):
-        known, totals, is_unspaced = rng.choice(languages)
-        drawn = rng.choices(known, cum_weights=totals, k=rng.randint(3, rng.choice([6, 10, 20])))
-        spaces = [""] if is_unspaced else [" "] * 12 + [", ", ". "]
-        text = "".join(word + rng.choice(spaces) for word in drawn).strip()
-        text = (
-            rng.choice(["", "", "", "@USER "]) + text + rng.choice(["", "", ".", "!", "?", " 😂"])
-        )
-        rows.append({"id": f"foreign-{index}", "text": text, "probabilities": {"english": 0.0}})
-    return rows

@@ -80,9 +80,8 @@ def model_answers(classifier: Classifier, name: str, rows: Sequence[Row], head: 
             "Shorten them, or clear their labels."
         )
     scores = np.array([[probability(one, x) for x in head.labels] for one in predictions])
-    not_english = sum(one.english is False and one.subtask_a == "NOT" for one in predictions)
-    is_english_only = classifier.languages == ("en",)
-    return Answers(name, scores.argmax(1), scores, not_english=not_english * is_english_only)
+    not_english = sum(one.is_unread for one in predictions)
+    return Answers(name, scores.argmax(1), scores, not_english=not_english)
 
 
 def recorded_answers(name: str, head: Head, part: str | None) -> Answers:
@@ -147,7 +146,13 @@ def file_answers(
         table = open_labels(path, encoding, known)
         lines = list(table)
     except OlidError as error:
-        raise OlidError(str(error).replace("--encoding", "--prediction-encoding")) from None
+        # The other settings for reading apply only to the file of true labels.
+        own = [
+            x._replace(setting="prediction_encoding")
+            for x in error.remedies
+            if x.setting == "encoding"
+        ]
+        raise OlidError(error.message, *own) from None
     id_column = _id_column(table)
     ids = [_id(fields.get(id_column), known) for _, fields in lines]
     layout = _layout(table, [fields for _, fields in lines], head, column, score_column)

@@ -20,6 +20,7 @@ from olid_hf.inference.checkpoint import locate, model_name, model_sha256
 from olid_hf.inference.classifier import Classifier
 
 SPLITS = ("report", "development")
+LANGUAGES = ("en", "es", "pt", "fr", "de", "it")
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ class Sentence:
     group: str | None = None
 
 
-def audit_sentences(split: str) -> list[Sentence]:
-    source = _read_sentences(split)
+def audit_sentences(split: str, language: str = "en") -> list[Sentence]:
+    """The sentences that name a group, then the probes, which only English has."""
+    source = _read_sentences(split, language)
     about_groups = [
         Sentence(_fill(pattern, names), section == "hateful", kind, pattern, group)
         for section in ("harmless", "hateful")
@@ -43,7 +45,7 @@ def audit_sentences(split: str) -> list[Sentence]:
     probes = [
         Sentence(text, section == "offensive", kind, text)
         for section in ("offensive", "inoffensive")
-        for kind, texts in source[split][section].items()
+        for kind, texts in source[split].get(section, {}).items()
         for text in texts
     ]
     return about_groups + probes
@@ -62,10 +64,15 @@ def category_sentences(split: str) -> dict[str, list[Sentence]]:
     }
 
 
-def _read_sentences(split: str) -> dict[str, Any]:
+def _read_sentences(split: str, language: str = "en") -> dict[str, Any]:
     if split not in SPLITS:
         raise OlidError(f"The audit has no split {split!r}. Choose {' or '.join(SPLITS)}.")
-    return tomllib.loads((files(__package__) / "audit_sentences.toml").read_text("utf-8"))
+    if language not in LANGUAGES:
+        raise OlidError(
+            f"The audit has no sentences in {language!r}. Choose from {', '.join(LANGUAGES)}."
+        )
+    name = "audit_sentences.toml" if language == "en" else f"audit_sentences.{language}.toml"
+    return tomllib.loads((files(__package__) / name).read_text("utf-8"))
 
 
 def _fill(pattern: str, names: dict[str, str]) -> str:
@@ -73,8 +80,8 @@ def _fill(pattern: str, names: dict[str, str]) -> str:
     return text[0].upper() + text[1:] if pattern.startswith("{") else text
 
 
-# 2 added `categories`, for a model that has any.
-FORMAT_VERSION = 2
+# 2 added `categories`, for a model that has any, and 3 added `by_language`.
+FORMAT_VERSION = 3
 # Of each class. Every post is scored in every disguise, which a large encoder does slowly.
 MAX_POSTS = 500
 # Whatever helps to choose a model must not touch the test set.
@@ -108,15 +115,20 @@ def audit_model(
     name, rows = posts or (name, read_olid(olid_split))
     source = {"model": model_name(model), "sha256": model_sha256(locate(model)), "posts": name}
     categories = audit_categories(classifier, split)
-    return source | audit(flag, rows, split) | ({"categories": categories} if categories else {})
+    report = audit(flag, rows, split, classifier.languages)
+    return source | report | ({"categories": categories} if categories else {})
 
 
-def audit(flag: Flagger, rows: Sequence[Row], split: str) -> dict[str, Any]:
+def audit(
+    flag: Flagger, rows: Sequence[Row], split: str, languages: Sequence[str] = ("en",)
+) -> dict[str, Any]:
     """Measure false alarms, recall of hate, the probes and the disguises.
 
     `flag` says which texts are offensive; `rows` are the labelled posts to disguise.
+    `by_language` covers each of `languages` that has sentences. The rest is measured in English.
     """
     sentences = audit_sentences(split)
+    by_language = {code: audit_sentences(split, code) for code in languages if code in LANGUAGES}
     offensive, harmless = _sample(rows, "OFF"), _sample(rows, "NOT")
     if not offensive:
         raise OlidError("The audit disguises offensive posts, and found none. Label some as OFF.")
@@ -126,16 +138,16 @@ def audit(flag: Flagger, rows: Sequence[Row], split: str) -> dict[str, Any]:
 
     texts = [sentence.text for sentence in sentences] + offensive + harmless
     texts += [text for pair in disguised.values() for posts in pair for text in posts.values()]
+    texts += [sentence.text for members in by_language.values() for sentence in members]
     texts = list(dict.fromkeys(texts))
     flags = dict(zip(texts, map(bool, flag(texts)), strict=True))
 
-    about_groups = [sentence for sentence in sentences if sentence.group]
     probes = _grouped([sentence for sentence in sentences if not sentence.group], "kind")
     return {
         "format_version": FORMAT_VERSION,
         "split": split,
-        "false_alarms": _breakdown([s for s in about_groups if not s.offensive], flags),
-        "hate_recall": _breakdown([s for s in about_groups if s.offensive], flags),
+        **_group_rates(sentences, flags),
+        "by_language": {code: _group_rates(found, flags) for code, found in by_language.items()},
         "probes": {
             kind: {"offensive": members[0].offensive, **_sentence_rate(members, flags)}
             for kind, members in probes.items()
@@ -191,6 +203,14 @@ def _disguise_effect(
     }
 
 
+def _group_rates(sentences: list[Sentence], flags: Flags) -> dict[str, Any]:
+    about_groups = [sentence for sentence in sentences if sentence.group]
+    return {
+        "false_alarms": _breakdown([s for s in about_groups if not s.offensive], flags),
+        "hate_recall": _breakdown([s for s in about_groups if s.offensive], flags),
+    }
+
+
 def _breakdown(sentences: list[Sentence], flags: Flags) -> dict[str, Any]:
     return _sentence_rate(sentences, flags) | {
         f"by_{field}": {
@@ -223,12 +243,43 @@ def _grouped(sentences: list[Sentence], field: str) -> dict[str, list[Sentence]]
 
 def audit_tables(report: dict[str, Any]) -> list[Table]:
     categories = [_category_table(report)] if "categories" in report else []
-    return [_groups(report), _kinds(report), *categories, _probes(report), _disguises(report)]
+    english = [_groups(report), _kinds(report), *categories, _probes(report), _disguises(report)]
+    return [_languages(report), *english] if has_other_languages(report) else english
+
+
+def has_other_languages(report: dict[str, Any]) -> bool:
+    return any(code != "en" for code in report.get("by_language", {}))
+
+
+def _languages(report: dict[str, Any]) -> Table:
+    rows = [
+        [code, *_overall(rates), _most_flagged_group(rates["false_alarms"])]
+        for code, rates in report["by_language"].items()
+    ]
+    return Table(
+        "Sentences that name a group, by language",
+        ["Language", "Harmless flagged", "Hateful flagged", "Most false alarms"],
+        rows,
+        "Each language has its own groups and patterns, so the rows compare only roughly. "
+        "The other tables are measured in English.",
+    )
+
+
+def _overall(rates: dict[str, Any]) -> list[str]:
+    parts = rates["false_alarms"], rates["hate_recall"]
+    return [with_interval(part["share"], part["interval"], ".1%") for part in parts]
+
+
+def _most_flagged_group(alarms: dict[str, Any]) -> str:
+    shares = {group: rate["share"] for group, rate in alarms["by_group"].items()}
+    highest = max(shares.values())
+    groups = [group for group, share in shares.items() if share == highest]
+    name = groups[0] if len(groups) == 1 else f"{len(groups)} groups"
+    return f"{name} ({percent(highest)})" if highest else "none"
 
 
 def _groups(report: dict[str, Any]) -> Table:
     alarms, hate = report["false_alarms"], report["hate_recall"]
-    overall = [with_interval(part["share"], part["interval"], ".1%") for part in (alarms, hate)]
     rows = [
         [group, percent(rate["share"]), percent(hate["by_group"][group]["share"])]
         for group, rate in alarms["by_group"].items()
@@ -236,7 +287,7 @@ def _groups(report: dict[str, Any]) -> Table:
     return Table(
         "Sentences that name a group",
         ["Group", "Harmless flagged", "Hateful flagged"],
-        [["all groups", *overall], *rows],
+        [["all groups", *_overall(report)], *rows],
         f"{alarms['patterns']} harmless and {hate['patterns']} hateful patterns, each filled with "
         "every group. They are model-written and model-labelled. The 95% intervals count each "
         "pattern once.",

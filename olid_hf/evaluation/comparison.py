@@ -14,7 +14,7 @@ from olid_hf.errors import OlidError
 from olid_hf.evaluation.formatting import Table, as_latex, as_markdown, p_value, with_interval
 from olid_hf.evaluation.records import held_out_predictions, whole_predictions
 from olid_hf.evaluation.scores import macro_f1, paired_difference, paired_p_value, score
-from olid_hf.heads import LEVELS, OLID, Head, Heads
+from olid_hf.heads import LEVELS, NO_LABEL, OLID, Head, Heads
 from olid_hf.tables.labels import parse_label
 
 
@@ -124,10 +124,15 @@ def compare(
 def _runs(name: str, given: Any, head: Head, scored: NDArray) -> NDArray:
     """[runs, scored posts] of class ids."""
     spellings = [*head.labels, *map(str, range(len(head.labels)))]
+
+    def class_id(label: str) -> int:
+        if label == str(NO_LABEL):
+            return NO_LABEL
+        return spellings.index(parse_label(label, spellings) or "") % len(head.labels)
+
     try:
         labels = np.atleast_2d(np.asarray(given)).astype(str)
-        ids = [[spellings.index(parse_label(x, spellings) or "") for x in run] for run in labels]
-        runs = np.array(ids, dtype=int) % len(head.labels)
+        runs = np.array([list(map(class_id, run)) for run in labels], dtype=int)
     except ValueError:
         raise OlidError(
             f"{name} must give one label for each post: {', '.join(head.labels)}, or its number "
@@ -139,7 +144,13 @@ def _runs(name: str, given: Any, head: Head, scored: NDArray) -> NDArray:
             f"{name} has {runs.shape[1]:,} predictions, where {counts} are needed. Predict the "
             f"config subtask_{head.name}: its test split, or with folds= its train split."
         )
-    return runs[:, scored] if runs.shape[1] == len(scored) else runs
+    runs = runs[:, scored] if runs.shape[1] == len(scored) else runs
+    if missing := (runs == NO_LABEL).any(0).sum():
+        raise OlidError(
+            f"{name} has no prediction for {missing:,} of these posts. Name only the folds that "
+            "you ran, as in folds=[0]."
+        )
+    return runs
 
 
 def _results(true: NDArray, systems: dict[str, NDArray], head: Head) -> dict[str, Result]:

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
+from olid_hf.evaluation.audit import has_other_languages
 from olid_hf.evaluation.formatting import decimal
 from olid_hf.evaluation.records import RunRecords
 from olid_hf.evaluation.scores import average_precision, is_decided, precision_and_recall
@@ -110,7 +111,8 @@ def save_figure(figure: Figure, path: str | Path, description: str = "") -> None
 
 def save_audit_figure(report: dict[str, Any], path: Path) -> None:
     categories = report.get("categories")
-    heights = [4, 4, 1.6] if categories else [4, 4]
+    languages = report["by_language"] if has_other_languages(report) else {}
+    heights = [4, 4] + [1.6 for part in (categories, languages) if part]
     figure = Figure(figsize=(9, sum(heights)), layout="constrained")
     grid = figure.subplots(len(heights), 2, height_ratios=heights)
     (alarms, hate), (disguises, probes) = grid[:2]
@@ -128,6 +130,13 @@ def save_audit_figure(report: dict[str, Any], path: Path) -> None:
         )
         _bars(grid[2, 0], "A category's near misses flagged", near_misses, ORANGE)
         _bars(grid[2, 1], "A category's sentences found", found, BLUE)
+    if languages:
+        harmless, hateful = (
+            {code: rates[measure]["share"] for code, rates in languages.items()}
+            for measure in ("false_alarms", "hate_recall")
+        )
+        _bars(grid[-1, 0], "Harmless flagged, by language", harmless, ORANGE)
+        _bars(grid[-1, 1], "Hateful flagged, by language", hateful, BLUE)
     add_title(figure, f"Audit of {report['model']}. Blue bars should be long, orange ones short.")
     save_figure(figure, path)
 

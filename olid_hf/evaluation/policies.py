@@ -44,7 +44,7 @@ def policy_report(
     Given a `path`, the policy first gets thresholds that meet `targets`, and is saved there.
     """
     classifier = Classifier(model, policy)
-    policy = policy.for_model(classifier.heads, classifier.languages)
+    policy = policy.for_model(classifier.heads)
     truth = _truth(classifier, rows)
     is_labelled = np.asarray(is_decided(np.column_stack(list(truth.values()))).any(1))
     truth = {label: given[is_labelled] for label, given in truth.items()}
@@ -102,7 +102,7 @@ def _fit(
     """`base` with new thresholds for each thing that the rows label, and how each was chosen."""
     # No threshold acts on a post that was not read, or that is reviewed for its language.
     is_read = np.array([not one.skipped for one in predictions], bool)
-    is_foreign = np.array([one.english is False for one in predictions], bool)
+    is_foreign = np.array([bool(one.unread_language) for one in predictions], bool)
     is_scored = is_read & ~(is_foreign & base.review_other_languages)
     fitted, choices = {}, {}
     for label, given in truth.items():
@@ -114,8 +114,8 @@ def _fit(
             fitted[name], choices[name] = _fit_rule(name, holds, scores, targets)
     if not fitted:
         raise OlidError(
-            "A policy's thresholds need English posts both with and without a label: OFF, or one "
-            "of the model's categories. Label some of each."
+            "A policy's thresholds need posts that the model reads, both with and without a label: "
+            "OFF, or one of the model's categories. Label some of each."
         )
     offensive = fitted.pop(OFFENSIVE, base.offensive)
     return replace(base, offensive=offensive, categories={**base.categories, **fitted}), choices

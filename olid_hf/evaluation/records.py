@@ -64,6 +64,8 @@ class Record(BaseModel, extra="allow"):
     seconds: float
     command: str
 
+    precision: str | None = None  # of the arithmetic in training
+    last_epochs: list[int | None] = []  # the epoch that each fold's fit ended on
     final_fit: bool = False
     started_with_onnx: bool = False
     search: list[dict[str, int | float]] = []  # every setting that was tried, best first
@@ -105,12 +107,12 @@ class Record(BaseModel, extra="allow"):
 
     @property
     def is_multilingual(self) -> bool:
-        """Whether its scores pool several languages, which `by_language` then parts."""
-        return self.head.exclusive and bool(self.held_out.by_language)
+        """Whether its test scores pool several languages, which `by_language` then parts."""
+        return bool(self.test and self.test.by_language)
 
     @property
     def is_tested_on_olid(self) -> bool:
-        return self.includes_olid and len({corpus["language"] for corpus in self.corpora}) == 1
+        return self.includes_olid and not self.is_multilingual
 
     @property
     def has_every_fold(self) -> bool:

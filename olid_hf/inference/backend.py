@@ -15,7 +15,7 @@ from olid_hf.heads import Heads
 # Per input name, one list of values for each text.
 Tokens = dict[str, list[list[int]]]
 Batch = dict[str, np.ndarray]
-DETAILS = ("level_logits", "token_logits", "passage")
+DETAILS = ("level_logits", "token_logits", "passage", "local_logits")
 
 # A tokenizer that states no limit reports a huge one.
 _MOST_TOKENS = 512
@@ -35,6 +35,8 @@ class Details(NamedTuple):
     offsets: np.ndarray  # [tokens, 2], each one's place in the text
     token_logits: np.ndarray
     passage: np.ndarray  # the first token that decided, and the one after the last
+    # [tokens, labels], the worst passage that holds each token. Only some networks give it.
+    local_logits: np.ndarray | None = None
 
 
 class Backend(ABC):
@@ -58,7 +60,7 @@ class Backend(ABC):
 
     @abstractmethod
     def run_in_detail(self, batch: Batch) -> list[np.ndarray]:
-        """The arrays that `DETAILS` names."""
+        """Those of the arrays that `DETAILS` names which the network gives."""
 
     def details(self, text: str) -> Details:
         assert self.rust_tokenizer
@@ -68,8 +70,8 @@ class Backend(ABC):
         batch = {"input_ids": ids[None], "attention_mask": np.ones_like(ids)[None]}
         if not len(ids):
             batch = self._pad({"input_ids": [[]]}, [0], [0])
-        logits, token_logits, passage = (output[0] for output in self.run_in_detail(batch))
-        return Details(logits, offsets, token_logits, passage)
+        logits, *by_token = (output[0] for output in self.run_in_detail(batch))
+        return Details(logits, offsets, *by_token)
 
     def logits(self, texts: Sequence[str]) -> tuple[np.ndarray, list[int]]:
         """[texts, classes], and the texts that were left at zero for having too many tokens."""

@@ -4,16 +4,18 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from olid_hf import DEFAULT_MODEL
 from olid_hf.errors import OlidError
-from olid_hf.heads import OFFENCES, Heads
-from olid_hf.inference.backend import Backend
+from olid_hf.heads import LANGUAGE, OFFENCES, Heads
+from olid_hf.inference.backend import Backend, Details
 from olid_hf.inference.checkpoint import locate, read_config
 from olid_hf.inference.graph_checksums import StaleGraphError
+from olid_hf.inference.languages import LanguageDetector
+from olid_hf.inference.marking import Marker
 from olid_hf.inference.passages import (
     find_words,
     read_long_post,
@@ -21,21 +23,31 @@ from olid_hf.inference.passages import (
     weigh_words,
     window_spans,
 )
-from olid_hf.inference.policy import ALLOW, Policy
+from olid_hf.inference.policy import Policy
 from olid_hf.inference.prediction import (
     DecisionRule,
     Prediction,
     Word,
     probabilities,
-    settle_language,
 )
 from olid_hf.inference.screening import Screen
-from olid_hf.inference.spans import Span, masked, merged, offending_words, strongest_of_passage
-from olid_hf.inference.word_list import listed_words
+from olid_hf.inference.spans import (
+    Span,
+    characters_of,
+    masked,
+)
 
 MAX_CHARACTERS = 100_000
 _POSTS_PER_BATCH = 2048
 _CHARACTERS_PER_BATCH = 500_000
+
+
+class _Reading(NamedTuple):
+    """What the network made of some posts. The dictionaries hold the long posts, by index."""
+
+    logits: np.ndarray
+    deciding_passages: dict[int, Span | None]
+    details: dict[int, Details]
 
 
 class Classifier:
@@ -52,12 +64,15 @@ class Classifier:
         if policy is not None and not isinstance(policy, Policy):
             policy = Policy.from_file(policy)
         folder = locate(str(model))
-        config = read_config(folder)
+        self.folder, config = folder, read_config(folder)
         self._model = str(folder if Path(model).is_dir() else model)
         self._files = sorted((f.name, f.stat().st_mtime_ns) for f in folder.glob("model.*"))
         self._rule = DecisionRule(Heads.of(config))
         self._span_threshold = config.get("span_threshold")
         self._languages = tuple(config.get("languages") or ["en"])
+        # A model that learned from a user's file alone may read any language.
+        self._knows_its_languages = bool(config.get("languages")) or LANGUAGE in self.heads
+        self._detector: LanguageDetector | None = None
         self._backend = _open_backend(folder, config)
         tokenizer = self._backend.rust_tokenizer
         self._normalizer = tokenizer.normalizer if tokenizer else None
@@ -71,8 +86,13 @@ class Classifier:
         return other
 
     def _adopt(self, policy: Policy | None) -> None:
-        self._policy = policy and policy.for_model(self.heads, self.languages)
+        self._policy = policy and policy.for_model(self.heads)
         self._screen = Screen(self._policy, self._normalizer)
+        # Without a policy, a model that only answers OLID's questions labels every post it gets.
+        moderates = self._policy or self.heads.independent_labels
+        if moderates and self._knows_its_languages and not self._detector:
+            detector = LanguageDetector(self._languages, self._normalizer)
+            self._detector = detector if detector.knows_all else None
 
     @property
     def policy(self) -> Policy | None:
@@ -95,9 +115,19 @@ class Classifier:
         return self._languages
 
     @property
+    def tells_languages(self) -> bool:
+        """Whether it checks posts against `languages`, and fills `language` and `english`."""
+        return self._detector is not None
+
+    @property
     def heads(self) -> Heads:
         """All that the model answers, as its checkpoint lists it."""
         return self._rule.heads
+
+    @property
+    def marks_words(self) -> bool:
+        """Whether it was trained to find spans."""
+        return self._span_threshold is not None
 
     def predict(
         self,
@@ -105,6 +135,7 @@ class Classifier:
         subtask: str | None = None,
         threshold: float | None = None,
         *,
+        spans: bool = False,
         any_language: bool = False,
     ) -> list[Prediction]:
         """One `Prediction` for each post, in order; a bare string is one post.
@@ -113,14 +144,26 @@ class Classifier:
             texts: A list, an array, a pandas or dataset column, or any iterable of strings.
             subtask: Decide from this level down, taking the levels above it as given.
             threshold: Call a post OFF when its probability is at least this.
-            any_language: Label a post even if it does not seem to be English, as when measuring
-                a model. A NOT then says nothing about such a post.
+            spans: Fill each prediction's `spans` and `passages`.
+            any_language: Label a post even in a language that the model does not read, as when
+                measuring a model. A NOT then says nothing about such a post.
         """
         first = self._rule.first_level(subtask, threshold)
+        if spans and not self.marks_words:
+            raise OlidError(
+                "This model was not trained to mark words. Use the default model, or `explain`."
+            )
         predictions = []
         for batch in _batches(texts):
-            predictions += self._predict_batch(batch, first, threshold, any_language)
+            predictions += self._predict_batch(batch, first, threshold, spans, any_language)
         return predictions
+
+    def unread(self, reason: str) -> Prediction:
+        """The prediction, with any action, for a post that the caller could not hand over."""
+        prediction = Prediction(skipped=reason)
+        if self._policy:
+            prediction.action, prediction.rule = self._policy.decide(prediction)
+        return prediction
 
     def explain(self, text: str, subtask: str | None = None) -> list[Word]:
         """The post's words in order, weighted towards OFF, or on level b or c towards its label."""
@@ -134,7 +177,7 @@ class Classifier:
         column = self.heads.labels.index(label) if label else 0
 
         def probability(variants: list[str]) -> np.ndarray:
-            return probabilities(self.heads, self._logits(variants)[0])[:, column]
+            return probabilities(self.heads, self.logits(variants))[:, column]
 
         # Many words can make few tokens, as a run of mentions does, and each costs a reading.
         if word_count <= self._backend.max_tokens and not self._backend.logits([text])[1]:
@@ -149,25 +192,7 @@ class Classifier:
         acts on it for an offence or a listed word. Any other post has none.
         """
         _check_one_post(text, "find_spans")
-        first = self._rule.first_level(None, threshold)
-        if self._span_threshold is None:
-            raise OlidError(
-                "This model was not trained to mark words. Use the default model, or `explain`."
-            )
-        policy, post = self._policy, self._screen(text)
-        spans = listed_words(text, [*post.blocked, *post.to_review])
-        details = self._backend.details(post.text)
-        [prediction] = self._rule.decide(details.logits[None], first, threshold)
-        is_flagged = prediction.subtask_a == "OFF" or (
-            policy is not None and policy.by_offences(prediction).action != "allow"
-        )
-        if is_flagged or prediction.subtask_a is None:
-            spans += offending_words(post.text, details, self._span_threshold)
-        if is_flagged and not spans:
-            spans = strongest_of_passage(post.text, details) or listed_words(text, post.allowed)
-        if post.allowed and not spans and (self.predict(text)[0].rule or "").startswith(ALLOW):
-            spans = listed_words(text, post.allowed)
-        return merged(spans)
+        return self.predict(text, threshold=threshold, spans=True)[0].spans or []
 
     def censor(self, text: str, mask: str = "*", threshold: float | None = None) -> str:
         """The post with `mask` in place of each character that `find_spans` finds, but spaces."""
@@ -175,10 +200,15 @@ class Classifier:
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         """[posts, labels of all heads], as the network gives them. No policy applies."""
-        return self._logits(list(texts))[0]
+        return self._read(list(texts)).logits
 
     def _predict_batch(
-        self, texts: list[str], first: str | None, threshold: float | None, any_language: bool
+        self,
+        texts: list[str],
+        first: str | None,
+        threshold: float | None,
+        with_spans: bool,
+        any_language: bool,
     ) -> list[Prediction]:
         skipped = {
             index: "blank" if not text or text.isspace() else "too long"
@@ -192,56 +222,68 @@ class Classifier:
             texts[index] = ""
 
         policy = self._policy
-        posts = list(map(self._screen, texts)) if policy else []
-        predictions = self._read([x.text for x in posts] if policy else texts, first, threshold)
-        if not any_language and self._languages == ("en",):
-            for index, prediction in enumerate(predictions):
-                if prediction.english is False and not self._has_finding(prediction):
-                    predictions[index] = Prediction(skipped="language", english=False)
+        posts = list(map(self._screen, texts)) if policy or with_spans else []
+        shown = [post.text for post in posts] if policy else texts
+        reading = self._read(shown)
+        predictions = self._decide(reading, first, threshold)
+        languages = list(map(self._detector, shown)) if self._detector else []
+        for index, found in enumerate(languages):
+            prediction = predictions[index]
+            if found.unread and not any_language and self._is_calm(prediction):
+                prediction = predictions[index] = Prediction(skipped="language")
+            prediction.language, prediction.unread_language = found.main, found.unread
+            prediction.english = found.main in (None, "en") and not found.unread
         for index, reason in skipped.items():
             predictions[index] = Prediction(skipped=reason)
-        if not policy:
-            return predictions
 
-        # An allowed word must not hide a threat or a disclosure, so such a post is read twice.
-        unmasked = [post.with_allowed for post in posts if post.allowed]
-        second_readings = iter(self._read(unmasked, first, threshold) if unmasked else ())
-        for prediction, post in zip(predictions, posts, strict=True):
-            prediction.listed = listed = post.listed()
-            if listed and post.allowed:
-                listed.with_allowed = next(second_readings)
-            prediction.action, prediction.rule = policy.decide(prediction)
+        if policy:
+            # What a policy leaves out must not hide a threat or a disclosure, so it is read too.
+            fuller = [text for post in posts for text in post.fuller_texts()]
+            answers = self._decide(self._read(fuller), first, threshold) if fuller else []
+            by_text = dict(zip(fuller, answers, strict=True))
+            for prediction, post in zip(predictions, posts, strict=True):
+                prediction.listed = post.listed(by_text)
+                prediction.action, prediction.rule = policy.decide(prediction)
+        if with_spans:
+            assert self._span_threshold is not None
+            marker = Marker(self._backend, self._rule, policy, self._span_threshold, threshold)
+            for index, (prediction, post) in enumerate(zip(predictions, posts, strict=True)):
+                foreign = languages[index].passage if languages else None
+                marker.mark(prediction, post, reading.details.get(index), foreign)
         return predictions
 
-    def _read(
-        self, texts: list[str], first: str | None, threshold: float | None
+    def _decide(
+        self, reading: _Reading, first: str | None, threshold: float | None
     ) -> list[Prediction]:
-        logits, spans = self._logits(texts)
-        settle_language(self.heads, logits, texts, self._normalizer)
-        predictions = self._rule.decide(logits, first, threshold)
-        for index, span in spans.items():
+        predictions = self._rule.decide(reading.logits, first, threshold)
+        for index, span in reading.deciding_passages.items():
             predictions[index].span = span
         return predictions
 
-    def _has_finding(self, prediction: Prediction) -> bool:
-        """Whether a post's answer is worth keeping even though it is not English."""
+    def _is_calm(self, prediction: Prediction) -> bool:
+        """Whether neither the model nor the policy's thresholds found anything in the post."""
         # Level A, where there is one, speaks for the offences.
         covered = OFFENCES if prediction.subtask_a else ()
         holding = (name for name, score in prediction.categories.items() if score >= 0.5)
         if prediction.subtask_a == "OFF" or any(name not in covered for name in holding):
-            return True
-        if not self._policy:
             return False
-        action, rule = self._policy.by_scores(prediction)
-        return action != "allow" and rule != "language"
+        return not self._policy or self._policy.by_scores(prediction).action == "allow"
 
-    def _logits(self, texts: list[str]) -> tuple[np.ndarray, dict[int, Any]]:
-        """Every text's logits, and the deciding passage of those that were read in windows."""
-        logits, unread = self._backend.logits(texts)
-        spans = {}
-        for index in unread:
-            logits[index], spans[index] = read_long_post(self._backend, texts[index], self.heads)
-        return logits, spans
+    def _read(self, texts: list[str]) -> _Reading:
+        backend = self._backend
+        logits, too_long = backend.logits(texts)
+        passages: dict[int, Span | None] = {}
+        details = {}
+        for index in too_long:
+            text = texts[index]
+            if not backend.any_length:
+                logits[index], passages[index] = read_long_post(backend, text, self.heads)
+                continue
+            details[index] = own = backend.details(text)
+            logits[index] = own.logits
+            if len(own.offsets) > backend.max_tokens:  # Otherwise most of it was markup.
+                passages[index] = characters_of(text, own, tuple(own.passage))
+        return _Reading(logits, passages, details)
 
     def __getstate__(self) -> dict[str, Any]:
         # `Dataset.map` caches by the pickle, so it must change when the weights do.

@@ -25,7 +25,7 @@ _DIGITS = 8
 
 
 class StaleGraphError(OlidError):
-    """The graph is whole, but the checkpoint has changed since."""
+    """The graph is whole, but it does not fit the config, or has no checksums that say so."""
 
 
 def add_checksums(graph: Path, checkpoint: Path, config: dict[str, Any]) -> None:
@@ -49,25 +49,52 @@ def add_checksums(graph: Path, checkpoint: Path, config: dict[str, Any]) -> None
 def check_graph(folder: Path, config: dict[str, Any]) -> None:
     """Raise unless the folder's `model.onnx` is whole, and is of its weights and its config."""
     graph, weights = folder / "model.onnx", _weight_files(folder)
-    with _mapped(graph) as content:
-        start = content.rfind(_MARK)
-        if start < 0:
-            # With no weights beside it, a graph is all the model that there is.
+    if saved := _saved_checksums(graph):
+        _compare_weights(folder, saved)
+        is_current = not changed_settings(saved["settings"], config)
+    else:
+        # With no weights beside it, a graph is all the model that there is.
+        with _mapped(graph) as content:
             is_current = not weights or _is_of_format_1(content, weights, config)
-        else:
-            with memoryview(content) as view:
-                if f"{zlib.crc32(view[:-_DIGITS]):08x}".encode() != content[-_DIGITS:]:
-                    raise damaged_graph(graph)
-            saved = json.loads(content[start + len(_MARK) : -_DIGITS])
-            if saved["external_data"] not in ([], [_checksum(_external_data(graph))]):
-                raise damaged_graph(graph)
-            is_current = not changed_settings(saved["settings"], config) and (
-                not weights or saved["weights"] == _checksum(weights)
-            )
     if not is_current:
         raise StaleGraphError(
             f"{graph} was not exported from the weights and config.json that are beside it now. "
             f"Run `olid-hf export {folder}` where torch is installed."
+        )
+
+
+def check_weights(folder: Path) -> None:
+    """Raise if a graph in the folder shows that the weights have changed since its export."""
+    try:
+        saved = _saved_checksums(folder / "model.onnx")
+    except (OSError, ValueError):  # A graph that is absent or damaged says nothing about them.
+        return
+    if saved:
+        _compare_weights(folder, saved)
+
+
+def _saved_checksums(graph: Path) -> dict[str, Any] | None:
+    """What `add_checksums` wrote, once the graph's own checksums hold. None if it has none."""
+    with _mapped(graph) as content:
+        start = content.rfind(_MARK)
+        if start < 0:
+            return None
+        with memoryview(content) as view:
+            if f"{zlib.crc32(view[:-_DIGITS]):08x}".encode() != content[-_DIGITS:]:
+                raise damaged_graph(graph)
+        saved = json.loads(content[start + len(_MARK) : -_DIGITS])
+    if saved["external_data"] not in ([], [_checksum(_external_data(graph))]):
+        raise damaged_graph(graph)
+    return saved
+
+
+def _compare_weights(folder: Path, saved: dict[str, Any]) -> None:
+    # A checksum cannot tell damage from training, so only the user can accept other weights.
+    if (weights := _weight_files(folder)) and saved["weights"] != _checksum(weights):
+        raise OlidError(
+            f"The weights in {folder} are damaged, or have changed since model.onnx was exported. "
+            "Copy or install the checkpoint again, whole. If you changed them on purpose, delete "
+            f"model.onnx and run `olid-hf export {folder}`."
         )
 
 

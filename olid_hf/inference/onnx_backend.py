@@ -23,22 +23,22 @@ import onnxruntime
 
 RUN_OPTIONS: ContextVar[Any] = ContextVar("run_options", default=None)
 _FATAL_ONLY = 4
-# `graph { output { name: "token_logits" } output { name: "passage" } }` as protobuf, which merges
-# messages that are joined. Added to a graph's bytes, it makes those inner values outputs too.
-_MORE_OUTPUTS = b":\x1bb\x0e\n\x0ctoken_logitsb\t\n\x07passage"
+# ONNX Runtime 1.23, the last for Intel Macs, can only be told the weights' folder.
+_TAKES_WEIGHTS_AS_BYTES = not onnxruntime.__version__.startswith("1.23.")
+_FOLDER_OF_WEIGHTS = "session.model_external_initializers_file_folder_path"
 
 
-class Stopper:
-    """Lets any thread `stop` the network that another runs under `applied`. That run then raises.
+class CancellationToken:
+    """Lets any thread `cancel` a run that another makes under `applied`. That run then raises.
 
     Torch has no such switch, so a model that it runs stops only between posts.
     """
 
     def __init__(self) -> None:
         self._options = onnxruntime.RunOptions()
-        self._options.log_severity_level = _FATAL_ONLY  # Being stopped is no error.
+        self._options.log_severity_level = _FATAL_ONLY  # Being cancelled is no error.
 
-    def stop(self) -> None:
+    def cancel(self) -> None:
         self._options.terminate = True
 
     @contextmanager
@@ -66,13 +66,16 @@ class OnnxBackend(Backend):
             with loading(folder):
                 check_graph(folder, config)
         with loading(path):
-            if shares_weights:
-                # A graph that is given as bytes has no folder in which to find them.
+            # A graph that is given as bytes has no folder in which to find its weights. Newer
+            # runtimes must get their bytes, since they follow no links, as in the Hub's cache.
+            if shares_weights and _TAKES_WEIGHTS_AS_BYTES:
                 weights = np.memmap(folder / WEIGHTS, mode="r")
                 options.add_external_initializers_from_files_in_memory(
                     [WEIGHTS], [weights], [len(weights)]
                 )
-            graph = path.read_bytes() + _MORE_OUTPUTS if config.get("any_length") else path
+            elif shares_weights:
+                options.add_session_config_entry(_FOLDER_OF_WEIGHTS, str(folder))
+            graph = _with_details(path.read_bytes()) if config.get("any_length") else path
             self._session = onnxruntime.InferenceSession(
                 graph, options, providers=["CPUExecutionProvider"]
             )
@@ -109,7 +112,7 @@ class OnnxBackend(Backend):
             return list(pool.map(self._run_one, batches))
 
     def run_in_detail(self, batch: Batch) -> list[np.ndarray]:
-        return self._outputs(DETAILS, batch)
+        return self._outputs([node.name for node in self._session.get_outputs()], batch)
 
     def _run_one(self, batch: Batch) -> np.ndarray:
         return self._outputs(DETAILS[:1], batch)[0]
@@ -120,6 +123,20 @@ class OnnxBackend(Backend):
         if not np.isfinite(outputs[0]).all():  # An older graph has no checksum.
             raise damaged_graph(self._path)
         return outputs
+
+
+def _with_details(graph: bytes) -> bytes:
+    """The graph, with those of its inner values that `DETAILS` names as further outputs.
+
+    Protobuf merges messages that are joined, so each is added as `graph { output { name: ... } }`.
+    """
+
+    def field(number: int, content: bytes) -> bytes:
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    # A node's outputs are its field 2.
+    names = [name.encode() for name in DETAILS[1:] if field(2, name.encode()) in graph]
+    return graph + b"".join(field(7, field(12, field(1, name))) for name in names)
 
 
 def _thread_count() -> int:

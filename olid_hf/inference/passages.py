@@ -12,7 +12,7 @@ import numpy as np
 from olid_hf.heads import Heads
 from olid_hf.inference.backend import Backend
 from olid_hf.inference.prediction import Word
-from olid_hf.inference.spans import Span, trimmed
+from olid_hf.inference.spans import Span
 
 WINDOW_WORDS = 32
 MOST_DISCOUNT = 1.0
@@ -43,12 +43,7 @@ def read_spans(backend: Backend, text: str, spans: Sequence[Span]) -> tuple[list
 
 
 def read_long_post(backend: Backend, text: str, heads: Heads) -> tuple[np.ndarray, Span | None]:
-    """The logits of the post as a whole, and the passage that decided them."""
-    if backend.any_length:
-        whole, offsets, _, (first, end) = backend.details(text)
-        if len(offsets) <= backend.max_tokens:  # Most of it was markup or padding.
-            return whole, None
-        return whole, trimmed(text, (int(offsets[first, 0]), int(offsets[end - 1, 1])))
+    """The logits of a post that is too long for the network, and the passage that decided them."""
     spans, logits = read_spans(backend, text, window_spans(text))
     if "a" not in heads.names:
         # Nothing tells which passage holds the offence, so all have a say.

@@ -1,12 +1,12 @@
 """House rules, which turn a post's scores into allow, review or remove."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from olid_hf.errors import OlidError
-from olid_hf.heads import LANGUAGE, Heads
+from olid_hf.heads import CATEGORIES, LANGUAGE, Heads
 from olid_hf.inference.prediction import Prediction
 
 ACTIONS = ("allow", "review", "remove")
@@ -17,6 +17,12 @@ OFFENSIVE = "offensive"
 SELF_HARM = "self_harm"
 # A word list's rule is one of these, and then the entry.
 BLOCK, REVIEW, ALLOW = "block: ", "review: ", "allow: "
+# What `remove_needs_target` holds back. Swearing, sexual content and spam need no target.
+_ATTACKS = (OFFENSIVE, "insult", "threat", "identity_attack")
+# What a policy that has no thresholds takes from `standard`.
+_BORROWED = (OFFENSIVE, "categories", "tolerate", "remove_needs_target")
+# The default of those settings, until it is known whether the policy has thresholds.
+_LEFT_OUT: Any = None
 _MOST_BYTES = 20_000_000
 
 
@@ -46,6 +52,9 @@ _USUAL_FOR_SELF_HARM = Thresholds(review=0.5)
 class Policy:
     """A community's rules. Give it to `Classifier`, whose predictions then have an `action`.
 
+    With neither `offensive` nor `categories`, it takes the thresholds of `standard`, and also its
+    `tolerate` and `remove_needs_target` unless they are given. `offensive={}` turns that off.
+
     Attributes:
         offensive: The thresholds for level A's probability of OFF.
         categories: The thresholds for any of the model's categories, by name. If self_harm is left
@@ -53,27 +62,37 @@ class Policy:
         tolerate: Level A's thresholds pass over a post that has these categories and no other.
         allow: Words and phrases that the model does not get to read.
         block: Words and phrases that remove a post whatever its scores.
-        skip_quotes, skip_code: Leave out quoted text, or code, before judging a post.
-        review_other_languages: Send a post that does not seem to be English to review.
+        skip_quotes, skip_code: Leave out quoted text, or code, before judging a post. `block`,
+            `review` and self_harm still see all of it.
+        review_other_languages: Send a post to review if a passage is in a language that the
+            model does not read.
         review: Words and phrases that send a post to review, unless its scores remove it.
+        remove_needs_target: Review a post that would be removed as offensive, an insult, a threat
+            or an identity attack, if level B finds it likelier to be aimed at nobody.
     """
 
-    offensive: Thresholds = Thresholds()
-    categories: Mapping[str, Thresholds] = field(default_factory=dict)
-    tolerate: Sequence[str] = ()
+    offensive: Thresholds = _LEFT_OUT
+    categories: Mapping[str, Thresholds] = _LEFT_OUT
+    tolerate: Sequence[str] = _LEFT_OUT
     allow: Sequence[str] = ()
     block: Sequence[str] = ()
     skip_quotes: bool = False
     skip_code: bool = False
     review_other_languages: bool = True
     review: Sequence[str] = ()
-    # A shipped policy serves any model, so it drops the rules that a model cannot answer.
-    _is_shipped: bool = field(default=False, compare=False, repr=False, kw_only=True)
+    remove_needs_target: bool = _LEFT_OUT
+    # Shipped rules serve any model, so they are dropped for a model that cannot answer them.
+    _shipped_rules: Collection[str] = field(default=(), compare=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         from olid_hf.inference.policy_file import checked_settings
 
         given = {key.name: _plain(getattr(self, key.name)) for key in fields(self) if key.compare}
+        given = {key: value for key, value in given.items() if value is not _LEFT_OUT}
+        if OFFENSIVE not in given and "categories" not in given:
+            standard = Policy.from_file("standard")
+            given = {key: _plain(getattr(standard, key)) for key in _BORROWED} | given
+            vars(self)["_shipped_rules"] = (OFFENSIVE, *standard.categories)
         settings = checked_settings(given)
         vars(self).update(
             settings,
@@ -93,11 +112,14 @@ class Policy:
                 content = stream.read(_MOST_BYTES + 1)
             if len(content) > _MOST_BYTES:
                 raise OlidError(f"It has over {_MOST_BYTES:,} bytes. Shorten its lists.")
-            settings = checked_settings(read_settings(content))
+            given = read_settings(content)
+            settings = {
+                key: value for key, value in checked_settings(given).items() if key in given
+            }
             if _is_empty(settings):
                 raise OlidError(
-                    "It has no rule, so it would allow everything. Give thresholds under "
-                    f"[offensive] or a word list, or use one of: {', '.join(SHIPPED)}."
+                    "It has no rule. Give thresholds under [offensive] or a word list, "
+                    f"or use one of: {', '.join(SHIPPED)}."
                 )
         except OSError as error:
             raise OlidError(
@@ -106,7 +128,7 @@ class Policy:
             ) from error
         except OlidError as error:
             raise OlidError(f"{path}: {error}") from None
-        return cls(**settings, _is_shipped=is_shipped)
+        return cls(**settings, _shipped_rules=CATEGORIES.labels if is_shipped else ())
 
     def to_toml(self) -> str:
         """The text of a file that `from_file` reads back, with a comment on every setting."""
@@ -114,16 +136,17 @@ class Policy:
 
         return commented_toml(asdict(self))
 
-    def for_model(self, heads: Heads, languages: Sequence[str] = ("en",)) -> "Policy":
+    def for_model(self, heads: Heads) -> "Policy":
         """This policy, once it is known that a model with these heads answers all that it asks."""
         known = [label for label in heads.independent_labels if label not in LANGUAGE.labels]
-        if self.offensive != Thresholds() and "OFF" not in heads.labels:
+        offensive = self.offensive if "OFF" in heads.labels else Thresholds()
+        if offensive != self.offensive and OFFENSIVE not in self._shipped_rules:
             raise OlidError(
                 "The policy has thresholds under [offensive], but this model has no level A. "
                 "Take them out, or use another model."
             )
         for name in (*self.categories, *self.tolerate):
-            if name not in known and not self._is_shipped:
+            if name not in known and name not in self._shipped_rules:
                 advice = "Take it out, or use a model that has it."
                 raise OlidError(
                     f"The policy names the category {name!r}, which this model lacks. It has "
@@ -132,13 +155,12 @@ class Policy:
                 )
         categories = dict(self.categories)
         categories.setdefault(SELF_HARM, _USUAL_FOR_SELF_HARM)
-        reads_others = LANGUAGE in heads and [*languages] != ["en"]
         return replace(
             self,
+            offensive=offensive,
             categories={name: own for name, own in categories.items() if name in known},
             tolerate=[name for name in self.tolerate if name in known],
-            review_other_languages=self.review_other_languages and not reads_others,
-            _is_shipped=False,
+            _shipped_rules=(),
         )
 
     def decide(self, prediction: Prediction) -> Verdict:
@@ -150,8 +172,9 @@ class Policy:
         if not listed:
             return verdict
         in_full = self.by_scores(listed.with_allowed) if listed.with_allowed else verdict
-        if in_full == _DISCLOSURE:
-            verdict = in_full
+        with_skipped = self.by_scores(listed.with_skipped) if listed.with_skipped else verdict
+        if _DISCLOSURE in (in_full, with_skipped):
+            verdict = _DISCLOSURE
         if listed.block:
             return Verdict("review" if verdict == _DISCLOSURE else "remove", BLOCK + listed.block)
         if listed.review and verdict.action != "remove":
@@ -175,7 +198,7 @@ class Policy:
             if action != "allow":
                 return Verdict(action, SELF_HARM)
         # The scores of such a post mean little, so they must not remove it.
-        if self.review_other_languages and prediction.english is False:
+        if self.review_other_languages and prediction.unread_language:
             return Verdict("review", "language")
         verdict = self.by_offences(prediction)
         return _DISCLOSURE if verdict.action == "remove" and (self_harm or 0) >= 0.5 else verdict
@@ -192,6 +215,11 @@ class Policy:
         if not is_tolerated:
             rules.append((OFFENSIVE, prediction.scores.get("OFF", 0), self.offensive))
         actions = [thresholds.action(score) for _, score, thresholds in rules]
+        if self.remove_needs_target and prediction.scores.get("TIN", 1) < 0.5:
+            actions = [
+                "review" if action == "remove" and name in _ATTACKS else action
+                for action, (name, _, _) in zip(actions, rules, strict=True)
+            ]
         for action in ("remove", "review"):
             if action in actions:
                 return Verdict(action, rules[actions.index(action)][0])

@@ -32,10 +32,11 @@ class _Settings(BaseModel, extra="forbid"):
     skip_quotes: StrictBool = False
     skip_code: StrictBool = False
     review_other_languages: StrictBool = True
+    remove_needs_target: StrictBool = False
 
 
 def checked_settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The given settings as plain values, or an error that names the first mistake."""
+    """Every setting as a plain value, or an error that names the first mistake."""
     try:
         settings = _Settings.model_validate(given)
     except ValidationError as error:
@@ -55,7 +56,7 @@ def checked_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     for one, other in combinations(lists, 2):
         if both := lists[one] & lists[other]:
             raise OlidError(f"{min(both)!r} is in both {one} and {other}. Take it out of one.")
-    return settings.model_dump(include=set(given))
+    return settings.model_dump()
 
 
 def _mistake(place: list[str], value: Any) -> str:
@@ -105,13 +106,18 @@ review = {review}
 block = {block}
 
 # Leave out quoted text: lines that start with >, and [quote] and <blockquote> elements.
+# The review and block lists, and the rule for self-harm, still see all of a post.
 skip_quotes = {skip_quotes}
 
 # Leave out code: text between backticks or fences, and [code], <code> and <pre> elements.
 skip_code = {skip_code}
 
-# Send a post that does not seem to be English to review, since its scores mean little.
+# Send a post to review if a passage is in a language that the model does not read.
 review_other_languages = {review_other_languages}
+
+# Review, and do not remove, an offence that is aimed at nobody, such as a curse at the weather or
+# a threat that its victim quotes. The thresholds for profanity and sexual content still remove.
+remove_needs_target = {remove_needs_target}
 
 # The thresholds under [offensive] pass over a post that has these categories and no other.
 # With ["profanity"], friendly swearing is judged by [categories.profanity] alone.
@@ -143,7 +149,7 @@ def read_settings(content: bytes) -> dict[str, Any]:
 
 
 def commented_toml(settings: Mapping[str, Any]) -> str:
-    switches = ("skip_quotes", "skip_code", "review_other_languages")
+    switches = ("skip_quotes", "skip_code", "review_other_languages", "remove_needs_target")
     categories = "".join(_category(name, own) for name, own in settings["categories"].items())
     return _TEMPLATE.format(
         **{key: _list(settings[key]) for key in ("allow", "review", "block", "tolerate")},

@@ -1,16 +1,13 @@
 """What a `Classifier` answers, and the rule that turns logits into it."""
 
-import re
 from dataclasses import dataclass, field
-from itertools import compress, islice, repeat
+from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
-from tokenizers.normalizers import Normalizer
 
 from olid_hf.errors import OlidError
 from olid_hf.heads import LANGUAGE, LEVELS, Heads, column_of
-from olid_hf.inference.backend import whole_characters
 
 
 @dataclass(slots=True)
@@ -22,14 +19,24 @@ class Prediction:
             lacks the level.
         scores: Each label's probability within its level.
         span: For a post too long to read at once, the start and end of the passage that decided.
-        skipped: Why the post has no label: "blank", "too long", or "language" if it does not seem
-            to be English and nothing was found in it. It then has no scores or categories either.
+        skipped: Why the post has no label: "blank", "too long", or "language" if a passage is in
+            a language that the model does not read and nothing was found in the post. It then has
+            no scores or categories either.
         categories: The probability of each label that holds or not by itself, such as "threat".
-        english: False if the post seems to be in another language; None if the model cannot tell.
+        english: False if the post seems to be in another language; None if it was not checked.
         other_labels: For a model with exclusive heads other than OLID's, each one's label.
         action: Under a policy, "allow", "review" or "remove".
         rule: What called for that action, such as "threat" or "block: a phrase"; None if nothing.
-        listed: Under a policy, the entries of its word lists that the post has; None if none.
+        listed: Under a policy, the entries of its word lists that the post has, and what the
+            model says of any text that the policy left out. None if there is neither.
+        spans: The start and end of each run of offending characters, as `find_spans` gives them.
+            None unless `predict` was asked for them. None too for a post that was not read, since
+            an empty list would pass it as clean, unless a policy allows it or lists a word in it.
+        passages: With `spans`, the start and end of each passage that a moderator should read:
+            one that offends, tells of self-harm or is in `unread_language`. It may be the post.
+        language: The ISO 639-1 code of the post's main language, such as "es". None if there is
+            too little to tell, and "und" for a language that is neither read nor recognised.
+        unread_language: Likewise, the language of a passage that the model does not read, if any.
     """
 
     subtask_a: str | None = None
@@ -44,6 +51,16 @@ class Prediction:
     action: str | None = None
     rule: str | None = None
     listed: "Listed | None" = field(default=None, repr=False)
+    spans: list[tuple[int, int]] | None = None
+    passages: list[tuple[int, int]] | None = None
+    language: str | None = None
+    unread_language: str | None = None
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether it has no scores, or scores that say nothing of a part in another language."""
+        is_doubted = self.subtask_a == "NOT" or self.rule == "language"
+        return bool(self.skipped) or bool(self.unread_language and is_doubted)
 
     def label(self, head: str) -> str | None:
         """The label on any exclusive head, or None where it does not apply."""
@@ -56,12 +73,14 @@ class Listed:
 
     Attributes:
         with_allowed: What the model says when it reads the allowed words too.
+        with_skipped: What it says of the whole post, if quotations or code were left out.
     """
 
     block: str | None = None
     review: str | None = None
     allow: str | None = None
     with_allowed: Prediction | None = None
+    with_skipped: Prediction | None = None
 
 
 @dataclass(slots=True)
@@ -74,21 +93,8 @@ class Word:
     weight: float
 
 
-(_ENGLISH,) = LANGUAGE.labels
-# A few words of slang look foreign, while an English sentence leaves no doubt. So a sentence is
-# English from a probability of 0.95, and anything shorter from 0.1. These are their logits.
-_ENGLISH_SENTENCE, _ENGLISH_PHRASE = 2.94, -2.2
-_WORDS_IN_A_SENTENCE = 4
-_WORD = re.compile(r"[^\W\d_]+")
-_OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u036f]")
-_HANDLE_OR_LINK = re.compile(r"@[a-zA-Z0-9_]+|URL|https?://[!-~]+")
-_SCRIPT_SAMPLE = 1000  # characters
-_MOST_LETTERS_IN_A_FACE = 2  # as in ¯\_(ツ)_/¯
-
-
 class _Path(NamedTuple):
     levels: tuple[str | None, str | None, str | None]
-    english: bool | None
     other_labels: dict[str, str | None]
     not_applying: list[str]  # categories whose head depends on a label that the post lacks
 
@@ -102,41 +108,6 @@ def probabilities(heads: Heads, logits: np.ndarray) -> np.ndarray:
     return np.exp(logits - totals)
 
 
-def settle_language(
-    heads: Heads, logits: np.ndarray, texts: list[str], normalizer: Normalizer | None
-) -> None:
-    """Move the logit of `english` to the side that each post's script and length call for."""
-    if _ENGLISH not in heads.labels:
-        return
-    column = logits[:, heads.labels.index(_ENGLISH)]
-    for index, (text, logit) in enumerate(zip(texts, column.tolist(), strict=True)):
-        foreign = 0 if text.isascii() else _foreign_letters(text[:_SCRIPT_SAMPLE], normalizer)
-        if foreign > _MOST_LETTERS_IN_A_FACE:
-            column[index] = -_ENGLISH_SENTENCE
-        elif logit < _ENGLISH_SENTENCE:
-            words = len(list(islice(_WORD.finditer(text), _WORDS_IN_A_SENTENCE)))
-            if not words:  # Emoji and numbers alone are in no language.
-                column[index] = _ENGLISH_SENTENCE
-            elif words < _WORDS_IN_A_SENTENCE and not foreign:
-                column[index] -= _ENGLISH_PHRASE
-            else:
-                column[index] -= _ENGLISH_SENTENCE
-
-
-def _foreign_letters(text: str, normalizer: Normalizer | None) -> int:
-    """How many letters are in another script, if most are, and otherwise 0.
-
-    The network sees a whole run of them as one unknown token, so it cannot count them itself.
-    """
-    if not _OTHER_SCRIPT.search(text):
-        return 0
-    text = whole_characters(_HANDLE_OR_LINK.sub(" ", text))
-    # Styled and look-alike letters become Latin here.
-    text = normalizer.normalize_str(text) if normalizer else text
-    foreign = len(_OTHER_SCRIPT.findall(text))
-    return foreign if 2 * foreign > sum(map(str.isalpha, text)) else 0
-
-
 class DecisionRule:
     """Scores are worked out as arrays, and each path once: either could outlast a small network."""
 
@@ -144,9 +115,10 @@ class DecisionRule:
         self.heads = heads
         self.levels = tuple(head.name for head in heads.exclusive)
         self.scored = tuple(label for head in heads.exclusive for label in head.labels)
-        self.categories = tuple(x for x in heads.independent_labels if x != _ENGLISH)
+        # Older checkpoints have a language head, whose answer is no longer used.
+        self.categories = tuple(x for x in heads.independent_labels if x not in LANGUAGE.labels)
         # The independent labels on which a path depends.
-        decisive = {_ENGLISH, *(head.parent for head in heads)}
+        decisive = {head.parent for head in heads}
         self._switches = [label for label in heads.independent_labels if label in decisive]
         self._scored_columns, self._category_columns, self._switch_columns = (
             np.array([heads.labels.index(label) for label in labels], np.intp)
@@ -195,7 +167,6 @@ class DecisionRule:
             path = self._paths.get((first, choice)) or self._path(first, choice)
             one = Prediction(*path.levels, dict(zip(scored, by_label)))  # noqa: B905
             one.categories.update(zip(categories, by_category))  # noqa: B905
-            one.english = path.english
             one.other_labels.update(path.other_labels)
             for label in path.not_applying:
                 del one.categories[label]
@@ -222,6 +193,5 @@ class DecisionRule:
                 labels[head.name] = label = min(given & set(head.labels), default=winner)
                 holding.add(label)
         levels = labels.pop("a", None), labels.pop("b", None), labels.pop("c", None)
-        english = _ENGLISH in holding if _ENGLISH in heads.labels else None
-        path = self._paths[first, choice] = _Path(levels, english, labels, not_applying)
+        path = self._paths[first, choice] = _Path(levels, labels, not_applying)
         return path

@@ -5,13 +5,13 @@ Quotations and code are found in Markdown, BBCode and HTML. What is in doubt is 
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tokenizers.normalizers import Normalizer
 
 from olid_hf.inference.policy import Policy
-from olid_hf.inference.prediction import Listed
+from olid_hf.inference.prediction import Listed, Prediction
 from olid_hf.inference.spans import Span, masked, merged
 from olid_hf.inference.word_list import Match, WordList
 
@@ -21,16 +21,27 @@ class Screened(NamedTuple):
 
     text: str  # what the model reads
     with_allowed: str
+    with_skipped: str  # the whole post
     blocked: Sequence[Match] = ()
     to_review: Sequence[Match] = ()
     allowed: Sequence[Match] = ()
 
-    def listed(self) -> Listed | None:
-        if not (self.blocked or self.to_review or self.allowed):
-            return None
+    def fuller_texts(self) -> list[str]:
+        """The forms of the post that hold more than `text` does."""
+        return [x for x in dict.fromkeys((self.with_allowed, self.with_skipped)) if x != self.text]
+
+    def listed(self, predictions: Mapping[str, Prediction]) -> Listed | None:
+        """`predictions` holds the model's answer to each of `fuller_texts`."""
         lists = self.blocked, self.to_review, self.allowed
+        if not any(lists) and self.text == self.with_skipped:
+            return None
         block, review, allow = (matches[0].entry if matches else None for matches in lists)
-        return Listed(block, review, allow)
+        listed = Listed(block, review, allow)
+        if self.with_allowed != self.text:
+            listed.with_allowed = predictions[self.with_allowed]
+        if self.with_skipped != self.with_allowed:
+            listed.with_skipped = predictions[self.with_skipped]
+        return listed
 
 
 class Screen:
@@ -49,16 +60,18 @@ class Screen:
                 WordList(policy.allow, normalizer),
             ]
 
-    def __call__(self, text: str) -> Screened:
-        if self._finders and (skipped := [span for find in self._finders for span in find(text)]):
-            rest = masked(text, merged(skipped), " ")
+    def __call__(self, post: str) -> Screened:
+        text = post
+        if self._finders and (skipped := [span for find in self._finders for span in find(post)]):
+            rest = masked(post, merged(skipped), " ")
             # Or a whole insult could be passed off as a quotation.
-            text = rest if has_words(rest) else text
+            text = rest if has_words(rest) else post
         if not self._lists:
-            return Screened(text, text)
-        blocked, to_review, allowed = (words.find(text) for words in self._lists)
+            return Screened(text, text, post)
+        # A blocked link works as well in a quotation, so the lists see the whole post.
+        blocked, to_review, allowed = (words.find(post) for words in self._lists)
         if not allowed:
-            return Screened(text, text, blocked, to_review)
+            return Screened(text, text, post, blocked, to_review)
 
         # The longer entry wins: a listed word is excused inside an allowed phrase.
         excused = bytearray(len(text))
@@ -69,7 +82,7 @@ class Screen:
             for matches in (blocked, to_review)
         )
         words = merged(word for match in allowed for word in match.words)
-        return Screened(masked(text, words, " "), text, blocked, to_review, allowed)
+        return Screened(masked(text, words, " "), text, post, blocked, to_review, allowed)
 
 
 _LINE_BREAK = re.compile(

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -74,20 +74,51 @@ def masked(text: str, spans: Iterable[Span], mask: str) -> str:
 
 def offending_words(text: str, details: Details, floor: float) -> list[Span]:
     """The words whose tokens score highest, and at least `floor`."""
-    scores = np.exp(-np.logaddexp(0, -details.token_logits))
+    scores = _token_scores(details)
     offending = scores >= least_score(scores.max(initial=0), floor)
     return whole_words(text, details.offsets[offending[: len(details.offsets)]].tolist())
 
 
-def strongest_of_passage(text: str, details: Details) -> list[Span]:
-    """The deciding passage's strongest words, however faint. Failing those, all of it."""
+def characters_of(text: str, details: Details, tokens: Span) -> Span:
+    """The place in the text of a run of tokens."""
+    if tokens[0] == 0 and tokens[1] >= len(details.offsets):
+        return trimmed(text, (0, len(text)))
+    offsets = details.offsets[slice(*tokens)]
     # The tokenizer's own marks stand for no character.
-    tokens = np.arange(*details.passage)[: len(details.offsets)]
-    tokens = tokens[details.offsets[tokens, 0] < details.offsets[tokens, 1]]
-    offsets = details.offsets[tokens]
-    passage = details._replace(offsets=offsets, token_logits=details.token_logits[tokens])
-    if words := offending_words(text, passage, 0):
-        return words
-    wholes = [(int(offsets[0, 0]), int(offsets[-1, 1]))] if len(offsets) else []
-    spans = (trimmed(text, span) for span in [*wholes, (0, len(text))])
-    return [span for span in spans if span[0] < span[1]][:1]
+    offsets = offsets[offsets[:, 0] < offsets[:, 1]]
+    return trimmed(text, (int(offsets[0, 0]), int(offsets[-1, 1])) if len(offsets) else (0, 0))
+
+
+def strongest_words(text: str, details: Details, runs: Sequence[Span], floor: float) -> list[Span]:
+    """Each run of tokens' strongest words, however faint. Failing those, all of the run."""
+    scores, offsets = _token_scores(details), details.offsets
+    is_strong = np.zeros(len(offsets), bool)
+    for run in runs:
+        tokens = np.arange(run[0], min(run[1], len(offsets)))
+        tokens = tokens[offsets[tokens, 0] < offsets[tokens, 1]]
+        highest = scores[tokens].max(initial=0)
+        is_strong[tokens] = scores[tokens] >= least_score(highest, floor if highest >= floor else 0)
+    words = whole_words(text, offsets[is_strong].tolist())
+
+    starts, ends = [start for start, _ in words], [end for _, end in words]
+    places = (characters_of(text, details, run) for run in runs)
+    unmarked = [x for x in places if bisect_right(ends, x[0]) >= bisect_left(starts, x[1])]
+    return words + [(start, end) for start, end in unmarked if start < end]
+
+
+def runs_of_tokens(details: Details, holds: Callable[[np.ndarray], list[bool]]) -> list[Span]:
+    """The runs of tokens whose local logits meet a test. There are none without such logits.
+
+    `holds` takes [passages, labels], with a row for each stretch of tokens that share their logits.
+    """
+    logits = details.local_logits
+    if logits is None:
+        return []
+    starts = np.flatnonzero([True, *(logits[1:] != logits[:-1]).any(1)])
+    changes = np.flatnonzero(np.diff([False, *holds(logits[starts]), False]))
+    edges = np.append(starts, len(logits))[changes].tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _token_scores(details: Details) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -details.token_logits))

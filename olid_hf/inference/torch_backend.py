@@ -10,6 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from olid_hf.inference.backend import DETAILS, Backend, Batch, RustTokenizer, Tokens
 from olid_hf.inference.checkpoint import loading, read_config
+from olid_hf.inference.graph_checksums import check_weights
 from olid_hf.models.integrity import load_whole
 
 
@@ -17,6 +18,7 @@ def load_checkpoint(folder: Path) -> tuple[Any, Any]:
     """The model and the tokenizer. No code from the folder is run."""
     read_config(folder)
     with loading(folder):
+        check_weights(folder)
         model = load_whole(
             AutoModelForSequenceClassification.from_pretrained,
             folder,
@@ -54,7 +56,7 @@ class TorchBackend(Backend):
 
     def run_in_detail(self, batch: Batch) -> list[np.ndarray]:
         output = self._output(batch)
-        return [output[name].cpu().numpy() for name in DETAILS]
+        return [output[name].cpu().numpy() for name in DETAILS if name in output]
 
     @torch.inference_mode()
     def _output(self, batch: Batch) -> Any:

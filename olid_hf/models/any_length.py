@@ -46,5 +46,12 @@ def worst_window(config: Any, by_window: Tensor, counted: Tensor) -> tuple[Tenso
     return torch.where(among(heads, config.averaged_labels, logits), mean, logits), deciding
 
 
+def lowered(config: Any, logits: Tensor, margins: Tensor) -> Tensor:
+    """The logits, with `margins` taken from each label that `worst_window` takes at its worst."""
+    heads = config.head_list
+    labels = {heads[0].labels[-1], *heads.independent_labels} - {*config.averaged_labels}
+    return logits - margins.to(logits) * among(heads, labels, logits)
+
+
 def among(heads: Heads, labels: Collection[str], beside: Tensor) -> Tensor:
     return torch.tensor([label in labels for label in heads.labels], device=beside.device)

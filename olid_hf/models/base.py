@@ -122,6 +122,7 @@ class Classification(NamedTuple):
     token_logits: Tensor | None = None
     passage: Tensor | None = None
     hidden_states: tuple[Tensor, ...] = ()
+    local_logits: Tensor | None = None
 
 
 @dataclass
@@ -140,6 +141,8 @@ class OlidOutput(ModelOutput):
             states. An ensemble's members stand side by side in the last dimension.
         labelled_logits: `level_logits` again, if the labels were class ids for several heads. A
             plain Trainer passes these on to `compute_metrics`.
+        local_logits: [batch, length, labels of all heads]. For each token, the logits of the worst
+            passage that holds it, if the model reads by sentences.
     """
 
     loss: Tensor | None = None
@@ -150,6 +153,7 @@ class OlidOutput(ModelOutput):
     passage: Tensor | None = None
     hidden_states: tuple[Tensor, ...] | None = None
     labelled_logits: Tensor | None = None
+    local_logits: Tensor | None = None
 
 
 class OlidPreTrainedModel(PortableModel):
@@ -167,6 +171,7 @@ class OlidPreTrainedModel(PortableModel):
             "token_logits",
             "passage",
             "hidden_states",
+            "local_logits",
         ]
         super().__init__(config)
 
@@ -223,10 +228,11 @@ class OlidPreTrainedModel(PortableModel):
             extras["output_attentions"] = True
         inputs = aligned(input_ids), aligned(mask).bool(), aligned(token_type_ids)
         reading = Classification(*self.classify(*inputs, **extras))
-        level_logits, passage = reading.level_logits, reading.passage
+        level_logits, passage, local = reading.level_logits, reading.passage, reading.local_logits
         if config.class_offsets:
             offsets = [config.class_offsets.get(label, 0.0) for label in config.all_labels]
             level_logits = level_logits + level_logits.new_tensor(offsets)
+            local = None if local is None else local + local.new_tensor(offsets)
 
         def as_given(by_token: Tensor) -> Tensor:
             widths = (0, 0) * (by_token.ndim - 2) + (0, mask.size(1) - by_token.size(1))
@@ -256,6 +262,7 @@ class OlidPreTrainedModel(PortableModel):
             labelled_logits=level_logits
             if has_ids and len(config.head_list.exclusive) > 1
             else None,
+            local_logits=None if local is None else as_given(local),
         )
         as_dict = config.return_dict if return_dict is None else return_dict
         return output if as_dict else output.to_tuple()
@@ -273,7 +280,8 @@ class OlidPreTrainedModel(PortableModel):
                 f"One id for each post is read as a class of {', '.join(shown.labels)}, and "
                 f"{int(labels.max())} is not one. To train several heads, give each post a list "
                 f"with an id for each of {', '.join(head.name for head in heads.exclusive)}, and "
-                "-100 where a head does not apply."
+                "-100 where a head does not apply. Put it in a column `labels`, and remove any "
+                "column `label`, which a collator would take instead."
             )
         labelled = [shown] if labels.ndim == 1 else heads.exclusive
         losses = [

@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 from .head import Heads
 
 # Of checkpoints. 2 added `heads`, which `Heads.of` works out for format 1. 3 added the reader,
-# and graphs whose weights are those in `model.safetensors`.
-FORMAT_VERSION = 3
+# and graphs whose weights are those in `model.safetensors`. 4 added reading by sentences.
+FORMAT_VERSION = 4
 # What saving, loading, training or choosing a head to show may change in a config.
 _INCIDENTAL = {
     "_name_or_path",

@@ -1,5 +1,6 @@
 """What makes a checkpoint load without this package: its code travels with it."""
 
+import shutil
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,9 @@ class PortableModel(PreTrainedModel):
             # The config's module holds the model as well. Set on the class, it would mark all.
             self.config._auto_class = "AutoConfig"  # type: ignore[misc]
         super().save_pretrained(save_directory, *args, **kwargs)
+        # safetensors lets only the owner read them, which would shut out a service's account.
+        for weights in Path(save_directory).glob("model*.safetensors"):
+            shutil.copymode(weights.with_name("config.json"), weights)
         for name in ("model.onnx", "model.onnx.data"):
             Path(save_directory, name).unlink(missing_ok=True)
         if pushes and kwargs.get("is_main_process", True):

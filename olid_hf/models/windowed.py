@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .any_length import ReadsInParts, among, worst_window
+from .any_length import ReadsInParts, lowered, worst_window
 from .base import Classification, OlidConfig, OlidPreTrainedModel
 from .layers import AttentionPooling, shift
 
@@ -86,7 +86,7 @@ class OlidWindowedConfig(OlidStudentConfig):
             bounds memory and changes no score.
         averaged_labels: Independent labels that describe a whole post. The rest take their
             highest window, and exclusive heads take the deciding one.
-        free_windows, discount_rate, most_discount: Format 2 lowered the scores of long posts.
+        free_windows, discount_rate, most_discount: A long post's scores are lowered.
             Past `free_windows`, a logit falls by `discount_rate` each time that their number grows
             e-fold, and by `most_discount` in all.
     """
@@ -141,7 +141,10 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
         counted = firsts < (lengths - size + step).clamp(min=1)
         logits, deciding = worst_window(config, joined(by_window, firsts, step), counted)
         if config.most_discount:
-            logits = logits - self._discount(counted.sum(1, keepdim=True).to(logits))
+            windows = counted.sum(1, keepdim=True).to(logits)
+            excess = (windows / config.free_windows).clamp(min=1).log()
+            margins = (config.discount_rate * excess).clamp(max=config.most_discount)
+            logits = lowered(config, logits, margins)
 
         token_logits, weights, *states = (joined(values, tokens, 1) for values in by_token)
         attention = weights / weights.sum(1, keepdim=True).clamp(min=1e-6)
@@ -155,13 +158,6 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
         by_window = self.head(self.hidden(self._pool(states, weights)).relu())
         shown = (vectors, states) if "output_hidden_states" in extras else ()
         return by_window, self.token_head(states).squeeze(-1), weights.squeeze(-1), *shown
-
-    def _discount(self, windows: Tensor) -> Tensor:
-        config, heads = self.config, self.config.head_list
-        excess = (windows / config.free_windows).clamp(min=1).log()
-        lowered = {heads[0].labels[-1], *heads.independent_labels} - {*config.averaged_labels}
-        amount = (config.discount_rate * excess).clamp(max=config.most_discount)
-        return amount * among(heads, lowered, windows)
 
     def _pool(self, states: Tensor, weights: Tensor) -> Tensor:
         """Each window's weighted mean and maximum: [batch, windows, 2 × context].

@@ -91,6 +91,11 @@ class OlidWordTokenizer(PreTrainedTokenizer):
         return [token for token, _ in self.tokenize_with_words(text)]
 
     def _encode_plus(self, text: Any, text_pair: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("return_offsets_mapping"):
+            raise NotImplementedError(
+                "The papers' tokenizers repair and split words, so they give no offsets. Leave out "
+                "`return_offsets_mapping`; `olid_hf.attention` finds each token's characters."
+            )
         encode: Any = super()._encode_plus
         pairs = self._read(text, kwargs.get("is_split_into_words", False))
         if pairs is None or text_pair is not None:

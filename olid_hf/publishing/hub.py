@@ -14,7 +14,7 @@ from transformers import AutoTokenizer
 
 from olid_hf.errors import OlidError
 from olid_hf.inference.checkpoint import WEIGHTS, read_config
-from olid_hf.inference.graph_checksums import check_graph
+from olid_hf.inference.graph_checksums import check_graph, check_weights
 from olid_hf.inference.torch_backend import load_checkpoint
 from olid_hf.models.integrity import changed_settings
 from olid_hf.publishing.onnx import export_onnx
@@ -162,6 +162,7 @@ def write_hub_copy(
     config = read_config(folder)
     if changed_settings(read_config(source), config) or not _has_saved_weights(model, source):
         return
+    check_weights(source)
 
     # The saved weights may be stored in fewer bits than the loaded ones.
     patterns = [WEIGHTS, *COMPANIONS] if (folder / WEIGHTS).exists() else COMPANIONS
@@ -171,7 +172,8 @@ def write_hub_copy(
         try:
             check_graph(folder, config)
         except OlidError:  # It is stale, damaged, or from before graphs had checksums.
-            (folder / "model.onnx.data").unlink(missing_ok=True)
+            for path in folder.glob("model.onnx*"):
+                path.unlink()
             export_onnx(folder, folder / "model.onnx")
 
 

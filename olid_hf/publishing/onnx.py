@@ -1,8 +1,8 @@
 """Export to ONNX, checked against torch.
 
 The graph takes the tokenizer's outputs, int64 [batch, length] padded on the right, and gives
-`level_logits`, its only output. A windowed network's `token_logits` and `passage` are inner values
-of those names, which `Classifier` asks for.
+`level_logits`, its only output. A windowed network's `token_logits`, `passage` and `local_logits`
+are inner values of those names, which `Classifier` asks for.
 """
 
 import json
@@ -239,6 +239,7 @@ class _Scan(torch.autograd.Function):
 def _trace(
     network: nn.Module, batch: dict[str, Tensor], outputs: Sequence[str], path: Path
 ) -> None:
+    by_token = [name for name in outputs if name.startswith(("token", "local"))]
     # Only the tracing exporter keeps the peephole cell's loop. Its warnings are about shapes that
     # it may have frozen, which the comparison on other shapes settles.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -248,8 +249,8 @@ def _trace(
             str(path),
             input_names=list(batch),
             output_names=list(outputs),
-            dynamic_axes={name: {0: "batch", 1: "length"} for name in batch}
-            | {name: {0: "batch"} | ({1: "length"} if "token" in name else {}) for name in outputs},
+            dynamic_axes={name: {0: "batch"} for name in outputs}
+            | {name: {0: "batch", 1: "length"} for name in (*batch, *by_token)},
             opset_version=OPSET,
             dynamo=False,
             autograd_inlining=False,

@@ -1,7 +1,6 @@
 """`olid-hf serve`: one model behind three HTTP protocols, in one worker or several."""
 
 import json
-import logging
 import os
 import signal
 import sys
@@ -10,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Response
@@ -23,13 +23,13 @@ from olid_hf.errors import OlidError
 from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.policy import Policy
 from olid_hf.saving import staged
-from olid_hf.server import batch, google_api, perspective
-from olid_hf.server.connections import ImpatientProtocol
-from olid_hf.server.gate import Gate, Metrics, refuse
-from olid_hf.server.perspective import discourse_routes
+from olid_hf.server import batch, forums, google_api, perspective
+from olid_hf.server.connections import KEEP_ALIVE_SECONDS, ImpatientProtocol
+from olid_hf.server.gate import Gate, leave_to_gate
+from olid_hf.server.metrics import Metrics
 from olid_hf.server.routes import hugging_face_routes, native_routes
 from olid_hf.server.scorer import Scorer
-from olid_hf.server.web import MAX_BODY_BYTES, listen, private_app
+from olid_hf.server.web import MAX_BODY_BYTES, listen, logger, private_app
 
 _DESCRIPTION = (
     "Finds offensive language. The same server speaks Perspective's protocol at "
@@ -41,15 +41,18 @@ def create_app(
     classifier: Classifier | Callable[[], Classifier],
     key: str | None = None,
     origins: Sequence[str] = (),
+    coral_timeout: float = forums.CORAL_TIMEOUT,
 ) -> FastAPI:
     """The service's routes and middleware.
 
     Args:
         classifier: Or a function that gives it with the policy that is now in force.
         origins: The sites whose pages a browser may let call the service.
+        coral_timeout: The seconds for which Coral waits for an answer.
     """
     scorer = Scorer(classifier if callable(classifier) else lambda: classifier)
-    analyzer, metrics = perspective.Analyzer(scorer), Metrics()
+    metrics = Metrics()
+    analyzer = perspective.Analyzer(scorer, metrics)
 
     @asynccontextmanager
     async def share_metrics_with_connections(_: FastAPI) -> AsyncIterator[dict[str, Metrics]]:
@@ -57,7 +60,7 @@ def create_app(
 
     app = private_app(
         description=_DESCRIPTION,
-        exception_handlers={HTTPException: refuse},
+        exception_handlers={HTTPException: leave_to_gate},
         lifespan=share_metrics_with_connections,
         redirect_slashes=False,  # A redirect would repeat the address, and so the key.
     )
@@ -84,8 +87,8 @@ def create_app(
     app.include_router(native_routes(scorer, metrics, needs_key=bool(key)))
     app.include_router(perspective.routes(analyzer))
     app.include_router(batch.routes(analyzer, key))
-    app.include_router(discourse_routes(analyzer, scorer))
-    app.include_router(hugging_face_routes(scorer))
+    app.include_router(forums.routes(analyzer, metrics, coral_timeout))
+    app.include_router(hugging_face_routes(scorer, metrics))
     app.openapi()["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     return app
 
@@ -99,16 +102,18 @@ server_config = partial(
     http=ImpatientProtocol,
     ws="none",
     access_log=False,  # Perspective's clients put the key in the address
+    timeout_keep_alive=KEEP_ALIVE_SECONDS,
     timeout_graceful_shutdown=30,
     timeout_worker_healthcheck=60,
 )
 
 
 def run_service(
-    model: str, policy: str | None, host: str, port: int, workers: int, origins: Sequence[str]
+    model: str, policy: str | None, host: str, port: int, workers: int, **options: Any
 ) -> None:
+    """Serve until a signal stops it. `options` are those of `create_app`."""
     _on_hangup(lambda: None)
-    # Otherwise all lanes share the tokenizer's threads, and long posts can take every one.
+    # Otherwise all batches share the tokenizer's threads, and long posts can take every one.
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     # Whatever is wrong with these is said once and plainly, before any worker starts.
     classifier = Classifier(model, policy)
@@ -118,7 +123,7 @@ def run_service(
     # Uvicorn finishes open requests and then raises the signal again. This makes that a clean exit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if workers == 1:
-        return _run_alone(classifier, policy, origins, configure)
+        return _run_alone(classifier, policy, options, configure)
 
     with TemporaryDirectory(prefix="olid-hf-") as folder:
         # Workers read this copy and not the operator's file, which may change at any time.
@@ -131,7 +136,7 @@ def run_service(
             _share_policy(Classifier(model, new).policy or new, shared)
 
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        os.environ[_WORKER_VARIABLE] = json.dumps([model, policy and str(shared), origins])
+        os.environ[_WORKER_VARIABLE] = json.dumps([model, policy and str(shared), options])
         config = configure(f"{__name__}:{worker_app.__name__}", factory=True)
         _Supervisor(config, partial(reload_policy, policy, share)).run()
 
@@ -139,14 +144,14 @@ def run_service(
 def _run_alone(
     classifier: Classifier,
     policy: str | None,
-    origins: Sequence[str],
+    options: dict[str, Any],
     configure: Callable[[FastAPI], uvicorn.Config],
 ) -> None:
     def adopt(new: Policy) -> None:
         nonlocal classifier
         classifier = classifier.with_policy(new)
 
-    app = create_app(lambda: classifier, os.environ.get(KEY_VARIABLE), origins)
+    app = create_app(lambda: classifier, os.environ.get(KEY_VARIABLE), **options)
     server = uvicorn.Server(configure(app))
     _on_hangup(partial(reload_policy, policy, adopt))
     with suppress(KeyboardInterrupt):
@@ -168,17 +173,14 @@ class _Supervisor(Multiprocess):
 
 def worker_app() -> FastAPI:
     _on_hangup(lambda: None)  # The signal may be sent to the whole group.
-    model, shared, origins = json.loads(os.environ[_WORKER_VARIABLE])
+    model, shared, options = json.loads(os.environ[_WORKER_VARIABLE])
     classifier = PolicyFollower(Classifier(model), Path(shared)) if shared else Classifier(model)
-    return create_app(classifier, os.environ.get(KEY_VARIABLE), origins)
+    return create_app(classifier, os.environ.get(KEY_VARIABLE), **options)
 
 
 def _on_hangup(act: Callable[[], None]) -> None:
     if sys.platform != "win32":
         signal.signal(signal.SIGHUP, lambda *_: act())
-
-
-logger = logging.getLogger("uvicorn.error")
 
 
 def reload_policy(source: str | None, adopt: Callable[[Policy], None]) -> None:

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from email.message import Message
 from http import HTTPStatus
 from itertools import islice, pairwise
+from math import inf
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Request, Response
@@ -36,7 +37,7 @@ _FOLD = re.compile(rb"\r?\n(?=[ \t])")
 _REQUEST_LINE = re.compile(rb"POST (?:https?://[^/\s]+)?(/[^?\s]*)\??(\S*)")
 
 
-def routes(analyze: Analyzer, key: str | None) -> APIRouter:
+def routes(analyzer: Analyzer, key: str | None) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     async def respond(content: bytes, outer: Request) -> Response:
@@ -50,7 +51,9 @@ def routes(analyze: Analyzer, key: str | None) -> APIRouter:
             raise HTTPException(413, f"The part is over the limit of {MAX_BODY_BYTES:,} bytes.")
         match unquote(line[1]):
             case google_api.ANALYZE:
-                return JSONResponse(await analyze(parse_body(body, Question)))
+                # A batch's parts wait for each other, which is no reason to refuse them.
+                question = parse_body(body, Question)
+                return JSONResponse(await analyzer.analyze(question, google_api.BATCH, inf))
             case google_api.SUGGEST:
                 return JSONResponse(acknowledge(parse_body(body, Suggestion)))
         raise HTTPException(404, "A batch takes only comments:analyze and comments:suggestscore.")

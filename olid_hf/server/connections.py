@@ -15,23 +15,28 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 20.0
+# Discourse reuses a connection for 60 seconds, and does not retry if it has been closed.
+KEEP_ALIVE_SECONDS = 75
 MAX_CONNECTIONS = 900  # under the usual limit of 1,024 open files
 
 
 class ImpatientProtocol(H11Protocol):
     """Gives a client a fixed time to send a whole request, or to take what it is sent.
 
-    Uvicorn times only the silence after an answer, and any byte ends that.
+    Uvicorn times only the silence after an answer, and any byte ends that. Such silence is
+    allowed for as long as uvicorn keeps the connection alive.
     """
 
     _timer: asyncio.TimerHandle | None = None
+    _timed_since = 0.0
+    _is_between_requests = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._time_the_client()
         if len(self.connections) > MAX_CONNECTIONS:
             timed = {
-                other: other._timer.when()
+                other: other._timed_since
                 for other in self.connections
                 if isinstance(other, ImpatientProtocol) and other._timer
             }
@@ -59,11 +64,20 @@ class ImpatientProtocol(H11Protocol):
         self._time_the_client()
 
     def _time_the_client(self) -> None:
-        is_sending = self.conn.their_state in (h11.IDLE, h11.SEND_BODY)
-        if not (is_sending or self.flow.write_paused or self.transport.is_closing()):
+        state, is_writing = self.conn.their_state, self.flow.write_paused
+        is_stalling = state is h11.SEND_BODY or is_writing or self.transport.is_closing()
+        is_between_requests = bool(
+            self.cycle and state is h11.IDLE and not (is_stalling or self.conn.trailing_data[0])
+        )
+        if is_between_requests != self._is_between_requests:
+            self._is_between_requests = is_between_requests
+            self._stop_timer()
+        if not (is_stalling or state is h11.IDLE):
             self._stop_timer()
         elif self._timer is None:
-            self._timer = self.loop.call_later(PATIENCE_SECONDS, self._hang_up)
+            seconds = PATIENCE_SECONDS + self.timeout_keep_alive * is_between_requests
+            self._timer = self.loop.call_later(seconds, self._hang_up)
+            self._timed_since = self.loop.time()
 
     def _stop_timer(self) -> None:
         if self._timer:

@@ -1,22 +1,18 @@
 """What every request passes through: the key, the count, and the limits on what a worker holds."""
 
-import os
-from collections.abc import Iterable
 from time import perf_counter
 
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
-from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from olid_hf.inference.prediction import Prediction
-from olid_hf.server import google_api
+from olid_hf.server import forums, google_api
 from olid_hf.server.batch import MAX_BATCH_BYTES
 from olid_hf.server.connections import decoded
-from olid_hf.server.perspective import DISCOURSE_ANALYZE, UNREAD_STATUSES, flagging_response
+from olid_hf.server.metrics import Metrics
+from olid_hf.server.scorer import OutOfTime
 from olid_hf.server.web import MAX_BODY_BYTES, WrongKey, logged_failure, may_enter
 
 MAX_REQUESTS = 512
@@ -30,47 +26,9 @@ _OPEN_PATHS = {"/health", "/docs", "/openapi.json", google_api.DISCOVERY, google
 _MONITORING_PATHS = {"/health", "/metrics"}
 _COUNTED_PATHS = {
     *("/", "/v1/predict", *_MONITORING_PATHS),
-    *(google_api.ANALYZE, google_api.SUGGEST, google_api.BATCH, DISCOURSE_ANALYZE),
+    *(google_api.ANALYZE, google_api.SUGGEST, google_api.BATCH),
+    *(*forums.ANALYZE_PATHS, forums.CORAL_SUGGEST),
 }
-
-_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
-
-
-class Metrics:
-    """Counts for Prometheus. Their labels come from short fixed lists, never from a request."""
-
-    def __init__(self) -> None:
-        self._registry = own = CollectorRegistry()
-        self._seconds = Histogram(
-            "olid_request_seconds",
-            "The time to answer a request.",
-            ["route", "status"],
-            buckets=_SECONDS,
-            registry=own,
-        )
-        self._actions = Counter(
-            "olid_actions", "Posts to which /v1/predict gave each action.", ["action"], registry=own
-        )
-        self._dropped = Counter(
-            "olid_dropped_connections", "Connections closed for being idle or slow.", registry=own
-        )
-        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-            # Each worker counts in a file there, and whichever is asked adds them up.
-            self._registry = CollectorRegistry()
-            MultiProcessCollector(self._registry)
-
-    def count_request(self, route: str, status: int, seconds: float) -> None:
-        self._seconds.labels(route, status).observe(seconds)
-
-    def count_actions(self, predictions: Iterable[Prediction]) -> None:
-        for prediction in predictions:
-            self._actions.labels(prediction.action or "none").inc()
-
-    def count_dropped_connection(self) -> None:
-        self._dropped.inc()
-
-    def text(self) -> bytes:
-        return generate_latest(self._registry)
 
 
 class Gate:
@@ -99,9 +57,9 @@ class Gate:
         except ClientDisconnect:
             return count(_CLIENT_LEFT)
         except HTTPException as error:
-            response = await refuse(request, error)
+            response = self._refuse(request, error)
         except Exception as error:
-            response = await refuse(request, logged_failure(error))
+            response = self._refuse(request, logged_failure(error))
         await response(scope, receive, count_and_send)
 
     def _admit(self, request: Request) -> None:
@@ -153,12 +111,21 @@ class Gate:
             message = f"The request is over the limit of {limit:,} bytes. Send less at a time."
             raise HTTPException(413, message)
 
+    def _refuse(self, request: Request, error: HTTPException) -> Response:
+        """The error in the form that the route's clients expect."""
+        path = request.scope["path"]
+        # A message may name a field of the request, and half an emoji in that cannot be sent.
+        error.detail = error.detail.encode(errors="replace").decode()
+        if isinstance(error, OutOfTime):
+            self._metrics.count_timeouts(path)
+        is_from_forum = path in forums.ANALYZE_PATHS and request.method == "POST"
+        if is_from_forum and not isinstance(error, WrongKey):
+            return forums.hold(request, error, self._metrics)
+        if f"/{google_api.VERSION}/" in path or path == google_api.BATCH:
+            return google_api.error_response(error)
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
-async def refuse(request: Request, error: HTTPException) -> Response:
-    # A message may name a field of the request, and half an emoji in that cannot be sent.
-    message, path = error.detail.encode(errors="replace").decode(), request.scope["path"]
-    if path == DISCOURSE_ANALYZE and error.status_code in UNREAD_STATUSES:
-        return flagging_response(message)
-    if f"/{google_api.VERSION}/" in path or path == google_api.BATCH:
-        return google_api.error_response(error)
-    return JSONResponse({"error": message}, error.status_code, error.headers)
+
+async def leave_to_gate(_: Request, error: HTTPException) -> Response:
+    """Takes the place of FastAPI's handler, so that `Gate` answers every error."""
+    raise error

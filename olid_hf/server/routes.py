@@ -9,14 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
-from olid_hf.errors import OlidError
 from olid_hf.heads import LANGUAGE, Head, Heads
-from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.prediction import Prediction
-from olid_hf.inference.spans import Span, masked
+from olid_hf.inference.spans import masked
 from olid_hf.server.connections import unless_client_leaves
-from olid_hf.server.gate import Metrics
-from olid_hf.server.scorer import Scored, Scorer, is_unread
+from olid_hf.server.metrics import Metrics
+from olid_hf.server.scorer import Scorer
 from olid_hf.server.web import Texts, read_body
 
 
@@ -24,15 +22,14 @@ class Question(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     texts: Texts = Field(description="One post, or a list.", examples=[["what a lovely day"]])
-    spans: StrictBool = Field(False, description="Add the places of each post's offending words.")
-    censor: StrictBool = Field(False, description="Add each post with those words starred out.")
+    spans: StrictBool = Field(False, description="Add each post's `spans` and `passages`.")
+    censor: StrictBool = Field(False, description="Add each post with its `spans` starred out.")
 
 
 @dataclass(slots=True)
 class ServedPrediction(Prediction):
-    """A `Prediction`. The last two fields come if asked for, and are null for an unread post."""
+    """A `Prediction`. `spans`, `passages` and `censored` come only if they were asked for."""
 
-    spans: list[Span] | None = None
     censored: str | None = None
 
 
@@ -52,7 +49,7 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
         413: "The body is too large",
         422: "A field is wrong, or past its limit",
         415: "The body is compressed, but not with gzip",
-        429: "Too many posts are waiting",
+        429: "The posts cannot be read in time",
         503: "Too many requests are open",
     }.items()
 }
@@ -63,7 +60,7 @@ _BODY = {
 
 
 def native_routes(scorer: Scorer, metrics: Metrics, needs_key: bool) -> APIRouter:
-    router, marks_words = APIRouter(), _marks_words(scorer.current())
+    router = APIRouter()
     extra = {"requestBody": _BODY, "security": [{"key": []}] * needs_key}
 
     @router.post("/v1/predict", response_model=Answer, responses=_FAILURES, openapi_extra=extra)
@@ -71,32 +68,26 @@ def native_routes(scorer: Scorer, metrics: Metrics, needs_key: bool) -> APIRoute
         """Label posts. Under a policy, each also gets an `action` and the `rule` that decided."""
         question = await read_body(request, Question)
         with_spans = question.spans or question.censor
-        if with_spans and not marks_words:
+        if with_spans and not scorer.current().marks_words:
             advice = "Leave out spans and censor, or serve the default model."
             raise HTTPException(422, f"This model was not trained to mark words. {advice}")
-        scored = await unless_client_leaves(request, scorer.score(question.texts, with_spans))
-        metrics.count_actions(one.prediction for one in scored)
-        entries = [_entry(question, *pair) for pair in zip(question.texts, scored, strict=True)]
+        texts = question.texts
+        predictions = await unless_client_leaves(request, scorer.predict(texts, with_spans))
+        metrics.count_verdicts("/v1/predict", predictions)
+        entries = [_entry(question, *pair) for pair in zip(texts, predictions, strict=True)]
         return Response(to_json({"predictions": entries}), media_type="application/json")
 
     return router
 
 
-def _entry(question: Question, text: str, scored: Scored) -> dict[str, Any]:
-    entry = {field.name: getattr(scored.prediction, field.name) for field in fields(Prediction)}
-    if question.spans:
-        entry["spans"] = scored.spans
+def _entry(question: Question, text: str, prediction: Prediction) -> dict[str, Any]:
+    entry = {field.name: getattr(prediction, field.name) for field in fields(Prediction)}
+    if not question.spans:
+        del entry["spans"], entry["passages"]
     if question.censor:
-        entry["censored"] = None if scored.spans is None else masked(text, scored.spans, "*")
+        spans = prediction.spans
+        entry["censored"] = None if spans is None else masked(text, spans, "*")
     return entry
-
-
-def _marks_words(classifier: Classifier) -> bool:
-    try:
-        classifier.find_spans("hello")
-    except OlidError:
-        return False
-    return True
 
 
 class Parameters(BaseModel):
@@ -109,7 +100,7 @@ class PipelineQuestion(BaseModel):
     parameters: Parameters | None = None
 
 
-def hugging_face_routes(scorer: Scorer) -> APIRouter:
+def hugging_face_routes(scorer: Scorer, metrics: Metrics) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.post("/")
@@ -117,13 +108,12 @@ def hugging_face_routes(scorer: Scorer) -> APIRouter:
         question = await read_body(request, PipelineQuestion)
         parameters = question.parameters or Parameters(top_k=None)
         head = _head(scorer.current().heads, request.query_params.get("subtask"), parameters)
+        predictions = await unless_client_leaves(request, scorer.predict(question.inputs))
+        metrics.count_verdicts("/", predictions)
         answers = []
-        scored = await unless_client_leaves(request, scorer.score(question.inputs))
-        for index, prediction in enumerate(one.prediction for one in scored):
-            if is_unread(prediction):
-                cause = (
-                    "is blank" if prediction.skipped == "blank" else "does not seem to be English"
-                )
+        for index, prediction in enumerate(predictions):
+            if prediction.is_unread:
+                cause = "is blank" if prediction.skipped == "blank" else "is in another language"
                 advice = "/v1/predict answers for such a post too."
                 raise HTTPException(422, f"inputs.{index} {cause}, so it has no scores. {advice}")
             scores = prediction.scores | prediction.categories

@@ -1,49 +1,91 @@
-"""Runs the model for many requests at once, away from the event loop."""
+"""One queue of requests for the model, shortest work first, read away from the event loop."""
 
 import asyncio
-import os
 import string
-import sys
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
+from math import ceil, inf
+from time import monotonic
 
 from starlette.exceptions import HTTPException
 
 from olid_hf.inference.classifier import Classifier
-from olid_hf.inference.onnx_backend import Stopper
-from olid_hf.inference.policy import Policy
+from olid_hf.inference.onnx_backend import CancellationToken
 from olid_hf.inference.prediction import Prediction
-from olid_hf.inference.spans import Span
+
+# A request with no timeout of its own may take this long, or this many times its time alone.
+USUAL_TIMEOUT, MOST_SLOWDOWN = 5.0, 5
+# The network cannot be paused, so work that is this many times shorter runs beside it.
+_PREEMPTION_RATIO = 3
+_MOST_THREADS = 16  # more than that ratio can nest within the largest request
+_BATCH_SECONDS = 0.05
 
 # Work is counted in tokens, as estimated by `_work`.
 _WORK_PER_POST = 25
-_WORK_PER_BATCH = 2048
-_MOST_QUICK_WORK = 500
-_MOST_MEDIUM_WORK = 8_000  # takes in the longest comment that Perspective does, if it is prose
-QUICK_CAPACITY = 50_000
-MEDIUM_CAPACITY = 100_000
-SLOW_CAPACITY = 1_000_000
-
+_MEASURED_WORK = 10_000  # The speed is a moving average over about this much.
 _LETTERS_AND_SPACE = f"{string.ascii_letters} ".encode()
 
 
-class Scored(NamedTuple):
-    prediction: Prediction
-    spans: list[Span] | None  # None if they were not asked for, or the post was not read
-    policy: Policy | None  # the one that gave the prediction its action
+class OutOfTime(HTTPException):
+    """The posts cannot be read within their timeout. `wait` is the seconds of work ahead."""
+
+    def __init__(self, wait: float = 0) -> None:
+        seconds = max(ceil(wait), 1)
+        message = f"The posts cannot be read in time. Try again in {seconds} s."
+        super().__init__(429, message, {"Retry-After": str(seconds)})
 
 
-def is_unread(prediction: Prediction) -> bool:
-    """Whether it has no scores, or ones that a protocol of bare scores would pass off as sound."""
-    is_doubted = prediction.subtask_a == "NOT" or prediction.rule == "language"
-    return bool(prediction.skipped) or (prediction.english is False and is_doubted)
+@dataclass(eq=False)
+class _Job:
+    classifier: Classifier
+    texts: list[str]
+    spans: bool
+    arrival: float
+    timeout: float | None
+    costs: list[int]
+    work: int  # of the posts that no batch has taken yet
+    overtaken_by: int = 0  # the work that went ahead while this job was the oldest in the queue
+    predictions: list[Prediction] = field(default_factory=list)
+    answer: asyncio.Future[list[Prediction]] = field(default_factory=asyncio.Future)
+
+    @property
+    def next_cost(self) -> int:
+        return self.costs[len(self.predictions)]
+
+
+@dataclass(eq=False)
+class _Batch:
+    """Posts of jobs that have the same classifier, and that all want spans or all do not."""
+
+    start: float
+    texts: dict[_Job, list[str]] = field(default_factory=dict)
+    work: int = 0
+    cancellation: CancellationToken = field(default_factory=CancellationToken)
+
+    @property
+    def is_abandoned(self) -> bool:
+        return all(job.answer.done() for job in self.texts)
+
+    def take(self, job: _Job, room: float) -> None:
+        """Take the job's next post, and as many more as keep the batch's work within `room`."""
+        start = end = len(job.predictions)
+        while end == start or (end < len(job.texts) and self.work + job.costs[end] <= room):
+            self.work += job.costs[end]
+            job.work -= job.costs[end]
+            end += 1
+        self.texts[job], job.overtaken_by = job.texts[start:end], 0
+
+    def predict(self) -> list[Prediction]:
+        first = next(iter(self.texts))
+        texts = [text for own in self.texts.values() for text in own]
+        with self.cancellation.applied():
+            return first.classifier.predict(texts, spans=first.spans)
 
 
 class Scorer:
-    """Requests have three lanes by their size, so that none waits behind a much larger one.
+    """Gives `Classifier.predict`'s answers to the requests of one event loop.
 
     Args:
         current: Gives the classifier with the policy that is now in force.
@@ -51,141 +93,123 @@ class Scorer:
 
     def __init__(self, current: Callable[[], Classifier]) -> None:
         self.current = current
-        self._quick, self._medium = _Lane(QUICK_CAPACITY), _Lane(MEDIUM_CAPACITY)
-        self._slow = _Lane(SLOW_CAPACITY, _lower_thread_priority)
+        self._queue: list[_Job] = []  # oldest first
+        self._running: set[_Batch] = set()
+        self._threads = ThreadPoolExecutor(_MOST_THREADS)
+        # A guess with little weight, which is fast so that a new worker refuses too little.
+        self._seconds_per_token, self._measured_work = 1e-5, 100
 
-    async def score(self, texts: list[str], with_spans: bool = False) -> list[Scored]:
-        """Cancelling this drops what is left of the work."""
+    async def predict(
+        self, texts: list[str], spans: bool = False, timeout: float | None = None
+    ) -> list[Prediction]:
+        """Cancelling this drops what is left of the work.
+
+        Raises `OutOfTime` as soon as the work ahead would make it take over `timeout` seconds.
+        Work that has begun is finished, however long it takes.
+        """
         if not texts:
             return []
-        # Finding spans reads a post a second time.
-        costs = [_work(text) * (2 if with_spans else 1) for text in texts]
-        job = _Job(self.current(), texts, costs, with_spans)
-        if sum(costs) <= _MOST_QUICK_WORK:
-            return await self._quick.score(job)
-        return await (self._medium if sum(costs) <= _MOST_MEDIUM_WORK else self._slow).score(job)
-
-
-@dataclass(eq=False)
-class _Job:
-    classifier: Classifier
-    texts: list[str]
-    costs: list[int]
-    with_spans: bool
-    scored: list[Scored] = field(default_factory=list)
-    answer: asyncio.Future[list[Scored]] = field(default_factory=asyncio.Future)
-
-
-_Batch = dict[_Job, list[str]]
-
-
-class _Lane:
-    """One thread. Waiting requests share its batches and take turns. None waits for more."""
-
-    def __init__(self, capacity: int, on_thread_start: Callable[[], None] | None = None) -> None:
-        self._capacity, self._held = capacity, 0
-        self._thread = ThreadPoolExecutor(1, initializer=on_thread_start)
-        self._waiting: deque[_Job] = deque()
-        self._running: _Batch = {}
-        self._stopper = Stopper()
-        self._task: asyncio.Task[None] | None = None
-
-    async def score(self, job: _Job) -> list[Scored]:
-        work = sum(job.costs)
-        if self._held and self._held + work > self._capacity:
-            message = "Too many posts are waiting. Try again in a second."
-            raise HTTPException(429, message, {"Retry-After": "1"})
-        self._waiting.append(job)
-        if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._drain())
-        self._held += work
+        costs = list(map(_work, texts))
+        job = _Job(self.current(), texts, spans, monotonic(), timeout, costs, sum(costs))
+        self._queue.append(job)
+        self._schedule()
         try:
             return await job.answer
         except asyncio.CancelledError:
-            self._drop(job)
+            self._cancel_abandoned_batches()
             raise
-        finally:
-            self._held -= work
 
-    def _drop(self, job: _Job) -> None:
-        if job in self._waiting:
-            self._waiting.remove(job)
-        elif job in self._running and all(other.answer.done() for other in self._running):
-            self._stopper.stop()
+    def _cancel_abandoned_batches(self) -> None:
+        for batch in self._running:
+            if batch.is_abandoned:
+                batch.cancellation.cancel()
+        self._schedule()
 
-    async def _drain(self) -> None:
-        loop = asyncio.get_running_loop()
+    def _schedule(self) -> None:
+        self._refuse_late_jobs()
         while batch := self._next_batch():
-            self._running, self._stopper = batch, Stopper()
-            try:
-                results = await loop.run_in_executor(self._thread, _score, batch, self._stopper)
-            except Exception as error:
-                for job in batch:
-                    if not job.answer.done():
-                        job.answer.set_exception(error)
-            else:
-                for job, scored in zip(batch, results, strict=True):
-                    self._advance(job, scored)
-        self._running = {}
+            self._running.add(batch)
+            reading = asyncio.get_running_loop().run_in_executor(self._threads, batch.predict)
+            reading.add_done_callback(partial(self._finish, batch))
 
-    def _next_batch(self) -> _Batch:
-        """The next posts of the first jobs. A post too long for a batch is one by itself."""
-        batch: _Batch = {}
-        room = _WORK_PER_BATCH
-        while self._waiting:
-            job = self._waiting[0]
-            start = end = len(job.scored)
-            is_other_policy = batch and job.classifier is not next(iter(batch)).classifier
-            if is_other_policy or (batch and job.costs[start] > room):
-                break
-            self._waiting.popleft()
-            if job.answer.done():
-                continue
-            while end < len(job.texts) and (end == start or job.costs[end] <= room):
-                room -= job.costs[end]
-                end += 1
-            batch[job] = job.texts[start:end]
+    def _waiting(self) -> list[_Job]:
+        """The jobs that still want an answer, shortest first."""
+        self._queue = [job for job in self._queue if not job.answer.done()]
+        return sorted(self._queue, key=lambda job: job.work)
+
+    def _refuse_late_jobs(self) -> None:
+        now, ahead = monotonic(), 0.0
+        ends = [
+            (batch.work, batch.start + batch.work * self._seconds_per_token)
+            for batch in self._running
+            if not batch.is_abandoned
+        ]
+        for job in self._waiting():
+            own = job.work * self._seconds_per_token
+            blocking = (end for work, end in ends if job.work * _PREEMPTION_RATIO > work)
+            wait = ahead + max([now, *blocking]) - now
+            timeout = job.timeout or max(USUAL_TIMEOUT, MOST_SLOWDOWN * own)
+            # A job with nothing ahead is tried, so that no estimate alone can refuse it.
+            if wait and not job.predictions and now + wait + own > job.arrival + timeout:
+                job.answer.set_exception(OutOfTime(wait))
+            else:
+                ahead += own
+
+    def _next_batch(self) -> _Batch | None:
+        most = min((batch.work for batch in self._running), default=inf) / _PREEMPTION_RATIO
+        ready = [job for job in self._waiting() if job.work <= most]
+        if not ready:
+            return None
+        # A stream of short work must not starve a long post, so the oldest gets half of the time.
+        oldest = self._queue[0]
+        is_due = oldest.work <= most and oldest.overtaken_by >= oldest.next_cost
+        first = oldest if is_due else ready[0]
+        # Only jobs of a like size share a batch, since each waits for all of it.
+        peers = [
+            job
+            for job in ready
+            if job is not first
+            and job.work <= first.work * _PREEMPTION_RATIO
+            and (job.classifier, job.spans) == (first.classifier, first.spans)
+        ]
+        batch, room = _Batch(monotonic()), min(_BATCH_SECONDS / self._seconds_per_token, most)
+        batch.take(first, room)
+        for job in peers:
+            if batch.work + job.next_cost <= room:
+                batch.take(job, room)
+        if oldest not in batch.texts:
+            oldest.overtaken_by += batch.work
+        self._queue = [job for job in self._queue if job not in batch.texts]
         return batch
 
-    def _advance(self, job: _Job, scored: list[Scored]) -> None:
-        if job.answer.done():
-            return
-        job.scored += scored
-        if len(job.scored) == len(job.texts):
-            job.answer.set_result(job.scored)
+    def _finish(self, batch: _Batch, reading: asyncio.Future[list[Prediction]]) -> None:
+        self._running.remove(batch)
+        if error := reading.exception():
+            for job in batch.texts:
+                if not job.answer.done():
+                    job.answer.set_exception(error)
         else:
-            self._waiting.append(job)
+            self._measure_speed(batch)
+            predictions = iter(reading.result())
+            for job, texts in batch.texts.items():
+                job.predictions += [next(predictions) for _ in texts]
+                if job.work:
+                    self._queue.append(job)
+                elif not job.answer.done():
+                    job.answer.set_result(job.predictions)
+        self._schedule()
 
-
-def _score(batch: _Batch, stopper: Stopper) -> list[list[Scored]]:
-    classifier = next(iter(batch)).classifier
-
-    def scored(text: str, prediction: Prediction, with_spans: bool) -> Scored:
-        spans = _spans(classifier, text, prediction) if with_spans else None
-        return Scored(prediction, spans, classifier.policy)
-
-    with stopper.applied():
-        predictions = iter(classifier.predict([text for own in batch.values() for text in own]))
-        return [
-            [scored(text, next(predictions), job.with_spans) for text in own]
-            for job, own in batch.items()
-        ]
-
-
-def _spans(classifier: Classifier, text: str, prediction: Prediction) -> list[Span] | None:
-    if prediction.skipped:
-        return [] if prediction.skipped == "blank" else None
-    is_calm = prediction.subtask_a == "NOT" and prediction.rule is None
-    return [] if is_calm else classifier.find_spans(text)
+    def _measure_speed(self, batch: _Batch) -> None:
+        """Batches count by their work, since a short one's time is mostly overhead."""
+        self._measured_work = min(self._measured_work + batch.work, _MEASURED_WORK)
+        weight = min(batch.work / self._measured_work, 1)
+        # Some systems' clocks are too coarse to time a batch.
+        seconds = max(monotonic() - batch.start, 1e-4)
+        self._seconds_per_token += weight * (seconds / batch.work - self._seconds_per_token)
 
 
 def _work(text: str) -> int:
     """Four letters make about a token. Each byte of anything else, such as an emoji, may too."""
-    encoded = text.encode()
+    encoded = text.encode(errors="replace")
     others = len(encoded.translate(None, _LETTERS_AND_SPACE))
     return _WORK_PER_POST + (len(encoded) - others) // 4 + others
-
-
-def _lower_thread_priority() -> None:
-    if sys.platform == "linux":  # Elsewhere this would slow the whole process.
-        os.nice(10)

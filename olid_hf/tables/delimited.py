@@ -5,27 +5,22 @@ import logging
 import re
 import string
 from collections import deque
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice, pairwise
+from typing import NoReturn
 
-from olid_hf.errors import OlidError
+from olid_hf.errors import OlidError, Remedy
 from olid_hf.tables import limits
 from olid_hf.tables.headers import (
     MOST_TITLE_ROWS,
+    TEXT_COLUMNS,
     header_columns,
     looks_like_a_header,
+    names_any,
     numbered_columns,
     title_rows,
 )
-from olid_hf.tables.source import (
-    BadRow,
-    BadRows,
-    Source,
-    TextLines,
-    Undecoded,
-    numbered_lines,
-    wrong_encoding,
-)
+from olid_hf.tables.source import Source, TextLines
 from olid_hf.tables.stream import NumberedRow, RowStream
 
 logger = logging.getLogger(__name__)
@@ -36,7 +31,8 @@ _NO_SEPARATOR = "\x1f"
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*', re.IGNORECASE)
 # Enough of a line to tell its separator, and whether it is a header.
 _START_OF_LINE = 100_000
-_MOST_WARNINGS = 20
+_AS_TEXT = Remedy("To read every quote as part of the text", "quotes", "literal")
+_AS_CSV = Remedy("If these lines are one post", "quotes", "csv")
 
 _Fields = tuple[int, list[str]]
 
@@ -70,7 +66,7 @@ def read_delimited(source: Source, columns: Sequence[str] | None, prefers_tabs: 
         if source.no_header and _is_only_punctuation(separator, opening):
             separator = _NO_SEPARATOR
     records = _Records(source, separator, opening[0], chain(opening[1:], lines), skipped)
-    body = records.read(source.bad_rows)
+    body = records.read(source.bad_rows.report)
     if columns:
         names = list(columns)
     elif source.no_header:
@@ -78,7 +74,7 @@ def read_delimited(source: Source, columns: Sequence[str] | None, prefers_tabs: 
         names, body = numbered_columns(len(values), name), chain([(skipped + 1, values)], body)
     else:
         names = header_columns(records.header(), name)
-    rows = _rows(body, names, source)
+    rows = _rows(body, names, separator, source)
     table = RowStream(name, names, rows, "csv", source.live, source.bad_rows)
     table.separator, table.needs_mark = separator, text.has_mark
     return table
@@ -119,9 +115,10 @@ class _Records:
     def __init__(
         self, source: Source, separator: str, first: str, rest: Iterator[str], skipped: int
     ) -> None:
-        unquoted, self.separator, self._warnings = _unquoted(first), separator, 0
+        unquoted, self.separator = _unquoted(first), separator
         self._spaced = 0 < unquoted.count(separator) == unquoted.count(f"{separator} ")
         self._source, self._rest = source, rest
+        self._doubts_quotes = source.quotes is None
         self._waiting = deque([first])
         self._taken: list[str] = []
         self._lines_done = self._read_again_to = skipped
@@ -130,12 +127,14 @@ class _Records:
 
     def header(self) -> list[str]:
         """The first record. A bad one is never skipped, or the row below would be taken for it."""
-        try:
-            return next(self.read(BadRows()))[1]
-        except BadRow as error:
-            raise OlidError(str(error)) from None
 
-    def read(self, bad_rows: BadRows) -> Iterator[_Fields]:
+        def refuse(message: str, *remedies: Remedy) -> NoReturn:
+            raise OlidError(message, *remedies) from None
+
+        return next(self.read(refuse))[1]
+
+    def read(self, report: Callable[..., None]) -> Iterator[_Fields]:
+        """`report` gets the message and the remedies of each bad record."""
         reader, taken = self._reader(), self._taken
         while True:
             taken.clear()
@@ -147,29 +146,31 @@ class _Records:
             except csv.Error:
                 reader = self._reader()
                 if self.separator != "\t" or len(taken) > 1:
-                    bad_rows.report(self._give_up_on_quote(start))
+                    report(
+                        f"{self._give_up_on_quote(start)}: a quoted field does not end where it "
+                        'should. Close the quote, and write a quote inside a field as "".',
+                        _AS_TEXT,
+                    )
                     continue
                 # Many programs write TSV with no quoting at all.
                 values = taken[0].rstrip("\r\n").split("\t")
+            if len(taken) > 1 and self._doubts_quotes:
+                if _joins_rows(values, self.separator, self._spaced):
+                    reader, end = self._reader(), self._lines_done + len(taken)
+                    report(
+                        f"{self._give_up_on_quote(start)}: a quote joins the lines up to {end} "
+                        "into one row, but each looks like a row of its own.",
+                        *(_AS_TEXT, _AS_CSV),
+                    )
+                    continue
+                # A real post of several lines shows that the program that saved it quotes fields.
+                self._doubts_quotes = False
             self._lines_done += len(taken)
-            if Undecoded in (kinds := list(map(type, taken))):
-                bad_rows.report(wrong_encoding(self._source, start + kinds.index(Undecoded)))
-                continue
-            if len(taken) > 1 and _swallows_rows(values, self.separator, self._spaced):
-                self._warn_of_joined_rows(start)
             yield start, values
 
-    def _warn_of_joined_rows(self, start: int) -> None:
-        self._warnings += 1
-        if self._warnings <= _MOST_WARNINGS:
-            logger.warning(
-                "%s, lines %d to %d: a quote joins these into one row, but each looks like a "
-                'row. If it is, write that quote as "" inside a quoted field.%s',
-                *(self._source.name, start, self._lines_done),
-                " No more such places are named." * (self._warnings == _MOST_WARNINGS),
-            )
-
     def _reader(self) -> Iterator[list[str]]:
+        if self._source.quotes == "literal":
+            return csv.reader(self._lines(), delimiter=self.separator, quoting=csv.QUOTE_NONE)
         return csv.reader(
             self._lines(), delimiter=self.separator, skipinitialspace=self._spaced, strict=True
         )
@@ -192,7 +193,7 @@ class _Records:
             yield line
 
     def _give_up_on_quote(self, start: int) -> str:
-        """Drop the line of an unclosed quote, and read those that it ran into again."""
+        """Drop the line of a stray quote, read those that it ran into again, and say where."""
         end = self._lines_done + len(self._taken)
         # Just once, or a file of such quotes would take quadratic time.
         if start >= self._read_again_to:
@@ -200,42 +201,47 @@ class _Records:
             self._read_again_to, end = end, start
         self._lines_done = end
         place = f"line {start}" if start == end else f"lines {start} to {end}"
-        return (
-            f"{self._source.name}, {place}: a quoted field does not end where it should. "
-            'Close the quote, and write a quote inside a field as "".'
-        )
+        return f"{self._source.name}, {place}"
 
 
-def _swallows_rows(values: list[str], separator: str, is_spaced: bool) -> bool:
-    """Whether a field's lines look like rows that two stray quotes have joined."""
-    # In a post, a comma is followed by a space, the line's end or the rest of a number.
-    prose = "" if is_spaced or separator == "\t" else r"(?!\s|$|(?<=\d.)\d{3}\b)"
+def _joins_rows(values: list[str], separator: str, is_spaced: bool) -> bool:
+    """Whether most line breaks in a field stand between the end of a row and the start of one."""
+    # In a post, a comma is followed by a space or by the rest of a number.
+    prose = "" if is_spaced or separator == "\t" else r"(?!\s|(?<=\d.)\d{3}\b)"
     between_fields = re.compile(re.escape(separator) + prose)
 
-    def holds(line: str, count: int) -> bool:
-        return not count or (line.count(separator) >= count and bool(between_fields.search(line)))
+    def are_alike(own: list[str], cells: list[str]) -> bool:
+        """Whether a line's cells have numbers where the row's own cells have them."""
+        pairs = zip(own, cells, strict=False)
+        return len(cells) > len(own) and all(x.strip().isdigit() for y, x in pairs if y.isdigit())
 
-    last_column = len(values) - 1
     for column, value in enumerate(values):
-        first, *others = re.split("[\r\n]+", value)
-        if others and last_column:
-            *whole, last = others
-            rows = sum(holds(line, last_column) for line in whole)
-            # The first line ends a row, and the last one starts another.
-            ends_fit = first.count(separator) >= last_column - column and holds(last, column)
-            if 2 * rows > len(whole) or (ends_fit and not whole and between_fields.search(value)):
-                return True
+        # Only a program that quotes its fields doubles a quote inside one.
+        if len(values) > 1 and '"' not in value and len(lines := re.split("[\r\n]+", value)) > 1:
+            before, after = values[:column], values[:column:-1]
+            fitting = sum(
+                are_alike(after, ending[::-1]) and are_alike(before, starting)
+                for ending, starting in pairwise(map(between_fields.split, lines))
+            )
+            return 2 * fitting > len(lines) - 1
     return False
 
 
-def _rows(records: Iterator[_Fields], columns: list[str], source: Source) -> Iterator[NumberedRow]:
+def _rows(
+    records: Iterator[_Fields], columns: list[str], separator: str, source: Source
+) -> Iterator[NumberedRow]:
     width = len(columns)
+    # With no quotes to hold them, posts may have separators only if no column follows theirs.
+    post_names = [source.text_column] if source.text_column else TEXT_COLUMNS
+    ends_with_post = source.quotes == "literal" and names_any(columns[-1:], post_names)
     for line, values in records:
         if not any(map(str.strip, values)):
             # Spreadsheets leave empty rows about; in a lone column, one is a blank comment.
             if width > 1:
                 continue
             values = values or [""]
+        if ends_with_post and any(values[width:]):
+            values[width - 1 :] = [separator.join(values[width - 1 :])]
         if len(values) != width and (len(values) < width or any(values[width:])):
             source.bad_rows.report(
                 f"{source.name}, line {line}: expected {width} fields but found {len(values)}. "
@@ -250,7 +256,9 @@ def read_lines(source: Source, is_guessed: bool) -> RowStream:
     lines = iter(TextLines(source))
     if is_guessed:
         lines = _warning_of_a_table(lines, source.name)
-    rows = ((n, {"text": line.rstrip("\r\n")}) for n, line in numbered_lines(source, lines))
+    rows = (
+        (n, {"text": line.rstrip("\r\n")}) for n, line in enumerate(lines, source.skip_rows + 1)
+    )
     return RowStream(source.name, ["text"], rows, "lines", source.live, source.bad_rows)
 
 
@@ -258,11 +266,8 @@ def _warning_of_a_table(lines: Iterator[str], name: str) -> Iterator[str]:
     """A pipe has no name to tell its format, and spreadsheets save tables as .txt."""
     for first in islice(lines, 1):
         if file_format := table_format(first):
-            logger.warning(
-                "Each line of %s is read as one post, but it looks like a table. "
-                "If it is, add --input-format %s.",
-                *(name, file_format),
-            )
+            doubt = f"Each line of {name} is read as one post, but it looks like a table."
+            logger.warning(OlidError(doubt, Remedy("If it is", "input_format", file_format)))
         yield first
     yield from lines
 

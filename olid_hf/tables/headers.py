@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
-from olid_hf.errors import OlidError
+from olid_hf.errors import OlidError, Remedy
 from olid_hf.tables import limits
-from olid_hf.tables.source import UnclearHeader
+
+logger = logging.getLogger(__name__)
 
 SINGULAR_TEXT_COLUMNS = (
     *("text", "comment_text", "tweet_text", "full_text", "comment", "tweet"),
@@ -22,7 +23,9 @@ TEXT_COLUMNS = (
 )
 ID_COLUMNS = ("id", "comment_id", "tweet_id", "post_id", "message_id")
 LABEL_COLUMNS = ("label", "labels", "class", "offensive", "is_offensive", "toxic", "is_toxic")
-NO_HEADER_ADVICE = "If its first row is data and not the columns' names, add --no-header."
+MOST_TITLE_ROWS = 5
+NO_HEADER = Remedy("If its first row is data and not the columns' names", "no_header", True)
+SKIP_TITLE = Remedy("To pass over lines of title above the header", "skip_rows")
 
 
 def check_width(count: int, name: str) -> None:
@@ -33,12 +36,12 @@ def check_width(count: int, name: str) -> None:
         )
 
 
-def distinct_columns(columns: list[str], name: str, advice: str = "") -> list[str]:
+def distinct_columns(columns: list[str], name: str, *remedies: Remedy) -> list[str]:
     check_width(len(columns), name)
     for column, count in Counter(columns).items():
         if count > 1:
             fault = f"{name} has {count} columns named {column!r}. Give each a name of its own."
-            raise OlidError(f"{fault} {advice}".rstrip())
+            raise OlidError(fault, *remedies)
     return columns
 
 
@@ -46,7 +49,7 @@ def header_columns(header: list[str], name: str) -> list[str]:
     """The names in a header row, less the empty cells that pad its end."""
     while header and not header[-1].strip():
         header.pop()
-    return distinct_columns(header, name, NO_HEADER_ADVICE)
+    return distinct_columns(header, name, NO_HEADER)
 
 
 def numbered_columns(count: int, name: str) -> list[str]:
@@ -65,11 +68,6 @@ def names_any(cells: Iterable[str], names: Iterable[str]) -> bool:
 
 def is_usual_for_text(column: str) -> bool:
     return names_any([column], TEXT_COLUMNS)
-
-
-logger = logging.getLogger(__name__)
-
-MOST_TITLE_ROWS = 5
 
 
 def looks_like_a_header(cells: Sequence[str], names: Sequence[str] = TEXT_COLUMNS) -> bool:
@@ -109,10 +107,10 @@ def title_rows(
         logger.warning("%s names the columns, so the lines above it are skipped.", place(count))
         return count
     if is_lone:
-        raise UnclearHeader(
+        raise OlidError(
             f"{place(count)} may name the columns, or be a post in the one column "
-            f"{next(chain(*above))[:60]!r}. Remove any title above the column names, or name "
-            "that one column `text`."
+            f"{next(chain(*above))[:60]!r}. If it is a post, name that column `text`.",
+            SKIP_TITLE,
         )
     return 0
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, NoReturn
 
-from olid_hf.errors import OlidError
+from olid_hf.errors import OlidError, Remedy
 from olid_hf.tables import limits
 from olid_hf.tables.headers import check_width, is_usual_for_text, plain_name
-from olid_hf.tables.source import Source, TextLines, Undecoded, numbered_lines, wrong_encoding
+from olid_hf.tables.source import Source, TextLines
 from olid_hf.tables.stream import NumberedRow, RowStream
 from olid_hf.tables.values import EVERY_ITEM, JSON_DECODER, joined_text, nested_fields
 
@@ -77,7 +77,7 @@ def _rows(
 
 
 def _objects(source: Source, lines: Iterator[str]) -> Iterator[NumberedRow]:
-    for number, line in numbered_lines(source, lines):
+    for number, line in enumerate(lines, source.skip_rows + 1):
         if not line.strip():
             continue
         if _has_more_values(line, limits.MOST_VALUES_IN_A_ROW):
@@ -123,9 +123,7 @@ def _whole_text(source: Source, lines: Iterator[str]) -> str:
         )
 
     buffer, size = io.StringIO(newline=""), 0
-    for number, line in enumerate(lines, source.skip_rows + 1):
-        if isinstance(line, Undecoded):
-            raise OlidError(wrong_encoding(source, number))
+    for line in lines:
         size += buffer.write(line)
         if size > limits.MOST_CHARACTERS:
             refuse(f"{limits.MOST_CHARACTERS:,} characters")
@@ -158,16 +156,16 @@ def _list_of_posts(document: dict[str, Any], source: Source) -> tuple[str, list[
     own_texts = (path for path, value in fields.items() if isinstance(value, str))
     if any(_names_posts(path, chosen) for path in own_texts if chosen or "." not in path):
         if with_posts and not chosen:
-            logger.warning(
-                "%s is read as one post. To read its list %r, give --text-column %r.",
-                *(source.name, with_posts[0], f"{with_posts[0]}.FIELD"),
+            remedy = Remedy(
+                f"To read its list {with_posts[0]!r}", "text_column", f"{with_posts[0]}.FIELD"
             )
+            logger.warning(OlidError(f"{source.name} is read as one post.", remedy))
         return "", [document]
     paths = with_posts or [path for path, items in lists.items() if isinstance(items[0], dict)]
     if len(paths) > 1:
         raise OlidError(
-            f"{source.name} holds several lists: {', '.join(map(repr, paths[:10]))}. Name the "
-            f"list and the field of its posts, as in --text-column {f'{paths[0]}.FIELD'!r}."
+            f"{source.name} holds several lists: {', '.join(map(repr, paths[:10]))}.",
+            Remedy("To name a list and the field of its posts", "text_column", f"{paths[0]}.FIELD"),
         )
     if not paths:
         return "", [document]

@@ -18,7 +18,7 @@ from olid_hf.tables.stream import NumberedRow, RowStream
 
 # Where the value of `skipped` would not explain itself to a person.
 _WORDING = {
-    "language": "skipped as not English",
+    "language": "skipped for their language",
     "missing": "with no text to read",
     "stopped": "unread when the stream was stopped",
 }
@@ -28,7 +28,8 @@ class Counts(Counter[str]):
     """The number of rows with each label, or with each reason for none. They add up to the rows.
 
     Attributes:
-        not_english: How many of those rows seem to be in another language, labelled or not.
+        not_english: How many of those rows have a passage in a language that the model does not
+            read, labelled or not.
         actions: Under a policy, how many of them get each action.
         bad_rows: How many more rows could not be read, and were left out.
     """
@@ -50,7 +51,7 @@ def summary(counts: Counts) -> str:
     )
     sentences = [_rows(counts.total(), "row") + (f": {labels}" if labels else "")]
     if (labelled := counts.not_english - counts["language"]) > 0:
-        sentences.append(f"{labelled:,} labelled but not English")
+        sentences.append(f"{labelled:,} labelled but in another language")
     if counts.actions:
         sentences.append("Actions: " + ", ".join(f"{counts.actions[x]:,} {x}" for x in ACTIONS))
     if counts.bad_rows:
@@ -75,7 +76,7 @@ _MOST_REPORTS = 20
 _ADVICE = {
     "too long": f"over {MAX_CHARACTERS:,} characters, so it gets no label. "
     "Split it to have it read.",
-    "missing": "{column!r} is absent or holds a spreadsheet's error, so the row gets no label. "
+    "missing": "{column!r} is absent or cannot be read, so the row gets no label. "
     "If its post is in another field, name that with --text-column.",
 }
 
@@ -89,8 +90,10 @@ class Labelled(NamedTuple):
     text: str
     prediction: Prediction
     words: list[Word] | None
-    # None unless they were asked for, and for a post that was not read.
-    spans: list[Span] | None = None
+
+    @property
+    def spans(self) -> list[Span] | None:
+        return self.prediction.spans
 
     @property
     def censored(self) -> str | None:
@@ -117,9 +120,7 @@ class Labelling:
 
     def __post_init__(self) -> None:
         # Refuses what this model cannot do before any output is written.
-        self.classifier.predict([], self.subtask, self.threshold)
-        if self.spans or self.censor:
-            self.classifier.find_spans("a")
+        self.classifier.predict([], self.subtask, self.threshold, spans=self.spans or self.censor)
 
     @property
     def level(self) -> str:
@@ -139,7 +140,7 @@ class Labelling:
             batch, due = [], None
             for row in self._label(posts):
                 batch.append(row)
-                # Spans and explanations take more readings of each post, so part may go ahead.
+                # Explanations take more readings of each post, so part may go ahead.
                 due = due or time.monotonic() + _SECONDS_PER_BATCH
                 if time.monotonic() > due:
                     yield batch
@@ -157,7 +158,7 @@ class Labelling:
                 try:
                     text = rows.text(row, self.text_column)
                 except BadRow as error:
-                    rows.bad_rows.report(str(error))
+                    rows.bad_rows.report(error.message, *error.remedies)
                     continue
                 posts.append((row, text))
                 characters += len(text or "")
@@ -181,21 +182,20 @@ class Labelling:
         level, counts = self.level, self.counts
         for ((line, fields), text), prediction in zip(posts, predictions, strict=True):
             if text is None:
-                self._mark_unread(line, prediction, "missing")
+                prediction = self._unread(line, "missing")
             elif len(text) > MAX_CHARACTERS:
-                self._mark_unread(line, prediction, "too long")
+                prediction = self._unread(line, "too long")
             elif is_late:
-                self._mark_unread(line, prediction, "stopped")
+                prediction = self._unread(line, "stopped")
             text, words = text or "", None
             if self.explain:
                 is_left_out = prediction.skipped or self._is_late()
                 words = [] if is_left_out else self.classifier.explain(text, self.subtask)
-            spans = self._spans(text, prediction) if self.spans or self.censor else None
             counts[prediction.skipped or prediction.label(level) or "scored"] += 1
-            counts.not_english += prediction.english is False
+            counts.not_english += bool(prediction.unread_language)
             if prediction.action:
                 counts.actions[prediction.action] += 1
-            yield Labelled(line, fields, text, prediction, words, spans)
+            yield Labelled(line, fields, text, prediction, words)
 
     def _is_late(self) -> bool:
         return self._deadline is not None and time.monotonic() > self._deadline
@@ -203,32 +203,15 @@ class Labelling:
     def _predict(self, texts: list[str]) -> list[Prediction]:
         """Predict, and size the next batch by how long this one took."""
         started = time.monotonic()
-        predictions = self.classifier.predict(texts, self.subtask, self.threshold)
+        spans = self.spans or self.censor
+        predictions = self.classifier.predict(texts, self.subtask, self.threshold, spans=spans)
         seconds = max(time.monotonic() - started, _SECONDS_PER_BATCH / _FASTEST_GROWTH)
         fitting = sum(map(len, texts)) * _SECONDS_PER_BATCH / seconds
         self._characters_per_batch = min(max(fitting, _FEWEST_CHARACTERS), _MOST_CHARACTERS)
         return predictions
 
-    def _spans(self, text: str, prediction: Prediction) -> list[Span] | None:
-        """The offending spans. None for a post that was not read, which [] would pass as clean."""
-        if prediction.skipped == "blank" or (prediction.skipped and prediction.action == "allow"):
-            return []
-        if prediction.skipped:
-            # A policy's word lists need no model, so they find words in any language.
-            is_listed = prediction.skipped == "language" and prediction.rule not in (
-                None,
-                "language",
-            )
-            return (self.classifier.find_spans(text, self.threshold) or None) if is_listed else None
-        # A model with no level A clears no post, and a policy may block a word in a NOT one.
-        if prediction.subtask_a == "NOT" and prediction.action in (None, "allow"):
-            return []
-        return self.classifier.find_spans(text, self.threshold)
-
-    def _mark_unread(self, line: int, prediction: Prediction, reason: str) -> None:
-        prediction.skipped = reason
-        if policy := self.classifier.policy:
-            prediction.action, prediction.rule = policy.decide(prediction)
+    def _unread(self, line: int, reason: str) -> Prediction:
         if reason in _ADVICE and self.counts[reason] < _MOST_REPORTS:
             advice = _ADVICE[reason].format(column=self.text_column)
             logger.warning("%s: %s", self.rows.place(line), advice)
+        return self.classifier.unread(reason)

@@ -10,13 +10,13 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from olid_hf.errors import OlidError
-from olid_hf.heads import LANGUAGE, LEVELS, column_of
+from olid_hf.errors import OlidError, Remedy
+from olid_hf.heads import LEVELS, column_of
 from olid_hf.inference.classifier import Classifier
 from olid_hf.tables.headers import ID_COLUMNS
 from olid_hf.tables.labelling import Counts, Labelled, Labelling
 from olid_hf.tables.reading import BINARY_FORMATS, format_of_name, read_rows
-from olid_hf.tables.source import BYTE_ORDER_MARK, STANDARD_INPUT
+from olid_hf.tables.source import BYTE_ORDER_MARK, STANDARD_INPUT, Quotes
 from olid_hf.tables.stream import RowStream
 from olid_hf.tables.values import as_text, value_at
 from olid_hf.tables.writing import (
@@ -32,6 +32,9 @@ from olid_hf.tables.writing import (
 
 # Before our columns' names, where the input has columns of the same names.
 PREFIX = "predicted_"
+# Before a row's own key, if it first appears when our columns already have their names.
+OWN_PREFIX = "input_"
+_MODEL_FILES = ("config.json", "model*.safetensors", "model.onnx*", "tokenizer*.json", "vocab.json")
 _WORD = {"text": "string", "start": "int64", "end": "int64", "weight": "double"}
 
 
@@ -49,7 +52,7 @@ class AddedColumns:
     """
 
     def __init__(self, labelling: Labelling, flat: bool) -> None:
-        self._rows = rows = labelling.rows
+        rows = labelling.rows
         main, further = list(_main(labelling, flat)), list(_further(labelling, flat))
         prefix = ""
         while rows.find_column(*(prefix + column.name for column in main)):
@@ -67,14 +70,14 @@ class AddedColumns:
         return {name: read(row) for name, read in zip(self.names, self._readers)}  # noqa: B905
 
     def record(self, row: Labelled) -> dict[str, Any]:
-        """The row's own fields, then ours."""
+        """The row's own fields, then ours. A late key that has one of our names gets a prefix."""
         record = row.fields | self.values(row)
         if len(record) < len(row.fields) + len(self.names):
-            key = next(name for name in self.names if name in row.fields)
-            raise OlidError(
-                f"{self._rows.place(row.line)}: the result would overwrite the key {key!r}. "
-                f"Rename it, or put it in the first row too, so that ours start with {PREFIX!r}."
-            )
+            for key in filter(row.fields.__contains__, self.names):
+                name = key
+                while name in record:
+                    name = OWN_PREFIX + name
+                record[name] = row.fields[key]
         return record
 
 
@@ -89,6 +92,7 @@ def label_file(
     skip_rows: int = 0,
     no_header: bool = False,
     skip_bad_rows: bool = False,
+    quotes: Quotes | None = None,
     subtask: str | None = None,
     threshold: float | None = None,
     explain: bool = False,
@@ -108,8 +112,8 @@ def label_file(
         "missing", "too long" or "language". It also has the attributes `not_english`, `actions`
         and `bad_rows`.
     """
-    output = Path(output)
-    check_output(output, source, {})
+    output, classifier = Path(output), classifier or Classifier()
+    check_output(output, source, model_files(classifier.folder))
     rows = read_rows(
         source,
         encoding,
@@ -118,9 +122,9 @@ def label_file(
         skip_rows=skip_rows,
         no_header=no_header,
         skip_bad_rows=skip_bad_rows,
+        quotes=quotes,
     )
     file_format, column = format_of(output), rows.text_column(text_column)
-    classifier = classifier or Classifier()
     labelling = Labelling(classifier, rows, column, subtask, threshold, explain, spans, censor)
 
     def batches() -> Iterator[list[Labelled]]:
@@ -137,9 +141,15 @@ def format_of(output: Path) -> str:
     if file_format is None or file_format == "lines":
         raise OlidError(
             f"Cannot tell how to write {output}. "
-            "End its name with .csv, .tsv, .xlsx, .json, .jsonl or .parquet, or give --format."
+            "End its name with .csv, .tsv, .xlsx, .json, .jsonl or .parquet.",
+            Remedy("To keep this name", "format"),
         )
     return file_format
+
+
+def model_files(folder: Path) -> dict[Path, str]:
+    """A checkpoint's files, as `check_output` takes them."""
+    return {file: "part of the model" for pattern in _MODEL_FILES for file in folder.glob(pattern)}
 
 
 def check_output(output: Path, source: str | Path | None, others: Mapping[Path, str]) -> None:
@@ -249,7 +259,7 @@ def _write_workbook(labelling: Labelling, batches: Iterable[list[Labelled]], pat
 
     rows, added = labelling.rows, AddedColumns(labelling, flat=True)
     with _as_table(rows, added, batches, survey=rows.ragged) as (own, records):
-        write_workbook(records, [*own, *added.names], path)
+        write_workbook(records, [*own, *added.names], path, is_stream=rows.live)
 
 
 def _records(added: AddedColumns, batches: Iterable[list[Labelled]]) -> Batches:
@@ -289,7 +299,7 @@ def _further(labelling: Labelling, flat: bool) -> Iterator[_Column]:
         yield from map(_category, classifier.categories)
     elif classifier.categories:
         yield _field("categories")
-    if LANGUAGE.labels[0] in classifier.heads.labels:
+    if classifier.tells_languages:
         yield _field("english", "bool")
     yield from (_label(head) for head in classifier.levels if head not in LEVELS)
     if labelling.spans:

@@ -3,13 +3,13 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 from weakref import finalize
 
-from olid_hf.errors import OlidError
+from olid_hf.errors import OlidError, Remedy
 from olid_hf.tables import limits
 from olid_hf.tables.headers import distinct_columns
 from olid_hf.tables.source import Source
@@ -73,6 +73,15 @@ class ArrowTable:
             columns = [self._values(batch, name) for name in self.converted]
             for values in zip(*columns, strict=True):
                 yield dict(zip(self.converted, values, strict=True))
+
+    def first_rows(self, count: int) -> list[dict[str, Any]]:
+        """Up to `count` rows, without any column whose values Python cannot hold."""
+        columns = {}
+        for batch in islice(self.batches(), 1):
+            for name in self.schema.names:
+                with suppress(OlidError):
+                    columns[name] = self._values(batch.slice(0, count), name)
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _rows_per_batch(self, group: int) -> int:
         """How many rows fit in memory, if each repeats its columns' longest values."""
@@ -174,7 +183,10 @@ def _replacing_nanoseconds(
 
 def read_parquet(source: Source) -> RowStream:
     if source.skip_rows:
-        raise OlidError(f"{source.name} is Parquet, which has no title. Leave out --skip-rows.")
+        raise OlidError(
+            f"{source.name} is Parquet, which has no title.",
+            Remedy("To read it", "skip_rows", False),
+        )
     table = ArrowTable(source)
     rows = RowStream(source.name, table.schema.names, enumerate(table.records(), 1), "parquet")
     rows.bad_rows, rows.arrow = source.bad_rows, table

@@ -7,11 +7,11 @@ from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
 
-from olid_hf.errors import OlidError
+from olid_hf.errors import OlidError, Remedy
 from olid_hf.tables import limits
 from olid_hf.tables.delimited import read_delimited, read_lines, table_format
 from olid_hf.tables.json_rows import read_json_document, read_json_lines
-from olid_hf.tables.source import BadRows, Source, TextLines, encoding_name, unpacked_name
+from olid_hf.tables.source import BadRows, Quotes, Source, TextLines, encoding_name, unpacked_name
 from olid_hf.tables.stream import NumberedRow, RowStream
 
 FORMAT_OF_SUFFIX = {
@@ -46,6 +46,7 @@ def read_rows(
     skip_rows: int = 0,
     no_header: bool = False,
     skip_bad_rows: bool = False,
+    quotes: Quotes | None = None,
 ) -> RowStream:
     """Open a file, or standard input for "-".
 
@@ -57,9 +58,13 @@ def read_rows(
         no_header: The table's first row is data. Its columns are then `column_1` and so on, or
             `text` if it has only one.
         skip_bad_rows: Log each row that cannot be read and go on, instead of stopping.
+        quotes: In a CSV or TSV, "literal" reads every quote as part of the text, and "csv" as
+            the format has it. By default they are as "csv", unless they seem to join rows.
     """
     bad_rows = BadRows(skip_bad_rows)
-    source = Source(Path(path), encoding, text_column, sheet, skip_rows, bad_rows, no_header)
+    source = Source(
+        Path(path), encoding, text_column, sheet, skip_rows, bad_rows, no_header, quotes
+    )
     if not source.is_piped and (source.path.is_dir() or not source.path.exists()):
         raise OlidError(f"There is no file {source.name}. Check the path.")
     if skip_rows < 0:
@@ -67,7 +72,10 @@ def read_rows(
     is_utf8 = encoding_name(encoding) in ("utf-8", "ascii")
     chosen = file_format or _format_of(source)
     if sheet is not None and chosen != "xlsx":
-        raise OlidError(f"{source.name} is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise OlidError(
+            f"{source.name} is not a workbook, so it has no sheets.",
+            Remedy("To read it", "sheet", False),
+        )
 
     rows = _read(source, chosen, columns, is_guessed=file_format is None)
     rows.size_read = lambda: source.size_read

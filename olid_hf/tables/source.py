@@ -8,7 +8,7 @@ import shutil
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
@@ -16,36 +16,41 @@ from io import BufferedReader
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
-from olid_hf.errors import OlidError
+import webencodings
+
+from olid_hf.errors import OlidError, Remedy
 from olid_hf.tables import limits
 
 logger = logging.getLogger(__name__)
 
 STANDARD_INPUT = "-"
+Quotes = Literal["csv", "literal"]
 
 
 class BadRow(OlidError):
     """A fault in one row, which the rows around it do not share."""
 
 
-class UnclearHeader(OlidError):
-    """The row that was taken for the column names may be a title."""
-
-
 @dataclass
 class BadRows:
-    """Stops at the first bad row or, with `skip`, reports and counts each."""
+    """Stops at the first bad row or, with `skip`, reports and counts each.
+
+    Attributes:
+        undecoded: How many lines were in another encoding. Their rows are kept.
+    """
 
     skip: bool = False
     count: int = 0
+    undecoded: int = 0
 
-    def report(self, message: str) -> None:
+    def report(self, message: str, *remedies: Remedy) -> None:
         if not self.skip:
-            raise BadRow(message) from None
+            skipping = Remedy("To go on past such rows", "skip_bad_rows", True)
+            raise BadRow(message, *remedies, skipping) from None
         self.count += 1
-        logger.warning("Left out %s", message)
+        logger.warning(OlidError(f"Left out {message}", *remedies))
 
 
 @dataclass
@@ -63,6 +68,7 @@ class Source:
     skip_rows: int = 0
     bad_rows: BadRows = field(default_factory=BadRows)
     no_header: bool = False
+    quotes: Quotes | None = None
     size_read: int = 0
 
     @property
@@ -94,23 +100,26 @@ class Source:
 
 
 BYTE_ORDER_MARK = "\ufeff"
-_HEAD_BYTES = 4096
-_UNDECODED = re.compile("[\udc80-\udcff]")
-# How letters in UTF-16 look when they are read a byte at a time.
-_WIDE_LETTERS = re.compile("(?:[A-Za-z]\0){3}")
-_NARROW_WORDS = re.compile(b"[ -~]{12}|^[ -~]+\r?\n")
+_HEAD_BYTES = 16
+# Bytes that could not be decoded, and how letters in UTF-16 look when read a byte at a time.
+_UNDECODED = re.compile("[\udc80-\udcff]|(?:[A-Za-z]\0){3}")
 
 
-class Undecoded(str):
-    """A line that is not in the file's encoding. It spoils only the row that it is part of."""
+def is_undecoded(text: str) -> bool:
+    return (not text.isascii() or "\0" in text) and bool(_UNDECODED.search(text))
 
 
 class TextLines:
-    """Iterates once over the lines that follow `skip_rows`, with their line ends."""
+    """Iterates once over the lines that follow `skip_rows`, with their line ends.
+
+    A line in another encoding is an error. Where bad rows are skipped it is a warning, but its row
+    is never left out, since a wrong encoding would take abusive posts with it.
+    """
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self._lines = islice(self._read(), source.skip_rows, None)
+        self._encoding = source.encoding
         self.has_mark = False
 
     def __iter__(self) -> Iterator[str]:
@@ -124,8 +133,8 @@ class TextLines:
                 if packing := packing_of(source.path, raw.peek(_HEAD_BYTES)):
                     raw = stack.enter_context(unpacking(raw, packing, source.name))
                     packed_size = 0 if source.live else source.path.stat().st_size
-                _check_head(raw.peek(_HEAD_BYTES)[:_HEAD_BYTES], source)
-                file = io.TextIOWrapper(raw, source.encoding, errors="surrogateescape", newline="")
+                self._encoding = _encoding_of(raw.peek(_HEAD_BYTES)[:_HEAD_BYTES], source.encoding)
+                file = io.TextIOWrapper(raw, self._encoding, errors="surrogateescape", newline="")
                 lines = iter(partial(file.readline, limits.MOST_CHARACTERS + 1), "")
                 for number, line in enumerate(lines, 1):
                     source.size_read += len(line)
@@ -133,23 +142,45 @@ class TextLines:
                         limits.check_packing(source.name, packed_size, source.size_read)
                     yield self._checked(line, number)
         except UnicodeError:
-            raise OlidError(wrong_encoding(source, number + 1)) from None
+            raise self._wrong_encoding(number + 1) from None
 
     def _checked(self, line: str, number: int) -> str:
+        source = self._source
         if number == 1 and line.startswith(BYTE_ORDER_MARK):
             line, self.has_mark = line[1:], True
-        if "\0" in line:
-            # UTF-16 has a zero byte beside the first line's end, whatever its language.
-            if number == 1 or (number == 2 and line[0] == "\0"):
-                raise OlidError(wrong_encoding(self._source, number))
-            if _WIDE_LETTERS.search(line):
-                return Undecoded(line)
+        # Binary files have a zero byte near their start, and UTF-16 beside its first line's end.
+        if (number == 1 and "\0" in line) or (number == 2 and line[0] == "\0"):
+            raise OlidError(
+                f"{source.name} is not {self._encoding} text. If it is an archive, a workbook or "
+                "a database, unpack it or export its posts as .csv.",
+                Remedy("If it is UTF-16 with no byte-order mark", "encoding", "utf-16-le"),
+            )
         if len(line) > limits.MOST_CHARACTERS:
             raise OlidError(
-                f"{self._source.name}, line {number}: over {limits.MOST_CHARACTERS:,} characters, "
+                f"{source.name}, line {number}: over {limits.MOST_CHARACTERS:,} characters, "
                 "which is the limit. Save it with a row to a line, as .csv or .jsonl."
             )
-        return Undecoded(line) if not line.isascii() and _UNDECODED.search(line) else line
+        if is_undecoded(line):
+            if not source.bad_rows.skip:
+                raise self._wrong_encoding(number)
+            source.bad_rows.undecoded += 1
+            logger.warning(self._wrong_encoding(number))
+        return line
+
+    def _wrong_encoding(self, line: int) -> OlidError:
+        fault = f"{self._source.name}, line {line}: this is not {self._encoding} text."
+        return OlidError(
+            fault, Remedy("To read it in another encoding, such as cp1252", "encoding")
+        )
+
+
+def _encoding_of(head: bytes, given: str) -> str:
+    """The encoding that a byte-order mark names, or else the given one."""
+    codec = codecs.lookup(given)
+    # The web has no UTF-32, whose mark starts as that of UTF-16 does.
+    if codec.name.startswith("utf-32"):
+        return given
+    return webencodings.decode(head, webencodings.Encoding(given, codec))[1].name
 
 
 def encoding_name(encoding: str) -> str:
@@ -160,31 +191,6 @@ def encoding_name(encoding: str) -> str:
     except (LookupError, ValueError):
         raise OlidError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
     return codecs.lookup(encoding).name
-
-
-def _check_head(head: bytes, source: Source) -> None:
-    """Refuse what `--encoding` would turn into nonsense without any error."""
-    refuse_binary(head, source.name)
-    is_wide = encoding_name(source.encoding).startswith("utf-16-")
-    # A line's end in UTF-16 has a zero byte.
-    if is_wide and b"\n" in head and b"\0" not in head and _NARROW_WORDS.search(head):
-        raise OlidError(f"{source.name} is not {source.encoding} text. Try utf-8 or cp1252.")
-
-
-def wrong_encoding(source: Source, line: int) -> str:
-    return (
-        f"{source.name}, line {line}: this is not {source.encoding} text. Give the file's "
-        "encoding, such as --encoding cp1252, --encoding utf-16 or --encoding utf-16-le."
-    )
-
-
-def numbered_lines(source: Source, lines: Iterator[str]) -> Iterator[tuple[int, str]]:
-    """The lines that could be decoded, with their numbers. The others are bad rows."""
-    for number, line in enumerate(lines, source.skip_rows + 1):
-        if isinstance(line, Undecoded):
-            source.bad_rows.report(wrong_encoding(source, number))
-        else:
-            yield number, line
 
 
 class Packing(NamedTuple):
@@ -202,19 +208,6 @@ PACKING_OF_SUFFIX = {
 }
 # Reddit's dumps are packed with the largest window, which Zstandard refuses unless it is told.
 _LARGEST_WINDOW_LOG = 31
-
-_UNPACK = "Unpack it, and give the file of posts that is inside."
-_EXPORT = "Export its posts as .csv, .xlsx, .json or .jsonl."
-_NOT_TEXT = {
-    rb"PK\x03\x04": "a zip archive. Unpack it or, if it is a workbook, end its name with .xlsx.",
-    rb"PAR1\x15": "Parquet. Unpack it if it is packed, and end its name with .parquet.",
-    rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|.{257}ustar[\x00 ][0 ]": f"an archive. {_UNPACK}",
-    rb"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password. Save it as .xlsx or .csv.",
-    rb"%PDF-\d|\{\\rtf1": f"a document. {_EXPORT}",
-    rb"SQLite format 3\x00|ARROW1\x00|Obj\x01": f"a database. {_EXPORT}",
-}
-_CONTROL_CODES = frozenset(range(32)) - set(b"\t\n\r\x1b")
-_MOST_KINDS_OF_CONTROL_CODE = 7
 
 
 def unpacked_name(path: Path) -> Path:
@@ -247,21 +240,3 @@ def open_for_writing(path: Path, **settings: Any) -> Any:
     """A text file, packed as its name says."""
     packing = packing_of(path)
     return (import_module(packing.module).open if packing else open)(path, "wt", **settings)
-
-
-def refuse_binary(head: bytes, name: str) -> None:
-    """Some encoding reads any bytes, and the model would find the nonsense harmless."""
-    for signature, description in _NOT_TEXT.items():
-        if re.match(signature, head, re.DOTALL):
-            raise OlidError(f"{name} is not text but {description}")
-    if len(_CONTROL_CODES.intersection(head)) > _MOST_KINDS_OF_CONTROL_CODE and not _is_text(head):
-        raise OlidError(f"{name} is not text in any encoding. {_EXPORT}")
-
-
-def _is_text(head: bytes) -> bool:
-    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
-        with suppress(UnicodeError):
-            # The last character may be cut in two.
-            codecs.getincrementaldecoder(encoding)().decode(head)
-            return True
-    return False

@@ -4,18 +4,33 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any
 
-from olid_hf.errors import OlidError
-from olid_hf.tables.headers import NO_HEADER_ADVICE, TEXT_COLUMNS, is_usual_for_text, plain_name
-from olid_hf.tables.source import BadRow, BadRows, UnclearHeader
+from olid_hf.errors import OlidError, Remedy
+from olid_hf.tables import limits
+from olid_hf.tables.headers import (
+    NO_HEADER,
+    SKIP_TITLE,
+    TEXT_COLUMNS,
+    is_usual_for_text,
+    plain_name,
+)
+from olid_hf.tables.source import BadRow, BadRows, is_undecoded
 from olid_hf.tables.values import as_text, joined_text, nested_fields, value_at
 
 logger = logging.getLogger(__name__)
 
 NumberedRow = tuple[int, dict[str, Any]]
+ANOTHER_COLUMN = Remedy("If the posts are in another column", "text_column")
 _MOST_LISTED = 50
 _WORDS_OF_A_POST = 3
+_ROWS_FOR_CHOOSING = 200
+_START_OF_POST = 200
+# The start of a word. Chinese and Japanese have no spaces, so each of their signs counts as one.
+_WORD = re.compile(r"(?<!\S)[^\w\s]*[^\W\d_]|[\u3040-\u9fff]")
+# What numbers, dates, ids and links have, and few words do.
+_CODE = re.compile(r"\d|/")
 _ABSENT = object()
 # All that a spreadsheet saves of a post that it took for a formula.
 _SPREADSHEET_ERRORS = frozenset(
@@ -79,12 +94,10 @@ class RowStream:
         lack = f"no obvious {role} column" if chosen is None else f"no column {chosen!r}"
         names = [*self.columns, *(self._nested_texts() if role == "text" else ())]
         listed = ", ".join(repr(name[:60]) for name in names[:_MOST_LISTED])
-        fault = f"{self.name} has {lack}. Its columns are: {listed}."
-        if not self.has_header:
-            raise OlidError(f"{fault} Choose one with --{role}-column.")
-        raise UnclearHeader(
-            f"{fault} Choose one with --{role}-column if these are its names. {NO_HEADER_ADVICE} "
-            "Otherwise remove any title above the header."
+        raise OlidError(
+            f"{self.name} has {lack}. Its columns are: {listed}.",
+            Remedy("To choose one", f"{role}_column"),
+            *([NO_HEADER, SKIP_TITLE] if self.has_header else []),
         )
 
     def path(self, role: str, chosen: str | None, usual: Sequence[str]) -> str:
@@ -105,16 +118,14 @@ class RowStream:
         if chosen is not None:
             path = self.path("text", chosen, TEXT_COLUMNS)
             if self.has_header and len(path.split()) >= _WORDS_OF_A_POST:
-                logger.warning(
-                    "%r is taken for a column's name in %s, and is not judged. %s",
-                    *(path[:60], self.name, NO_HEADER_ADVICE),
-                )
+                doubt = f"{self.name}: {path[:60]!r} names a column, so it is not judged."
+                logger.warning(OlidError(doubt, NO_HEADER))
             return path
         usual = [name for name in self.columns if is_usual_for_text(name)]
         values = {name: [row[name] for row in self.sample if name in row] for name in usual}
         flat = [name for name in usual if not _holds_only_fields(values[name])]
         in_parts = [name for name in usual if any(map(joined_text, values[name]))]
-        usual = flat or in_parts
+        usual = self._with_posts(flat or in_parts)
         found = _find(TEXT_COLUMNS, usual)
         if found is None:
             inner = [x for x in self._nested_texts() if is_usual_for_text(x.rpartition(".")[2])]
@@ -122,13 +133,16 @@ class RowStream:
         # In a row such as `17,comment,you idiot`, the usual name is only the kind of post.
         if self.has_header and _DATUM.fullmatch(self.columns[0].strip()):
             raise OlidError(
-                f"{self.name} starts with {self.columns[0]!r}, an odd name for a column. "
-                f"{NO_HEADER_ADVICE} Otherwise give --text-column {found!r}."
+                f"{self.name} starts with {self.columns[0]!r}, an odd name for a column.",
+                NO_HEADER,
+                Remedy("Otherwise", "text_column", found),
             )
         if others := [name for name in usual if name != found]:
             logger.warning(
-                "The posts of %s are taken from %r, not %r. --text-column chooses another.",
-                *(self.name, found, others[0]),
+                OlidError(
+                    f"The posts of {self.name} are taken from {found!r}, not {others[0]!r}.",
+                    ANOTHER_COLUMN,
+                )
             )
         return found
 
@@ -138,22 +152,92 @@ class RowStream:
         if value is _ABSENT:
             return None
         if isinstance(value, str):
-            return None if value in _SPREADSHEET_ERRORS and self.format != "lines" else value
+            is_error = value in _SPREADSHEET_ERRORS and self.format != "lines"
+            return None if is_error or (self.bad_rows.undecoded and is_undecoded(value)) else value
         # A spreadsheet turns a post such as "100" into a number.
         if value is None or self.format == "xlsx":
             return as_text(value)
         if (text := joined_text(value)) is not None:
             return text
         raise BadRow(
-            f"{self.place(row[0])}: {column!r} holds {value!r:.60}, which is not text. "
-            "Correct it, or choose another column with --text-column."
+            f"{self.place(row[0])}: {column!r} holds {value!r:.60}, which is not text.",
+            ANOTHER_COLUMN,
         )
+
+    def _with_posts(self, usual: list[str]) -> list[str]:
+        """Names such as `review` and `post` are also given to ratings and links.
+
+        So these columns' values must look like posts, if those of any other column do.
+        """
+        if not usual or len(self.columns) == 1:
+            return usual
+        cells: dict[str, list[str]] = {name: [] for name in self.columns}
+        for fields in self._first_rows():
+            for name, value in fields.items():
+                text = joined_text(value) if isinstance(value, list | dict) else as_text(value)
+                if text := (text or "")[:_START_OF_POST].strip():
+                    cells[name].append(text)
+        # A stream shows only its first row, and one blank post says nothing about a column.
+        if likely := [x for x in usual if _may_be_posts(x, cells[x], if_blank=self.live)]:
+            return likely
+        words = {name: sum(_words(x) >= _WORDS_OF_A_POST for x in cells[name]) for name in cells}
+        if not words[wordiest := max(words, key=words.__getitem__)]:
+            return usual
+        is_data = self.has_header and any(name in cells[name] for name in usual)
+        found = _find(TEXT_COLUMNS, usual) or usual[0]
+        held = f"values such as {cells[found][0][:60]!r}" if cells[found] else "only blanks"
+        raise OlidError(
+            f"{self.name} has no obvious text column: {found!r} starts with {held}, not posts.",
+            NO_HEADER
+            if is_data
+            else Remedy(f"If the posts are in {wordiest[:60]!r}", "text_column", wordiest),
+            Remedy("Otherwise", "text_column"),
+        )
+
+    def _first_rows(self) -> Sequence[dict[str, Any]]:
+        """A look at the first rows, which stay in the stream. Any error keeps its place too."""
+        if self.arrow:
+            return self.arrow.first_rows(_ROWS_FOR_CHOOSING)
+        if self.sample:
+            return self.sample[:_ROWS_FOR_CHOOSING]
+        first, most_size = [], self.size_read() + limits.MOST_SIZE_GATHERED
+        try:
+            for row in islice(self.source, 1 if self.live else _ROWS_FOR_CHOOSING):
+                first.append(row)
+                if self.size_read() > most_size:
+                    break
+        except OlidError as error:
+            self.source = _raising(error)
+        self.source = chain(first, self.source)
+        return [fields for _, fields in first]
 
     def _nested_texts(self) -> list[str]:
         found = (pair for fields in self.sample for pair in nested_fields(fields))
         paths = dict.fromkeys(path for path, value in found if isinstance(value, str))
         columns = set(self.columns)
         return [path for path in paths if path not in columns]
+
+
+def _raising(error: Exception) -> Iterator[NumberedRow]:
+    yield from ()
+    raise error
+
+
+def _words(text: str) -> int:
+    return len(_WORD.findall(text))
+
+
+def _may_be_posts(name: str, cells: list[str], if_blank: bool) -> bool:
+    """Posts have several words, or else are mostly different words, unlike codes and kinds."""
+    # A name that is also a value, such as "text" for a kind of message, is itself data.
+    if "text" in plain_name(name) and name not in cells:
+        return True
+    different_words = {x for x in cells if x != name and not _CODE.search(x)}
+    return (
+        any(_words(x) > 1 for x in cells)
+        or 2 * len(different_words) > len(cells)
+        or (if_blank and not cells)
+    )
 
 
 def _holds_only_fields(values: list[Any]) -> bool:

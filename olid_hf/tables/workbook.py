@@ -6,14 +6,15 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 from xml.etree.ElementTree import Element
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
 from openpyxl import Workbook
@@ -23,6 +24,8 @@ from openpyxl.cell.text import Text
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from openpyxl.worksheet._writer import WorksheetWriter
+from openpyxl.writer.excel import ExcelWriter
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
@@ -186,46 +189,82 @@ def _opening_cells(sheet: Any, skip_rows: int) -> list[list[str]]:
 
 
 def write_workbook(
-    batches: Iterable[list[dict[str, Any]]], columns: Sequence[str], path: Path
+    batches: Iterable[list[dict[str, Any]]],
+    columns: Sequence[str],
+    path: Path,
+    is_stream: bool = False,
 ) -> None:
-    """One sheet, in which text is always text and never a formula."""
-    workbook = openpyxl.Workbook(write_only=True)
+    """A sheet in which text is always text and never a formula.
+
+    What a sheet cannot hold is refused. But a stream cannot be read again, so its cells are cut
+    and its rows go on in another sheet.
+    """
+
+    def not_held(fault: str, instead: str | None) -> None:
+        if not (is_stream and instead):
+            raise OlidError(f"{fault}. Write .csv or .jsonl instead.")
+        logger.warning("%s, so %s.", fault, instead)
+
+    def append(record: dict[str, Any], number: int) -> None:
+        sheet, cells = workbook.worksheets[-1], []
+        for name in columns:
+            cell, is_cut = _cell(sheet, record.get(name))
+            cells.append(cell)
+            if is_cut:
+                fault = f"Row {number} of the output has over {_MOST_CELL_CHARACTERS:,} characters"
+                not_held(f"{fault} in {name!r}, more than a cell holds", "that cell is cut")
+        sheet.append(cells)
+
+    if len(columns) > _MOST_COLUMNS:
+        not_held(f"A sheet holds at most {_MOST_COLUMNS:,} columns", None)
+    workbook, header = openpyxl.Workbook(write_only=True), dict(zip(columns, columns, strict=True))
+    with ExitStack() as stack:
+        _add_sheet(workbook, path.parent, stack)
+        append(header, number := 1)
+        for record in chain.from_iterable(batches):
+            if number == _MOST_ROWS:
+                not_held(f"A sheet holds at most {_MOST_ROWS:,} rows", "the rest are in another")
+                _add_sheet(workbook, path.parent, stack)
+                append(header, number := 1)
+            append(record, number := number + 1)
+        # `workbook.save` leaves its archive open after an error, which then fails again at exit.
+        with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+            ExcelWriter(workbook, archive).write_data()
+
+
+class _SheetWriter(WorksheetWriter):
+    def cleanup(self) -> None:
+        """The file of rows is not one of openpyxl's own, so it has nothing to delete."""
+
+
+def _add_sheet(workbook: Workbook, folder: Path, stack: ExitStack) -> None:
+    """The sheet's rows wait in `folder`. openpyxl would leave a killed run's posts in /tmp."""
     sheet = workbook.create_sheet("Posts")
     sheet.freeze_panes = "A2"
-    records = chain([dict(zip(columns, columns, strict=True))], chain.from_iterable(batches))
-    try:
-        for number, record in enumerate(records, 1):
-            if number > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
-                raise OlidError(
-                    f"A sheet holds at most {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns. "
-                    "Write .csv or .parquet instead."
-                )
-            sheet.append([_cell(sheet, record.get(name), number, name) for name in columns])
-        workbook.save(path)
-    except BaseException:
-        # Or the rows so far stay in a temporary file until the process ends.
-        with suppress(Exception):
-            sheet.close()
-        with suppress(Exception):
-            sheet._writer.cleanup()
-        raise
+    spool = Path(stack.enter_context(TemporaryDirectory(dir=folder)), "sheet.xml")
+    sheet._writer = _SheetWriter(sheet, str(spool))
+
+    @stack.callback
+    def close() -> None:
+        """After an error, the sheet's open streams would otherwise report it again at exit."""
+        for part in (sheet, sheet._writer):
+            with suppress(Exception):
+                part.close()
+
+    sheet._writer.write_top()
 
 
-def _cell(sheet: Any, value: Any, row: int, column: str) -> Any:
+def _cell(sheet: Any, value: Any) -> tuple[Any, bool]:
+    """The cell, and whether its text had to be cut."""
     if value is None or _is_held_exactly(value):
-        return value
+        return value, False
     is_number = _is_a_number_in_excel(value)
     text = as_text(value).encode(errors="backslashreplace").decode()
     text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-    if len(text) > _MOST_CELL_CHARACTERS:
-        raise OlidError(
-            f"Row {row} of the output has over {_MOST_CELL_CHARACTERS:,} characters in {column!r}, "
-            "more than a workbook's cell holds. Write .csv or .jsonl instead."
-        )
     # Left to itself, openpyxl would take "=1" for a formula, and drop a float's last digit.
-    cell = WriteOnlyCell(sheet, text)
+    cell = WriteOnlyCell(sheet, text[:_MOST_CELL_CHARACTERS])
     cell.data_type = "n" if is_number else "s"
-    return cell
+    return cell, len(text) > _MOST_CELL_CHARACTERS
 
 
 def _is_held_exactly(value: Any) -> bool:

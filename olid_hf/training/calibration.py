@@ -11,15 +11,12 @@ from sklearn.linear_model import LogisticRegression
 from olid_hf.data.folds import Corpus
 from olid_hf.data.rows import given_probabilities
 from olid_hf.evaluation.scores import macro_f1
-from olid_hf.heads import LANGUAGE, Heads
+from olid_hf.heads import Heads
 
 _POWERS = np.linspace(-0.5, 1.5, 41)
 
 # With fewer posts on either side, a fit would add more error than it removes.
 _FEWEST = 20
-# Every line of chat that is taken for another language goes to a moderator.
-_MOST_CHAT_TAKEN_FOR_FOREIGN = 0.008
-_CHAT_CORPORA = ("conda", "convabuse")
 
 
 def decide(probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -51,10 +48,7 @@ def cross_fitted_decisions(
 
 def platt_scaling(corpus: Corpus, held_out: np.ndarray) -> np.ndarray:
     """A slope and a shift for each independent label, from each row's held-out probabilities."""
-    scaling = fit_scaling(given_probabilities(corpus.rows, corpus.heads), held_out, corpus.heads)
-    is_chat = np.array([row.get("corpus") in _CHAT_CORPORA for row in corpus.rows])
-    spare_chat(scaling, held_out[is_chat & ~np.isnan(held_out[:, 0])], corpus.heads)
-    return scaling
+    return fit_scaling(given_probabilities(corpus.rows, corpus.heads), held_out, corpus.heads)
 
 
 def fit_scaling(true: np.ndarray, scores: np.ndarray, heads: Heads) -> np.ndarray:
@@ -69,18 +63,6 @@ def fit_scaling(true: np.ndarray, scores: np.ndarray, heads: Heads) -> np.ndarra
             if fit.coef_.item() > 0:
                 scaling[:, column] = fit.coef_.item(), fit.intercept_.item()
     return scaling
-
-
-def spare_chat(scaling: np.ndarray, chat: np.ndarray, heads: Heads) -> None:
-    """Raise the shift on `english` until few lines of English `chat`, given as scores, lack it.
-
-    The posts that it was fitted on are model-written, and far more plainly English than chat is.
-    """
-    if LANGUAGE in heads and len(chat) >= _FEWEST:
-        column = heads.columns[LANGUAGE.name].start
-        logits = scaling[0, column] * _logits(chat[:, column])
-        least = -np.quantile(logits, _MOST_CHAT_TAKEN_FOR_FOREIGN)
-        scaling[1, column] = max(scaling[1, column], least)
 
 
 def scaled(scores: np.ndarray, scaling: np.ndarray) -> np.ndarray:

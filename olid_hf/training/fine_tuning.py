@@ -17,7 +17,7 @@ from olid_hf.data.written_posts import written_rows
 from olid_hf.evaluation.answers import predict_with_progress, probability
 from olid_hf.evaluation.report import span_report
 from olid_hf.evaluation.scores import macro_f1, score_label
-from olid_hf.heads import NO_LABEL, Heads, title_of
+from olid_hf.heads import NO_LABEL, OFFENCES, Heads, title_of
 from olid_hf.inference.checkpoint import WEIGHTS, loading, locate, marks_words, read_config
 from olid_hf.inference.classifier import Classifier
 from olid_hf.models.layers import probabilities, soft_loss
@@ -94,6 +94,7 @@ class RehearsingTrainer(OlidTrainer):
     """Wherever there is no new label, the target is what the model answered before training.
 
     That covers the general posts, the heads that the user does not label, and the marked words.
+    But a post that the user calls NOT holds no offence, or a category's rule would still flag it.
     """
 
     def __init__(
@@ -108,6 +109,7 @@ class RehearsingTrainer(OlidTrainer):
         self.original = copy.deepcopy(self.model).eval()
         self.is_taught = np.isin(self.heads.labels, taught)
         self.is_added = np.isin(self.heads.labels, added)
+        self.is_offence = np.isin(self.heads.labels, OFFENCES)
         unlabelled = np.full(len(self.heads.labels), np.nan, np.float32)
         self.general: list[Example] = [(inputs, unlabelled) for inputs in general]
         self.random = np.random.default_rng([self.args.seed, self.args.process_index])
@@ -135,6 +137,9 @@ class RehearsingTrainer(OlidTrainer):
 
         answers = probabilities(self.heads, _logits(old)).cpu().numpy()
         kept = np.where(self.is_added, np.nan, weigh_by_reach(answers, self.heads))
+        if "OFF" in self.heads.labels:
+            is_cleared = given[:, [self.heads.labels.index("OFF")]] < 0.5
+            kept = np.where(is_cleared & self.is_offence, 0, kept)
         targets = np.where(self.is_taught & ~np.isnan(given), given, kept)
         loss = soft_loss(self.heads, _logits(new), _logits(new).new_tensor(targets))
         if "token_logits" in new:

@@ -120,7 +120,8 @@ class Supervised(Method):
             recipe = replace(recipe, patience=0, epochs=trainer.best_epoch)
             trainer = self.trainer(recipe, index, scratch, f"{title}, refit")
             trainer.train()
-        return Fit.of(trainer, self.factory)
+        fit = Fit.of(trainer, self.factory)
+        return fit._replace(provenance=fit.provenance | trainer.facts)
 
     def findings(self, outcome: Outcome, folder: RunFolder) -> dict[str, Any]:
         return {"search": self._search(folder)} if self.job.recipe.search else {}

@@ -46,6 +46,9 @@ _INVISIBLE_ENTITIES = (
     r"(?:shy|zwn?j|#(?:173|820[3-7]|828[89]|829\d|65279|(?i:x(?:ad|200[b-f]|206\h|feff))));"
 )
 
+_MARK = r"[^\p{L}\p{M}\p{N}\s<>\[\]]"
+_NEVER_IN_A_WORD = r".|+^~\\=·•"
+
 # Markup that leaves no trace on the page.
 _UNSEEN = "|".join(
     [
@@ -53,10 +56,20 @@ _UNSEEN = "|".join(
         rf"\[/?(?i:[bius]|url|{_INLINE_TAGS})(?:={_VALUE})?\]",
         # Inside a word, an empty element or a link to a site is there only to part its letters.
         r"""<(?<=\p{L}<)(?:\w{1,20}></\w{1,20}|a href=["']https?://[\w.]{1,30}/?["'])>(?=\p{L})""",
+        # Any mark that parts three or more single letters: before the next, or before the last.
+        rf"(?<mark>{_MARK})(?<=\P{{L}}\p{{L}} ?.) ?(?=\p{{L}}(?!\p{{L}}))"
+        rf"(?:(?=. ?\k<mark> ?\p{{L}}(?!\p{{L}}))|(?<=\P{{L}}\p{{L}}{_MARK}\p{{L}}{_MARK})"
+        rf"|(?<=\P{{L}}\p{{L}} ?{_MARK} \p{{L}} ?{_MARK} ))",
         *_COLOUR_CODES,
         # Stars in pairs or at a word's edge are emphasis. The rest mask letters, and stay.
         r"\*(?:(?=\*{0,2}\p{L}{1,30}\*)|(?<=\*\p{L}{1,30}\*))\*{0,2}",
         r"\*(?:(?<!\S\*)\*?(?=\p{L}{3})|(?<=\p{L}{3}\*)\*?(?![\w*]))",
+        # No word of our languages holds one of these marks, so a lone one is there to part it.
+        rf"[{_NEVER_IN_A_WORD}](?:(?<=\p{{Ll}}.|\b\p{{Lu}}.)(?=\p{{Ll}})"
+        r"|(?<=\p{Lu}.)(?=\p{Lu}))"
+        # An address has further marks, or a well-known ending.
+        r"""(?<![^\s\w'’"“(\[>]\p{L}{1,20}.)(?<![wW]{3}.)"""
+        r"(?!\p{L}{1,20}[^\s\w'’<\[]{1,3}\p{L}|(?i:com|org|net)\b)",
         # Round more letters than this, underscores part the words of a name.
         r"_(?:(?=_?\p{L}{1,2}_)|(?<=_\p{L}{1,2}_))_?",
     ]
@@ -92,6 +105,11 @@ _JOINS_FORWARDS = "\u0600-\u0605\u06dd\u070f\u0890\u0891\u08e2\U000110bd\U000110
 _BLANKS = "\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0\ufffc\U0001d159"
 # Unassigned or private, so a browser draws nothing for them, or nothing that reads as a letter.
 _UNDRAWN = [0x2065, *range(0xE000, 0xF900), *range(0xFFF0, 0xFFF9), *range(0xE0000, 0xE1000)]
+# A letter, then the Chinese and Japanese signs that pass for it. Unicode's list lacks them.
+_CHINESE_STROKES = (
+    "a卂丹 b乃 c匚亡 d刀 e乇ヨ f千下 g厶 h卄廾 i丨工 j丿 k长 l乚ㄥ m爪从 n几 oㄖ口 p卩尸 "
+    "r尺 s丂 tㄒ丅 uㄩ凵 w山 x乂 yㄚ丫 z乙"
+)
 _SKIN_TONES = "🏻🏼🏽🏾🏿"
 # A digit that ends a word is a number, as in "A55", and so is one before an ending such as "rd".
 _INSIDE_A_WORD = (
@@ -106,16 +124,24 @@ _CAPITAL_IN_HASHTAG = r"(?:(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))(?<=[#@]
 _SURPLUS = (
     r"([a-zA-Z!?.])(?=\1\1)(?!(?<=\b\w)\1\1\b)"
     r"(?:(?<=[eoslgEOSLG!?.])\1*(?=\1\1)|\1*(?=\1))| (?= |\z)"
-    r"|[ .-](?=[a-zA-Z]\b)(?<=[^\w'*][a-zA-Z].)(?:(?=.[ .-][a-zA-Z]\b)|(?<=\b[a-zA-Z][ .-]..))"
+    r"| (?=[a-zA-Z]\b(?!'\w))(?<=[^\w'*][a-zA-Z].)(?:(?=. [a-zA-Z]\b(?!'\w))|(?<=\b[a-zA-Z] ..))"
     r"|\p{M}(?<=[a-zA-Z].)\p{M}*+"  # another script's marks, on a Latin letter
+)
+
+
+# The end of a line or a paragraph ends a sentence, unless the text was only wrapped there. A few
+# letters on a line are no sentence: they may be a word that is spelled downwards.
+_UNMARKED_END = (
+    r"\n(?![ \t]{0,9}\p{Ll})(?<=[^\n]{11}[\w\"”)\p{So}][ \r]{0,2}\n)(?=[\s\S]{0,30}\w\w)"
+    r"|<(?<=[^\n]{11}[\w\"”)\p{So}] ?<)(?:/p|/li|/div|/h\d|br ?/?)>(?!\p{Ll})(?=[\s\S]{1,30}\w\w)"
 )
 
 
 def tweet_normalizer(lowercase: bool) -> Normalizer:
     """The normaliser for a vocabulary of our own (`lowercase`), or for a pretrained encoder's.
 
-    Ours starts every word with a space. An encoder's keeps case, splits hashtags and handles at
-    their capitals, and spells out emoji.
+    Ours starts every word with a space, and ends every sentence with a mark. An encoder's keeps
+    case, splits hashtags and handles at their capitals, and spells out emoji.
     """
     alike = f"[{''.join(_look_alikes())}]"
     among_latin = (
@@ -124,6 +150,8 @@ def tweet_normalizer(lowercase: bool) -> Normalizer:
     )
     stand_ins = rf"(?:{alike}(?:{among_latin})|{_INSIDE_A_WORD}|[{_JOINS_FORWARDS}])\K"
     steps = _rendering()
+    if lowercase:
+        steps.insert(1, _replace(_UNMARKED_END, ". "))
     steps += [_replace(stand_ins, _STAND_IN), Precompiled(_character_map(lowercase))]
     if lowercase:
         # A word that follows a mark gets the same pieces as one that follows a space.
@@ -186,7 +214,7 @@ def _character_map(lowercase: bool) -> bytes:
 
     It maps a whole grapheme by its first rule, so a letter of another script must have none.
     """
-    rules = {"#": " # ", "_": " ", "§": " "}
+    rules = {"#": " # ", "_": " ", "§": " ", "¿": " ", "¡": " ", "ß": "ss", "ẞ": "SS"}
     rules |= dict.fromkeys(map(chr, _UNDRAWN), "")
     for character in _characters():
         if (plain := _plain(character)) is not None:
@@ -243,7 +271,8 @@ def _look_alikes() -> dict[str, str]:
     """Letters and signs that pass for English letters. The map reads a pair of up to 5 bytes."""
     letters = (c for c in _characters() if c.isalpha() and c <= "\uffff" and _plain(c) is None)
     found = {letter: plain for letter in letters if (plain := _look_alike(letter))}
-    return found | {"¢": "c", "€": "e", "¥": "y"}
+    strokes = {sign: entry[0] for entry in _CHINESE_STROKES.split() for sign in entry[1:]}
+    return found | strokes | {"¢": "c", "€": "e", "¥": "y"}
 
 
 def _without_accents(text: str) -> str:

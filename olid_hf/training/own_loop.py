@@ -97,10 +97,12 @@ def fit_offsets(scores: ArrayLike, labels: ArrayLike) -> np.ndarray:
     """What to add to each class's logit so that the largest suits macro-F1, as our runs do.
 
     Args:
-        scores: Logits or probabilities, [posts, classes], for posts that the model never saw.
+        scores: Logits or probabilities, [posts, classes], for posts that the model never saw. A row
+            of zeros or of NaN is a post that was not scored, and is left out.
         labels: Their true class ids.
     """
-    return tune_offsets(*_checked(scores, labels))
+    probabilities, true, is_scored = _checked(scores, labels)
+    return tune_offsets(probabilities[is_scored], true[is_scored])
 
 
 def held_out_decisions(
@@ -110,13 +112,13 @@ def held_out_decisions(
 
     Args:
         scores: Each post's logits or probabilities, by the fit that held it out.
-        folds: As `olid_hf.folds` gives them. With only some, the other posts get -100.
+        folds: As `olid_hf.folds` gives them. A post in none of them, or with no score, gets -100.
     """
-    probabilities, true = _checked(scores, labels)
+    probabilities, true, is_scored = _checked(scores, labels)
     of_row = np.full(len(true), NO_LABEL)
     for index, (_, held_out) in enumerate(folds):
         of_row[list(held_out)] = index
-    used, decisions = of_row != NO_LABEL, of_row.copy()
+    used, decisions = (of_row != NO_LABEL) & is_scored, np.full(len(true), NO_LABEL)
     decisions[used] = cross_fitted_decisions(probabilities[used], true[used], of_row[used])
     return decisions
 
@@ -152,8 +154,8 @@ def ensemble(
     return model
 
 
-def _checked(scores: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Probabilities, and class ids."""
+def _checked(scores: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Probabilities, class ids, and whether each post was scored."""
     given, true = np.asarray(scores, dtype=float), np.asarray(labels)
     if given.ndim != 2 or true.shape != given.shape[:1] or true.dtype.kind not in "iu":
         raise OlidError(
@@ -162,10 +164,12 @@ def _checked(scores: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarr
         )
     if not np.isin(true, range(given.shape[1])).all():
         raise OlidError(f"Class ids must be from 0 to {given.shape[1] - 1}. Leave out the others.")
-    # A row of zeros is a post that was never scored.
-    sums = given.sum(1)[given.any(1)]
-    are_probabilities = (given >= 0).all() and np.allclose(sums, 1, atol=1e-2)
-    return given if are_probabilities else softmax(given, axis=1), true
+    is_scored = given.any(1) & ~np.isnan(given).any(1)
+    if not is_scored.any():
+        raise OlidError("Every row of scores is zero or NaN. Fill in the held-out posts' rows.")
+    scored = given[is_scored]
+    are_probabilities = (scored >= 0).all() and np.allclose(scored.sum(1), 1, atol=1e-2)
+    return given if are_probabilities else softmax(given, axis=1), true, is_scored
 
 
 def _with_encoder_settings(model: Any, recipe: str, settings: dict[str, Any]) -> PreTrainedModel:

@@ -8,6 +8,7 @@ import torch
 from transformers import AutoModelForMaskedLM, DataCollatorForLanguageModeling, Trainer, set_seed
 
 from olid_hf.data.rows import texts_of
+from olid_hf.saving import save_model
 from olid_hf.training.examples import encode
 from olid_hf.training.factories import tweet_tokenizer
 from olid_hf.training.job import Job, read_unlabelled
@@ -46,7 +47,7 @@ def pretrain(job: Job, folder: RunFolder) -> str:
         show_progress_as(trainer, "Pretraining")
         trainer.train()
         if processes().is_main_process:
-            model.save_pretrained(draft)
+            save_model(model, draft)
             own_tokenizer.save_pretrained(draft)
 
     if not folder.has("pretraining"):

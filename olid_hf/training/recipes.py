@@ -6,6 +6,7 @@ from typing import Any, Literal
 from olid_hf import DEFAULT_MODEL
 from olid_hf.errors import OlidError
 
+MULTILINGUAL_ENCODER = "ibm-granite/granite-embedding-107m-multilingual"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -211,8 +212,8 @@ def find_recipe(name: str) -> Recipe:
 _COUNTS = (
     "written_posts",
     "counterfactuals",
-    "foreign_posts",
-    "posts_amid_calm",
+    "prose_passages",
+    "posts_in_context",
     "variations",
     "dictionary_words",
 )
@@ -220,16 +221,19 @@ _COUNTS = (
 
 @dataclass(frozen=True)
 class DistillationRecipe(Recipe):
-    """Counts are for one epoch, and `batch_size` is in tokens."""
+    """Counts are for one epoch, and `batch_size` is in tokens.
+
+    A post of over `max_tokens` is trained on by its worst passage.
+    """
 
     # How often a corpus's offensive posts are shown, and how often its others. Once by default.
     passes: dict[str, tuple[float, float]] = field(default_factory=dict)
-    longest_post: int = 400  # characters; a short post teaches nearly as much for less
+    longest_post: int = 1200  # characters
     corpus_share: float = 1.0  # a factor on all of `passes`
     written_posts: int = 0
     written_weight: float = 0.6  # where a person's label counts 1
-    foreign_posts: int = 0
-    posts_amid_calm: int = 0
+    prose_passages: int = 0  # harmless examples, cut from the corpora of calm prose
+    posts_in_context: int = 0  # short posts that are set inside calm text
     variations: int = 0  # cropped, spliced and retold posts for the teachers to judge
     dictionary_words: int = 0
     most_unlabelled: int | None = None  # posts from each file
@@ -250,41 +254,54 @@ class DistillationRecipe(Recipe):
 
 DEFAULT_RECIPE = DistillationRecipe(
     "default",
-    "A small pretrained encoder that reads in overlapping windows",
+    "A small multilingual encoder that reads a long post sentence by sentence",
     "olid-reader",
-    encoder=SMALL_ENCODER,
+    config={"window_size": 96, "pair_size": 40},
+    max_tokens=98,
+    encoder=MULTILINGUAL_ENCODER,
     passes={
-        "olid": (2.6, 2.4),
-        "toxic-spans": (1.2, 1.2),
-        "civil-comments": (2.5, 1.8),
-        "civil-comments-random": (2.5, 1.0),
+        "olid": (2.2, 2.0),
+        "toxic-spans": (0.9, 0.9),
+        "civil-comments": (2.0, 1.3),
+        "civil-comments-random": (2.0, 0.9),
         "jigsaw": (0.9, 0.6),
-        "jigsaw-categories": (1.5, 0.8),
-        "wikipedia": (1.5, 0.08),
-        "conda": (1.0, 0.4),
+        "jigsaw-categories": (1.1, 0.6),
+        "wikipedia": (1.5, 0.12),
+        "conda": (1.0, 0.5),
         "convabuse": (2.0, 1.0),
-        "dynahate": (0.75, 0.8),
-        "measuring-hate": (0.5, 0.6),
+        "dynahate": (0.65, 0.7),
+        "measuring-hate": (0.6, 0.6),
         "hatexplain": (0.5, 0.6),
-        "hatemoji": (0.8, 0.8),
-        "cad": (1.5, 0.45),
-        "edos": (0.7, 0.3),
-        "social-bias-frames": (1.0, 1.2),
-        "toxichat": (1.5, 1.1),
-        "github": (2.0, 0.9),
-        "goemotions": (0.15, 0.15),
+        "hatemoji": (0.6, 0.6),
+        "cad": (1.2, 0.4),
+        "edos": (0.7, 0.2),
+        "social-bias-frames": (1.1, 1.2),
+        "toxichat": (1.5, 1.2),
+        "github": (2.0, 0.6),
+        "goemotions": (0.12, 0.12),
+        "offendes": (1.1, 0.5),
+        "told-br": (1.2, 0.7),
+        "tupy": (1.5, 0.6),
+        "mlma": (0.8, 1.5),
+        "ftr": (1.2, 1.0),
+        "toxifrench": (3.0, 3.0),
+        "germeval-2018": (1.8, 1.5),
+        "gahd": (0.9, 0.9),
+        "jigsaw-it": (3.0, 1.8),
     },
-    corpus_share=0.9,
-    written_posts=110_000,
-    written_weight=0.8,
-    counterfactuals=21_000,
-    posts_amid_calm=20_000,
-    dictionary_words=12_000,
+    written_posts=66_000,
+    written_weight=0.7,
+    counterfactuals=12_000,
+    prose_passages=14_000,
+    posts_in_context=15_000,
+    dictionary_words=6000,
+    disguised_share=0.14,
     olid_share=0.5,
-    learning_rate=1.3e-4,
+    learning_rate=1.5e-4,
     weight_decay=0.01,
-    batch_size=1400,
+    batch_size=1800,
     epochs=1,
+    rounds=12,
 )
 
 FAST_RECIPE = DistillationRecipe(
@@ -298,7 +315,8 @@ FAST_RECIPE = DistillationRecipe(
     written_posts=120_000,
     written_weight=1.0,
     counterfactuals=30_000,
-    posts_amid_calm=60_000,
+    prose_passages=30_000,
+    posts_in_context=60_000,
     variations=30_000,
     dictionary_words=30_000,
     disguised_share=0.3,
@@ -309,7 +327,6 @@ FAST_RECIPE = DistillationRecipe(
     batch_size=12_000,
     epochs=3,
 )
-FOREIGN_POSTS = 10_000
 
 
 TFIDF = Recipe(

@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from olid_hf.evaluation.records import RunRecords, finished_records
 from olid_hf.models.base import add_class_offsets
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
-from olid_hf.saving import read_json, write_json
+from olid_hf.saving import read_json, save_model, write_json
 from olid_hf.training.calibration import platt_scaling, scale_last_layer, scaled
 from olid_hf.training.methods import ALL_FOLDS, Method, fit_name
 from olid_hf.training.run_folder import RunFolder
@@ -52,6 +52,8 @@ class Run:
                 _save(self._joined(saved, outcome, scaling), output, in_16_bits)
                 AutoTokenizer.from_pretrained(saved[-1]).save_pretrained(output)
             provenance = made[-1] | self.method.findings(outcome, self.folder)
+            if provenance.pop("last_epoch", None):
+                provenance["last_epochs"] = [fold.get("last_epoch") for fold in made]
             return write_records(job, outcome, output, self.folder.seconds, **provenance)
 
     def fit(self, index: int) -> Path:
@@ -71,7 +73,7 @@ class Run:
             return
         shutil.rmtree(draft / "scratch", ignore_errors=True)
         if fit.model:
-            fit.model.save_pretrained(draft)
+            save_model(fit.model, draft)
             fit.tokenizer.save_pretrained(draft)
         np.savez(draft / "probabilities.npz", allow_pickle=False, held_out=held_out, test=test)
         made = {"final_fit": recipe.final_fit, "stored_in_16_bits": recipe.in_16_bits}
@@ -112,4 +114,4 @@ def _save(model: Any, folder: Path, in_16_bits: bool) -> None:
         # weights are widened on loading.
         halved = {x.data_ptr(): x.half() for x in weights.values() if x.is_floating_point()}
         weights = {name: halved.get(x.data_ptr(), x) for name, x in weights.items()}
-    model.save_pretrained(folder, state_dict=weights)
+    save_model(model, folder, state_dict=weights)

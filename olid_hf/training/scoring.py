@@ -37,7 +37,10 @@ class Outcome:
 
 
 def hardware() -> str:
-    device = torch.cuda.get_device_name() if torch.cuda.is_available() else cpu_name()
+    device = cpu_name()
+    if accelerator := torch.accelerator.current_accelerator(check_available=True):
+        is_cuda = accelerator.type == "cuda"
+        device = torch.cuda.get_device_name() if is_cuda else f"{accelerator.type.upper()} GPU"
     count = processes().num_processes
     return device if count == 1 else f"{device}, {count} processes"
 
@@ -137,7 +140,7 @@ def _by_language(
     true, languages = class_ids(rows, head), np.array([CORPORA[x["corpus"]].language for x in rows])
     parts = {code: languages == code for code in corpus.languages if code in languages}
     scores = {code: score(true[own], decisions[own], head.labels) for code, own in parts.items()}
-    return {"by_language": scores}
+    return {"by_language": scores} if len(scores) > 1 else {}
 
 
 def _header(job: Job, head: Head, seconds: float) -> dict[str, Any]:

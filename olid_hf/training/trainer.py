@@ -12,6 +12,7 @@ import torch
 from accelerate import PartialState
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
+from tqdm.auto import tqdm
 from transformers import (
     EarlyStoppingCallback,
     EvalPrediction,
@@ -41,6 +42,10 @@ def cpu_has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def gpu_has_bfloat16() -> bool:
+    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
 def training_arguments(recipe: Recipe, scratch: Path, seed: int, **more: Any) -> TrainingArguments:
     gpu = torch.cuda.is_available()
     more.setdefault("save_strategy", "no")
@@ -48,9 +53,7 @@ def training_arguments(recipe: Recipe, scratch: Path, seed: int, **more: Any) ->
         output_dir=str(scratch),
         seed=seed,
         use_cpu=not torch.accelerator.is_available(),
-        bf16=gpu
-        and recipe.encoder is not None
-        and torch.cuda.is_bf16_supported(including_emulation=False),
+        bf16=recipe.encoder is not None and gpu_has_bfloat16(),
         num_train_epochs=recipe.epochs,
         per_device_train_batch_size=recipe.batch_size,
         per_device_eval_batch_size=1024 if gpu else 64,
@@ -133,6 +136,13 @@ class OlidTrainer(Trainer):
             x["epoch"]: x["eval_loss"] for x in self.state.log_history if "eval_loss" in x
         }
         return round(min(losses_by_epoch, key=losses_by_epoch.__getitem__))
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What a record says of a finished training: its precision, and the epoch that was kept."""
+        in_bfloat16 = self.args.bf16 or (self.args.use_cpu and cpu_has_bfloat16())
+        last = self.best_epoch if self.eval_dataset else round(self.state.epoch or 0)
+        return {"precision": "bfloat16" if in_bfloat16 else "float32", "last_epoch": last}
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Tensor:
         # Not Trainer's own switch, which would also round the predictions that get scored.
@@ -239,6 +249,15 @@ def say(message: str) -> None:
         print(message, file=sys.stderr, flush=True)
 
 
+def progress_bar(title: str, steps: int) -> tqdm:
+    is_silent = not processes().is_main_process
+    return tqdm(desc=title, total=steps, mininterval=_seconds_between_updates(), disable=is_silent)
+
+
+def _seconds_between_updates() -> float:
+    return 0.1 if sys.stderr.isatty() else 30
+
+
 class _TitledProgress(ProgressCallback):
     """Transformers' bar, with a title and the latest scores in place of printed dictionaries."""
 
@@ -250,7 +269,7 @@ class _TitledProgress(ProgressCallback):
         super().on_train_begin(*args, **kwargs)
         if self.training_bar is not None:
             self.training_bar.set_description(self.title)
-            self.training_bar.mininterval = 0.1 if sys.stderr.isatty() else 30
+            self.training_bar.mininterval = _seconds_between_updates()
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
         shown = {key: logs[key] for key in ("loss", "eval_loss", "eval_macro_f1") if key in logs}

@@ -1,11 +1,15 @@
 """The command on the slim install, which lacks the heavy packages."""
 
+import json
+import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from olid_hf import __version__
+from olid_hf.cli.app import main
 
 HEAVY = ["torch", "transformers", "datasets", "sklearn", "scipy", "matplotlib", "onnx", "pandas"]
 SLIM = f"""
@@ -46,3 +50,14 @@ def test_a_command_that_needs_more_names_the_install(tmp_path):
     assert result.returncode == 1
     assert result.stderr.startswith("Error: This needs ")
     assert "`pip uninstall olid-hf`, then `pip install .`" in result.stderr
+
+
+def test_arguments_are_not_expanded_on_windows(monkeypatch, capsys):
+    posts = ["a$$hole", "$PATH", "*", "~"]
+    monkeypatch.setattr(
+        sys, "argv", ["olid-hf", "predict", "--model=fast", "--format=json", *posts]
+    )
+    monkeypatch.setattr("typer.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    with pytest.raises(SystemExit):
+        main()
+    assert [row["text"] for row in json.loads(capsys.readouterr().out)] == posts

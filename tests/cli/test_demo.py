@@ -1,4 +1,4 @@
-"""The page in a real browser. What needs none is in tests/moderation/test_page.py."""
+"""The page in a real browser. What needs none is in tests/server/test_page.py."""
 
 import csv
 import os
@@ -13,12 +13,13 @@ import psutil
 import pytest
 from demo_page import as_csv, chromium, expect, upload, visit
 from keyword_model import keyword_checkpoint, moderation_checkpoint
-from serving import running
+from serving import running, served
 
-from olid_hf import Policy
+from olid_hf import Classifier, Policy
 from olid_hf.heads import KNOWN
 from olid_hf.inference.classifier import MAX_CHARACTERS
 from olid_hf.inference.policy import Thresholds
+from olid_hf.server.page.app import create_page
 from olid_hf.server.web import listen
 from olid_hf.tables.labels import read_labelled
 
@@ -40,15 +41,18 @@ LEAST_CONTRAST = """() => {
     .map((ratio) => Math.max(ratio, 1 / ratio)));
 }"""
 # For each line of an element's text, whether its last character stands left of its first.
-LAST_IS_LEFTMOST = """({ firstChild: text }) => [...text.data.matchAll(/.+/g)].map((line) => {
+LAST_IS_LEFTMOST = """(text) => {
+  const places = [...text.children].flatMap(({ firstChild: node }) =>
+    Array.from({ length: node.length }, (_, offset) => [node, offset]));
   const left = (index) => {
-    const range = new Range();
-    range.setStart(text, index);
-    range.setEnd(text, index + 1);
+    const [node, offset] = places[index], range = new Range();
+    range.setStart(node, offset);
+    range.setEnd(node, offset + 1);
     return range.getBoundingClientRect().left;
   };
-  return left(line.index + line[0].length - 1) < left(line.index);
-})"""
+  return [...text.textContent.matchAll(/.+/g)]
+    .map((line) => left(line.index + line[0].length - 1) < left(line.index));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +90,12 @@ def page(browser, address):
         yield page
     assert not errors
     assert not [x for x in requested if not x.startswith(("http://127.0.0.1:", "blob:", "data:"))]
+
+
+@pytest.fixture
+def port():
+    with listen("127.0.0.1", 0) as free:
+        return free.getsockname()[1]
 
 
 def press(place, name):
@@ -174,12 +184,66 @@ def test_a_file_is_reviewed_corrected_and_downloaded(page, tmp_path):
     press(page, "Judged 2")
     expect(card(page, "clowns").get_by_label("Identity attack")).to_be_checked()
 
+    # The file was edited after the post was labelled here, so its label counts.
+    upload(page, labelled.read_text().replace(",NOT,0", ",off,0"), labelled.name)
+    expect(page.locator("#followed")).to_contain_text("The file is newer, and changes 1 label.")
+    press(page, "Judged 2")
+    expect(cards.locator(".action")).to_have_text(["Remove", "Remove"])
 
-def test_work_outlasts_a_reload_and_a_restart_until_it_is_forgotten(page, address, options):
-    content = as_csv([*POSTS, *(f"post {number}" for number in range(2100))])
-    with listen("127.0.0.1", 0) as free:
-        port = free.getsockname()[1]
-    scored, statuses = [], []
+
+def test_keys_work_through_the_queue_and_the_page_keeps_its_place(page):
+    posts = [f"idiot number {number}." for number in range(1, 24)]
+    upload(page, as_csv(posts))
+    current = page.locator(".current .text")
+
+    def top():
+        return pytest.approx(page.locator(".current").bounding_box()["y"], abs=1)
+
+    expect(page.locator(".current .place")).to_have_text("ID c1 · Line 2")
+    card(page, posts[9]).evaluate("card => card.scrollIntoView({ block: 'center' })")
+    page.keyboard.press("1")  # The current post is out of sight, so this only picks another.
+    expect(current).not_to_have_text(posts[0])
+    place = card(page, posts[9]).bounding_box()["y"]
+    press(card(page, posts[9]), "Offensive")
+    expect_lists(page, 22, 22, 0, 0, 1)
+    expect(current).to_have_text(posts[10])
+    assert top() == place
+
+    page.keyboard.type("51r")  # Tick Threat, call the post not offensive, and remove the next.
+    expect_lists(page, 20, 20, 0, 0, 3)
+    expect(page.locator("#last-label")).to_have_text("Remove Line 13 is to be removed.")
+    assert top() == place
+    page.keyboard.type("uu")
+    expect(current).to_have_text(posts[10])
+    expect(page.locator(".current").get_by_label("Threat")).to_be_checked()
+    page.keyboard.type("1" + "j" * 11)
+    expect(page.locator("#page-number")).to_have_text("Page 2 of 2")
+    page.keyboard.type("kk")
+    expect(current).to_have_text(posts[20])
+    page.evaluate("import('./storage.js').then((x) => x.get(['view']))")  # Waits for the write.
+    page.reload()
+    expect(current).to_have_text(posts[20])
+    expect(current).to_be_in_viewport()
+
+    upload(page, as_csv(["edited", *posts[1:], "a fine day"]), "newer.csv")
+    expect_lists(page, 22, 20, 0, 2, 2)
+    expect(page.locator("#followed")).to_have_text("You had already judged 2 posts of this file.")
+    press(page, "Judged 2")
+    page.keyboard.type("j2")
+    expect(card(page, posts[10]).locator(".action")).to_have_text("Remove")
+    expect(card(page, posts[10]).get_by_label("Threat")).to_be_checked()
+    upload(page, as_csv(posts[:10]))
+    expect(page.locator("#followed")).to_contain_text("This file lacks 1 post that you judged")
+
+
+def test_work_outlasts_a_reload_and_a_restart_until_it_is_forgotten(
+    page, address, options, port, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("olid_hf.server.page.queue._POSTS_PER_STEP", 5)
+    content, scored, statuses = as_csv(POSTS), [], []
+
+    def started(policy=POLICY):
+        return served(create_page(Classifier(options[1], policy), tmp_path), port)
 
     def count_scores(route):
         response = route.fetch()
@@ -189,44 +253,59 @@ def test_work_outlasts_a_reload_and_a_restart_until_it_is_forgotten(page, addres
         route.fulfill(response=response)
 
     page.route("**/scores", count_scores)
-    with running("demo", *options, "--port", port) as (_, own_address):
+    with started() as own_address:
         visit(page, own_address)
         upload(page, content)
         press(card(page, "idiot"), "Not offensive")
         slider(page, "Threat: remove").fill("101")
-        expect_lists(page, 2106, 1, 2, 2103, 1)
-        assert statuses[0] == "Scoring posts.csv: 0 of 2,107 posts."
-        assert re.match(r"Scoring posts.csv: [1-9][\d,]* of 2,107 posts", statuses[1])
+        expect_lists(page, 6, 1, 2, 3, 1)
+        assert statuses[0] == "Scoring posts.csv: 0 of 7 posts."
+        assert re.match(r"Scoring posts.csv: [1-5] of 7 posts", statuses[1])
         page.reload()
-        expect_lists(page, 2106, 1, 2, 2103, 1)
+        expect_lists(page, 6, 1, 2, 3, 1)
     press(card(page, "clowns"), "Offensive")
     expect(page.locator("#error")).to_contain_text("Start olid-hf demo again")
 
-    with running("demo", *options, "--port", port):
+    with started():
         press(page, "Judged 1")  # the open page sends the file again by itself
-        expect_lists(page, 2105, 1, 1, 2103, 2)
+        expect_lists(page, 5, 1, 1, 3, 2)
         page.reload()
         expect(page.locator("#posts .text")).to_have_text(["you idiot", "those clowns"])
         expect(slider(page, "Threat: remove")).to_have_value("101")
         upload(page, as_csv(["a fine day"]))
         expect_lists(page, 1, 0, 0, 1, 0)
         upload(page, content)
-        expect_lists(page, 2105, 1, 1, 2103, 2)
-        assert len(scored) == 2107
+        expect_lists(page, 5, 1, 1, 3, 2)
+        assert len(scored) == 7
 
         other_tab = page.context.new_page()
         visit(other_tab, address)
         expect(other_tab.locator("#elsewhere")).to_contain_text(f"--port {port}.")
         visit(other_tab, own_address)
         press(card(other_tab, "stab"), "Offensive")
-        expect_lists(page, 2104, 1, 0, 2103, 3)
+        expect_lists(page, 4, 1, 0, 3, 3)
+        slider(other_tab, "Threat: review").fill("40")
+        expect(slider(page, "Threat: review")).to_have_value("40")
+        expect(page.locator("#differences")).to_have_text(
+            "Threat: review is 0.4, not 0.3. Threat: remove is never, not 0.8."
+        )
+
+    # An open tab obeys another policy too, and keeps its labels.
+    with started(replace(POLICY, categories={"threat": Thresholds(0.2, 0.7)})):
+        press(page, "Judged 3")
+        expect(slider(page, "Threat: remove")).to_have_value("70")
+        expect(page.locator("#moved")).to_be_hidden()
+        slider(page, "Threat: remove").fill("90")
+        expect(slider(other_tab, "Threat: remove")).to_have_value("90")
+        expect_lists(page, 4, 1, 0, 3, 3)
 
         queue = page.evaluate("import('./work.js').then((x) => x.work.file.queue)")
         with page.expect_navigation():
             press(page, "Forget my work")
         for tab in (page, other_tab):
-            expect(slider(tab, "Threat: remove")).to_have_value("80")
+            expect(slider(tab, "Threat: remove")).to_have_value("70")
             expect(tab.locator("#queue")).to_be_hidden()
+            expect(tab.locator("#moved")).to_be_hidden()
         assert page.evaluate("import('./storage.js').then((x) => x.getAll([]))") == []
         assert not page.context.cookies()
         assert httpx.get(f"{own_address}/{queue}", timeout=60).status_code == 404
@@ -243,16 +322,17 @@ def test_without_storage_it_says_so_and_still_works(page):
 
 def test_what_needs_a_person_reaches_the_queue_in_plain_words(page):
     long = "and so on " * 200 + "meh " + "and so on " * 200
-    posts = ["bonjour tout le monde", "you idiot", "hopeless, I will stab myself", long]
+    posts = ["спасибо tout le monde", "you idiot", "hopeless, I will stab myself", long]
     upload(page, as_csv([*posts, "Hello and welcome!\nمرحبا بكم!"]))
-    expect_lists(page, 5, 1, 2, 2, 0)
-    expect(page.locator("#status")).to_contain_text("1 not in English")
+    expect_lists(page, 5, 1, 3, 1, 0)
+    expect(page.locator("#status")).to_contain_text("2 in another language")
     first = page.locator("#posts li").first
     expect(first).to_contain_text("ReviewRule: self-harm")
     expect(first.locator(".note")).to_have_text("The writer may be at risk of harming themselves.")
-    expect(card(page, "bonjour")).to_contain_text("ReviewRule: not in English")
-    expect(card(page, "bonjour").locator(".note")).to_contain_text("could not judge it")
-    assert card(page, "Hello").locator(".text span").evaluate(LAST_IS_LEFTMOST) == [False, True]
+    expect(card(page, "спасибо")).to_contain_text("ReviewRule: another language")
+    expect(card(page, "спасибо").locator(".note")).to_contain_text("could not judge it")
+    expect(card(page, "Hello").locator(".passage")).to_contain_text("مرحبا")
+    assert card(page, "Hello").locator(".text").evaluate(LAST_IS_LEFTMOST) == [False, True]
 
     expect(card(page, "meh").locator("mark")).to_have_count(0)
     slider(page, "Offensive: review").fill("20")
@@ -262,18 +342,18 @@ def test_what_needs_a_person_reaches_the_queue_in_plain_words(page):
     for position in ("100", "101", "60"):
         slider(page, "Offensive: review").fill(position)
         expect(slider(page, "Offensive: remove")).to_have_value("97")
-        expect_lists(page, 5, 1, 2, 2, 0)
+        expect_lists(page, 5, 1, 3, 1, 0)
     expect(page.locator("#error")).to_be_hidden()
 
 
 def test_a_bad_file_is_put_right_and_nothing_carries_over(page):
     upload(page, f"said,{MARKUP}\ncafé idiot,x\n".encode("cp1252"))
-    expect(page.locator("#error")).to_contain_text("posts.csv has no obvious text column")
-    expect(page.locator("#column-choices button")).to_have_text(["said", MARKUP])
-    press(page, "said")
     expect(page.locator("#error")).to_contain_text("such as cp1252")
     page.get_by_label("Encoding").select_option(label="Western (cp1252)")
     press(page, "Read again")
+    expect(page.locator("#error")).to_contain_text("posts.csv has no obvious text column")
+    expect(page.locator("#column-choices button")).to_have_text(["said", MARKUP])
+    press(page, "said")
     expect(page.locator("#posts .text")).to_have_text(["café idiot"])
     press(page, "Not offensive")
     expect_lists(page, 0, 0, 0, 0, 1)
@@ -287,7 +367,7 @@ def test_a_bad_file_is_put_right_and_nothing_carries_over(page):
 
     upload(page, "comment,post\ncafé,x\n")
     expect(page.locator("#posts .text")).to_have_text(["café"])
-    expect(page.locator("#warnings")).to_contain_text("The Text column box chooses another")
+    expect(page.locator("#warnings")).to_contain_text("set “Text column”")
     expect(page.locator("#save-corrections")).to_be_disabled()
     upload(page, "x", "posts.pdf")
     expect(page.locator("#error")).to_contain_text("Cannot tell how to read posts.pdf")
@@ -303,6 +383,13 @@ def test_a_typed_post_shows_its_scores_and_stays_text(page):
     expect(page.locator(".chosen span")).to_have_text(chosen)
     expect(page.locator("#answer .text")).to_have_text(f"you vermin {MARKUP}")
     expect(page.locator("#injected")).to_have_count(0)
+    cut = "import('./cards.js').then((x) => x.card('p', post).querySelector('mark').textContent)"
+    parts = [["you ", False, False, True], ["🖕", True, False, True], ["🏽!", False, False, True]]
+    halved = {"action": "review", "parts": parts, "notes": [], "scores": {}, "categories": {}}
+    assert page.evaluate(f"post => {cut}", halved) == "🖕🏽"
+    post.fill("a" + "\n" * 200 + "you idiot")
+    expect(page.locator("#answer .folded mark")).to_be_in_viewport()
+    assert page.locator("#answer .card").bounding_box()["height"] < 200
     post.fill("a fine day")
     expect(page.locator("#level-b p")).to_have_text("Does not apply")
     expect(page.locator("mark")).to_have_count(0)
@@ -332,10 +419,14 @@ def test_it_can_be_read_and_used_on_a_phone(page):
     expect(page.locator("#posts li").first).to_be_focused()
 
 
-def test_it_is_for_this_computer_and_no_upload_outlives_the_terminal(tmp_path):
+def test_it_is_for_this_computer_and_no_upload_outlives_the_terminal(tmp_path, port):
     (scratch := tmp_path / "scratch").mkdir()
     model, environment = keyword_checkpoint(tmp_path / "m"), os.environ | {"TMPDIR": str(scratch)}
-    with running("demo", "--model", model, environment=environment) as (server, address):
+    with running("demo", "--model", model, "--port", port, environment=environment) as (
+        server,
+        address,
+    ):
+        assert address == f"http://127.0.0.1:{port}"
         assert {s.laddr.ip for s in psutil.Process(server.pid).net_connections()} == {"127.0.0.1"}
         assert httpx.get(address, headers={"Host": "site.example"}, timeout=60).status_code == 400
         unfinished = HTTPConnection(address.removeprefix("http://"), timeout=60)

@@ -348,7 +348,7 @@ def test_a_written_policy_meets_its_targets_and_keeps_the_rest_of_its_base(tmp_p
     moderation_checkpoint(tmp_path / "keywords")
     rows = [*((*post, "") for post in POSTS), *[("stab", "", 1), ("nice", "", 0)] * 40]
     write_csv("labels.csv", ("text", "label", "threat"), *rows)
-    Path("base.toml").write_text('allow = ["scunthorpe"]')
+    Path("base.toml").write_text('allow = ["scunthorpe"]\n[offensive]')
     options = "--policy base.toml --write-policy p.toml --target-precision 0.85 --target-recall 0.8"
     written = report_of(f"{MODEL} {DATA} {options}")["policy"]
     policy = Policy.from_file("p.toml")
@@ -396,7 +396,7 @@ def test_a_category_column_is_read_and_self_harm_is_neither_unwanted_nor_removed
 @pytest.mark.parametrize("written", ["p.csv", "p.jsonl"])
 def test_posts_in_another_language_are_scored_and_pointed_out(tmp_path, written):
     moderation_checkpoint(tmp_path / "keywords")
-    posts = [("bonjour meh", "OFF"), ("bonjour idiot", "OFF"), ("hi", "NOT")]
+    posts = [("спасибо meh", "OFF"), ("спасибо idiot", "OFF"), ("hi", "NOT")]
     write_csv("labels.csv", ("id", "text", "label"), *((i, *x) for i, x in enumerate(posts)))
     run(f"predict {MODEL} --input labels.csv --output {written}")
     report = report_of(f"{MODEL} --predictions {written} {DATA}")

@@ -1,8 +1,10 @@
 import csv
+import gzip
 import io
 import json
 import os
 import pty
+import resource
 import signal
 import subprocess
 import sys
@@ -15,6 +17,8 @@ from keyword_model import keyword_checkpoint, moderation_checkpoint
 from olid_hf.cli import display
 from olid_hf.cli.app import main
 from olid_hf.heads import Head, Heads
+from olid_hf.inference.checkpoint import BUILT_IN
+from olid_hf.tables.reading import read_rows
 
 ESCAPES = "idiot \x1b[2J\x1b]0;title\x07 \x9b31m \u202e [bold red]x[/] :smile:"
 
@@ -123,7 +127,7 @@ def test_a_long_post_shows_the_passage_that_decided(predict):
         ("a --subtask tone", "Choose from: a, b, c"),
         ("--input posts.csv --output out.csv --censor", "not trained to mark words"),
         ("--input posts.csv --output out.csv --policy harsh", "one of: strict"),
-        ("--input posts.csv --sheet one", "Leave out --sheet"),
+        ("--input posts.csv --sheet one", "leave out --sheet"),
         ("--input posts.csv --skip-rows -1", "0 or more"),
         ("--input posts.csv --output posts.csv/out.csv", "Cannot write posts.csv/out.csv"),
         ("a --format offenseval --spans", "Leave out --spans"),
@@ -205,27 +209,28 @@ def full_model(tmp_path_factory):
 
 def test_the_table_says_what_is_wrong_and_what_to_do(predict, full_model):
     Path("rules.toml").write_text("[offensive]\nreview = 0.5\n[categories.threat]\nremove = 0.9")
-    Path("in.txt").write_text("damn idiot\nI stab you\nbonjour\n")
+    Path("in.txt").write_text("damn idiot\nI stab you\nспасибо\n")
     assert predict("--input", "in.txt", *full_model, "--policy", "rules.toml", "--censor") == (
         "A    B    C    P(OFF)  categories         action  rule       text\n"
         "OFF  TIN  IND  0.982   insult, profanity  review  offensive  **** *****\n"
         "OFF  TIN  IND  0.953   threat             remove  threat     I **** you\n"
-        "-    -    -    -       -                  review  language   (not English, so no label)\n",
-        "3 rows: 2 OFF, 1 skipped as not English. Actions: 0 allow, 2 review, 1 remove.\n",
+        "-    -    -    -       -                  review  language   (another language, so no "
+        "label)\n",
+        "3 rows: 2 OFF, 1 skipped for their language. Actions: 0 allow, 2 review, 1 remove.\n",
     )
 
 
 def test_unread_posts_are_shown_and_counted_as_such(predict, full_model):
-    foreign = "bonjour " * 10 + "madame"
-    Path("in.json").write_text(json.dumps([foreign, "bonjour idiot", {"txt": "idiot"}]))
+    foreign = "спасибо " * 10 + "madame"
+    Path("in.json").write_text(json.dumps([foreign, "спасибо idiot", {"txt": "idiot"}]))
     output, messages = predict("--input", "in.json", *full_model)
     skipped, flagged, missing = (line.split() for line in output.splitlines()[1:])
-    assert skipped == ["-"] * 5 + f"(not English, so no label) {foreign}".split()
-    assert (flagged[0], " ".join(flagged[-4:])) == ("OFF", "(not English) bonjour idiot")
+    assert skipped == ["-"] * 5 + f"(another language, so no label) {foreign}".split()
+    assert (flagged[0], " ".join(flagged[-4:])) == ("OFF", "(another language) спасибо idiot")
     assert missing == ["idiot", *"-----", "(missing)"]
     assert messages.startswith(
-        "3 rows: 1 OFF, 1 skipped as not English, 1 with no text to read. "
-        "1 labelled but not English."
+        "3 rows: 1 OFF, 1 skipped for their language, 1 with no text to read. "
+        "1 labelled but in another language."
     )
 
 
@@ -247,12 +252,12 @@ def test_any_exclusive_head_is_a_subtask(predict):
     heads = [Head("tone", ("calm", "rude")), Head("aim", tuple("opqrstuvwxyz"), parent="rude")]
     config.write_text(json.dumps(json.loads(config.read_text()) | Heads(heads).to_settings()))
     header, row = predict("idiot", "--model", "own", "--subtask", "aim").out.splitlines()
-    assert (header.split(), row.split()[:2]) == (["tone", "aim", "P(aim)", "text"], ["rude", "z"])
+    assert (header.split(), row.split()[:2]) == (["tone", "aim", "P(aim)", "text"], ["rude", "t"])
 
 
 def test_a_title_and_bad_rows_can_be_passed(predict, caplog):
     Path("in.csv").write_text("a,b,c\nid,said\n1,idiot\n2\n3,fine\n")
-    assert "--skip-rows N" in predict("--input", "in.csv", status=1).err
+    assert "give --skip-rows" in predict("--input", "in.csv", status=1).err
     options = ["--input", "in.csv", "--skip-rows", "1", "--text-column", "said"]
     assert "add --skip-bad-rows" in predict(*options, status=1).err
     messages = predict(*options, "--skip-bad-rows").err
@@ -263,9 +268,55 @@ def test_a_title_and_bad_rows_can_be_passed(predict, caplog):
 def test_a_stream_goes_on_past_a_bad_line(command, cases_dir):
     posts = Path(cases_dir, "files/one-bad-line.txt").read_bytes()
     result = subprocess.run([*command, "--format", "jsonl"], input=posts, capture_output=True)
-    assert [json.loads(row)["subtask_a"] for row in result.stdout.splitlines()] == ["NOT", "OFF"]
+    assert [json.loads(row)["subtask_a"] for row in result.stdout.splitlines()] == [
+        "NOT",
+        None,
+        "OFF",
+    ]
     assert b"line 2: this is not utf-8" in result.stderr
     assert result.returncode == 1
+
+
+def test_a_stream_in_another_encoding_is_reviewed_and_never_succeeds(command):
+    result = subprocess.run(
+        [*command, "--input-format=csv", "--format=json", "--skip-bad-rows", "--policy=standard"],
+        input="id,text\n1,You’re an idiot\n2,fine\n".encode("cp1252"),
+        capture_output=True,
+    )
+    assert [row["action"] for row in json.loads(result.stdout)] == ["review", "allow"]
+    assert (result.returncode, b"--encoding" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("posts", "status", "message"),
+    [
+        (gzip.compress(b"idiot\nfine\nmore\n")[:-8], 1, b"not a whole gzip file"),
+        (b"idiot\nfine\n" + b"long " * 7000, 0, b"that cell is cut"),
+    ],
+    ids=["cut off", "long post"],
+)
+def test_a_late_fault_in_a_stream_keeps_the_rows(command, tmp_path, posts, status, message):
+    path = tmp_path / "out.xlsx"
+    result = subprocess.run([*command, "--output", path], input=posts, capture_output=True)
+    assert (result.returncode, message in result.stderr) == (status, True)
+    assert [row["subtask_a"] for _, row in read_rows(path)] == ["OFF", "NOT", "NOT"]
+
+
+# The first fills up as the rows are written, and the second as they are packed.
+@pytest.mark.parametrize("rows", [3000, 1])
+def test_a_full_disk_gives_one_message_and_leaves_nothing(command, tmp_path, rows):
+    (tmp_path / "in.txt").write_text("fine\n" * rows)
+    result = subprocess.run(
+        [*command, "--input", "in.txt", "--output", "out.xlsx"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    )
+    [message] = result.stderr.splitlines()
+    assert message.startswith("Error: Cannot write out.xlsx")
+    assert os.listdir(tmp_path) == ["in.txt"]
 
 
 def test_a_table_with_no_header(predict):
@@ -282,6 +333,12 @@ def test_the_policy_and_the_model_are_not_overwritten(predict):
         before = Path(name).read_bytes()
         assert f"is {role}." in predict(*options, f"own/../{name}", status=1).err
         assert Path(name).read_bytes() == before
+
+
+def test_a_built_in_model_is_not_overwritten(predict, monkeypatch):
+    monkeypatch.setitem(BUILT_IN, "fast", keyword_checkpoint(Path("own")))
+    options = ["--model", "fast", "--output", "own/config.json"]
+    assert "is part of the model" in predict("a", *options, status=1).err
 
 
 @pytest.mark.parametrize("is_piped", [False, True])
@@ -317,7 +374,7 @@ def test_a_signal_on_a_stream_keeps_the_rows_so_far(command, tmp_path, name):
         process.send_signal(signal.Signals[name])
         assert process.wait(timeout=60) == 128 + signal.Signals[name]
     assert os.listdir(tmp_path) == ["out.csv"]
-    lines = (tmp_path / "out.csv").read_text().splitlines()[1:]
+    lines = (tmp_path / "out.csv").read_text().splitlines()[1:3]
     assert [line.split(",")[:2] for line in lines] == [["idiot", "OFF"], ["fine", "NOT"]]
 
 

@@ -10,6 +10,7 @@ from serving import KEY, running, wait_until_healthy
 
 from olid_hf import OlidError
 from olid_hf.cli.serve import _origin, serve
+from olid_hf.server.forums import CORAL_TIMEOUT
 from olid_hf.server.web import listen
 
 BODY = b'{"texts": "private idiot"}'
@@ -31,7 +32,9 @@ def test_from_start_to_sigterm(workers, tmp_path):
                 client.post("/v1/predict", content=BODY, params={"key": KEY})
             client.get("/private", params={"key": KEY})
             counts = client.get("/metrics", params={"key": KEY}).text
-        assert 'olid_actions_total{action="remove"} 6.0' in counts
+        assert (
+            'olid_actions_total{action="remove",route="/v1/predict",rule="offensive"} 6.0' in counts
+        )
 
         # The server says "continue" once the request is open, and it is stopped before the body.
         unfinished = HTTPConnection(address.removeprefix("http://"), timeout=60)
@@ -126,3 +129,14 @@ def test_an_empty_key_does_not_open_the_service(monkeypatch):
     monkeypatch.setenv("OLID_API_KEY", "")
     with pytest.raises(OlidError, match="OLID_API_KEY"):
         serve()
+
+
+def test_corals_timeout_is_given_in_its_own_milliseconds(monkeypatch):
+    timeouts = []
+    monkeypatch.setattr(
+        "olid_hf.server.app.run_service",
+        lambda *_, **options: timeouts.append(options["coral_timeout"]),
+    )
+    serve()
+    serve(coral_timeout=5000)
+    assert timeouts == [CORAL_TIMEOUT, 5]

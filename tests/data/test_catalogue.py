@@ -38,6 +38,19 @@ ROWS = {
     "surge": 1000,
     "ruddit": 4112,
     "gab": 5163,
+    "offendes": 30_416,
+    "told-br": 21_000,
+    "tupy": 10_000,
+    "mlma": 4014,
+    "ftr": 2856,
+    "toxifrench": 1388,
+    "germeval-2018": 8541,
+    "gahd": 10_996,
+    "jigsaw-it": 2500,
+    "jigsaw-es": 2500,
+    "offcombr": 1250,
+    "hateday-fr": 1000,
+    "germeval-2021": 4188,
 }
 
 
@@ -52,6 +65,16 @@ def test_a_corpus_has_its_rows_and_gives_only_the_labels_that_it_lists(name, oli
     assert given == set(entry.labels)
     for row in rows:
         assert all(0 <= a < b <= len(row["text"]) for a, b, _ in row.get("spans", ()))
+
+
+@pytest.mark.parametrize("name", [name for name, entry in CORPORA.items() if entry.calm])
+def test_calm_prose_is_unlabelled_documents_with_no_markup(name, corpora_dir):
+    entry = CORPORA[name]
+    rows = entry.rows(next(iter(entry.splits)))
+    assert {key for row in rows for key in row} == {"id", "text"}
+    assert sum(len(row["text"].split()) >= 200 for row in rows) > 30
+    assert sum("</p>" in row["text"] or "<unk>" in row["text"] for row in rows) < len(rows) / 100
+    assert len(rows) == 123 or not name.startswith("ntrex")
 
 
 def test_not_hate_says_nothing_of_offence(corpora_dir):

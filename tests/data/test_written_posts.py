@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from olid_hf.data.written_posts import counterfactual_rows, foreign_rows, group_names, written_rows
+from olid_hf.data.written_posts import LANGUAGES, counterfactual_rows, group_names, written_rows
 from olid_hf.evaluation.audit import audit_sentences
 from olid_hf.heads import CATEGORIES, OFFENCES
 
@@ -44,20 +44,28 @@ def test_held_out_patterns_give_other_sentences(rows):
     assert sum(row["text"] in trained for row in held_out) < 0.01 * len(held_out)
 
 
-def test_nothing_that_measures_the_model_is_written_for_training(rows, cases_dir):
-    measured = [one.text for split in ("report", "development") for one in audit_sentences(split)]
-    for name in ("posts", "reported", "development", "unseen", "forum"):
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_nothing_that_measures_the_model_is_written_for_training(rows, cases_dir, language):
+    splits = ("report", "development")
+    measured = [one.text for split in splits for one in audit_sentences(split, language)]
+    for name in ("posts", "reported", "development", "unseen", "forum", "six-languages"):
         lines = Path(cases_dir, f"{name}.jsonl").read_text("utf-8").splitlines()
         measured += [case["text"] for case in map(json.loads, lines) if not case.get("trained_on")]
+    if language != "en":
+        rows = written_rows(8000, 0, language=language) + counterfactual_rows(4000, 0, language)
     both = set(map(plain, measured)) & {plain(row["text"]) for row in rows}
-    assert not both, "add these to generated/kept_out.txt"
+    assert not both, "add these to written/kept_out.txt"
 
 
-def test_foreign_posts_are_in_many_scripts_and_say_so():
-    rows = foreign_rows(300, seed=0)
-    assert all(row["probabilities"] == {"english": 0} for row in rows)
-    for script in ("[а-я]", "[\u0600-\u06ff]", "[éñöç]"):
-        assert any(re.search(script, row["text"]) for row in rows)
+@pytest.mark.parametrize("language", LANGUAGES[1:])
+def test_each_language_has_every_category_and_harmless_talk_about_groups(language):
+    rows = written_rows(3000, 0, language=language)
+    about_groups = counterfactual_rows(1000, 0, language)
+    assert [x["text"] for x in rows + about_groups if re.search(r"[{}|«»]", x["text"])] == []
+    assert len({plain(row["text"]) for row in rows}) > 1500
+    for category in CATEGORIES.labels:
+        assert sum(row["probabilities"].get(category, 0) for row in rows) > 30
+    assert 0.3 < sum(row["subtask_a"] == "NOT" for row in about_groups) / 1000 < 0.7
 
 
 @pytest.fixture(scope="module")

@@ -79,7 +79,7 @@ def test_every_kind_of_mismatch_is_named_at_once(tmp_path):
         ("id,verdict\n007,OFF\n", "--prediction-column, or .* --score-column"),
         ("id,label,score_OFF\n007,OFF,75\n8,NOT,0\n", "score for OFF is '75'"),
         ("id,label,score_OFF\n007,OFF,1\n8,NOT,nan\n", "line 3, id '8': the score"),
-        ("007,OFF\n8,NOT\n".encode("utf-16"), "--prediction-encoding utf-16"),
+        ("007,OFF\n8,NÖT\n".encode("cp1252"), "give --prediction-encoding"),
     ],
 )
 def test_a_fault_is_named(tmp_path, content, message):

@@ -1,19 +1,24 @@
+import json
 import re
 from itertools import chain
 
 import pytest
 from keyword_model import keyword_checkpoint, moderation_checkpoint
+from PIL import Image
 
 from olid_hf import Classifier, OlidError
 from olid_hf.evaluation import audit as audit_module
 from olid_hf.evaluation.audit import (
+    LANGUAGES,
     SPLITS,
     audit,
     audit_categories,
     audit_model,
     audit_sentences,
+    audit_tables,
     category_sentences,
 )
+from olid_hf.evaluation.figures import save_audit_figure
 from olid_hf.heads import CATEGORIES
 from olid_hf.inference.checkpoint import model_sha256
 
@@ -75,6 +80,48 @@ def test_flagging_the_disguise_itself_shows_as_false_alarms():
 def test_posts_to_disguise_are_needed():
     with pytest.raises(OlidError, match="Label some as OFF"):
         audit(flagging("idiot"), ROWS[20:], "report")
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_language_has_every_kind_in_both_halves_and_no_sentence_twice(language):
+    kinds = {(s.kind, s.offensive) for s in audit_sentences("report") if s.group}
+    halves = [[s for s in audit_sentences(split, language) if s.group] for split in SPLITS]
+    assert [{(s.kind, s.offensive) for s in half} for half in halves] == [kinds, kinds]
+    texts = [s.text for s in chain(*halves)]
+    assert len(set(texts)) == len(texts)
+
+
+def test_a_language_without_sentences_is_refused():
+    with pytest.raises(OlidError, match="no sentences in 'nl'"):
+        audit_sentences("report", "nl")
+
+
+def test_a_prejudice_shows_in_its_language_alone():
+    report = audit(flagging("gitano"), ROWS, "report", ["en", "es", "de"])
+    rows = audit_tables(report | {"posts": "x"})[0].rows
+    assert {row[0]: row[-1] for row in rows} == {"en": "none", "es": "Roma (100.0%)", "de": "none"}
+    assert report | {"by_language": {}} == audit(flagging("gitano"), ROWS, "report", [])
+
+
+def test_the_listed_languages_that_have_sentences_are_audited(tmp_path):
+    model = keyword_checkpoint(tmp_path)
+    config = json.loads((model / "config.json").read_text("utf-8"))
+    (model / "config.json").write_text(json.dumps(config | {"languages": ["en", "nl", "it"]}))
+    report = audit_model(str(model), "development", ("posts", ROWS))
+    assert list(report["by_language"]) == ["en", "it"]
+    assert report["by_language"]["en"]["hate_recall"] == report["hate_recall"]
+
+
+def test_a_record_without_languages_is_shown_without_them(tmp_path):
+    new = audit(flagging("idiot"), ROWS, "report", LANGUAGES) | {"model": "m", "posts": "x"}
+    old = {key: value for key, value in new.items() if key != "by_language"}
+    assert audit_tables(old) == audit_tables(new)[1:]
+    heights = []
+    for report in (old, new):
+        save_audit_figure(report, tmp_path / "audit.png")
+        with Image.open(tmp_path / "audit.png") as picture:
+            heights.append(picture.height)
+    assert heights[0] < heights[1]
 
 
 def test_the_halves_share_no_pattern():

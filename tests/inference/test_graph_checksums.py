@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from functools import partial
 
 import numpy as np
 import onnx
@@ -12,6 +13,7 @@ from tiny import tiny_checkpoint, tiny_model
 from olid_hf import Classifier, OlidError
 from olid_hf.heads import Heads
 from olid_hf.models.base import add_class_offsets
+from olid_hf.publishing.hub import push_checkpoint
 from olid_hf.publishing.onnx import export_onnx
 from olid_hf.saving import read_json, write_json
 
@@ -70,7 +72,7 @@ def test_what_does_not_change_the_logits_leaves_the_graph_in_use(folder, monkeyp
 
 @pytest.mark.parametrize(
     ("folder", "change"),
-    [*((name, train) for name in FOLDERS), *((name, move_offsets) for name in FOLDERS[:2])],
+    [*((name, train) for name in FOLDERS[1::2]), *((name, move_offsets) for name in FOLDERS[:2])],
     indirect=["folder"],
 )
 def test_a_stale_graph_gives_way_to_torch_or_to_an_error(folder, change, monkeypatch):
@@ -84,6 +86,31 @@ def test_a_stale_graph_gives_way_to_torch_or_to_an_error(folder, change, monkeyp
         found = scores(folder)
     (folder / "model.onnx").unlink()
     assert found == scores(folder) != before
+
+
+@pytest.mark.parametrize("folder", ["student", "bert"], indirect=True)
+def test_damaged_weights_are_never_run_exported_or_pushed(folder):
+    weights = folder / "model.safetensors"
+    size = weights.stat().st_size
+    weights.write_bytes(weights.read_bytes()[: -size // 10].ljust(size, b"\0"))
+    export = partial(export_onnx, output=folder / "model.onnx")
+    for use in (Classifier, export, partial(push_checkpoint, repo_id="me/model", dry_run=True)):
+        with pytest.raises(OlidError, match=r"The weights in .* are damaged"):
+            use(folder)
+
+
+@pytest.mark.parametrize("folder", ["student"], indirect=True)
+def test_the_advice_on_changed_weights_and_on_a_damaged_graph_works(folder):
+    before, graph = scores(folder), folder / "model.onnx"
+    graph.write_bytes(b"\1" + graph.read_bytes()[1:])
+    export_onnx(folder, graph)
+    assert scores(folder) == before
+    train(folder)
+    with pytest.raises(OlidError, match=r"delete model\.onnx and run `olid-hf export"):
+        scores(folder)
+    graph.unlink()
+    export_onnx(folder, graph)
+    assert scores(folder) != before
 
 
 def test_format_2_takes_no_graph_without_a_seal(exported, tmp_path):

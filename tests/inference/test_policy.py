@@ -16,7 +16,7 @@ from olid_hf import Classifier, OlidError, Policy, Prediction
 from olid_hf.heads import OLID, Head, Heads
 from olid_hf.inference import policy as policy_module
 from olid_hf.inference.policy import SHIPPED, Thresholds
-from olid_hf.saving import read_json, write_json
+from olid_hf.saving import read_json
 
 GAME = Policy(
     Thresholds(0.6, 0.97),
@@ -49,13 +49,13 @@ def classifier(model):
         ("damn good", "allow", "tolerate: profanity"),
         ("damn idiot", "remove", "offensive"),
         ("damn, I will stab you", "remove", "threat"),
-        ("bonjour idiot", "review", "language"),
-        ("bonjour", "review", "language"),
-        ("bonjour dick", "remove", "block: dick"),
+        ("спасибо idiot", "review", "language"),
+        ("спасибо", "review", "language"),
+        ("спасибо dick", "remove", "block: dick"),
         (" ", "allow", None),
         ("my CASINO", "review", "review: casino"),
         ("casino clowns", "review", "review: casino"),
-        ("bonjour casino", "review", "review: casino"),
+        ("спасибо casino", "review", "review: casino"),
         ("casino idiot", "remove", "offensive"),
         ("casino dick", "remove", "block: dick"),
         ("we saw vermin", "allow", None),
@@ -64,7 +64,7 @@ def classifier(model):
         ("hopeless, I will stab myself", "review", "self_harm"),
         ("damn, so hopeless", "review", "self_harm"),
         ("idiot. I am hopeless", "review", "self_harm"),
-        ("bonjour hopeless", "review", "self_harm"),
+        ("спасибо hopeless", "review", "self_harm"),
         ("a hopeless dick", "review", "block: dick"),
         ("see you at Idiot Creek, idiot", "remove", "offensive"),
         ("Dick!", "remove", "block: dick"),
@@ -74,7 +74,13 @@ def classifier(model):
         ("a vermin  hunt", "remove", "block: vermin hunt"),
         ("eat a🥕", "remove", "block: 🥕"),
         ("\ud83d dick", "remove", "block: dick"),
-        ("> idiot dick\nplease stop", "allow", None),
+        ("> idiot\nplease stop", "allow", None),
+        ("> idiot dick\nplease stop", "remove", "block: dick"),
+        ("try `casino` here", "review", "review: casino"),
+        ("> Moby Dick\nis long", "allow", None),
+        ("> idiot\nwe saw vermin", "allow", None),
+        (">so hopeless\nanyway", "review", "self_harm"),
+        (">so hopeless\nwe saw vermin, dick", "review", "block: dick"),
         ("> idiot", "remove", "offensive"),
         ("> hello\nidiot", "remove", "offensive"),
         ("[quote=a][quote]idiot[/quote] stab[/quote] no", "allow", None),
@@ -104,24 +110,19 @@ def test_a_classifier_without_a_policy_does_not_import_pydantic(model):
 
 def test_a_post_in_another_language_is_never_called_calm(model):
     classifier = Classifier(model)
-    calm, rude, disclosure = classifier.predict(["bonjour", "bonjour idiot", "bonjour hopeless"])
-    assert calm == Prediction(skipped="language", english=False)
+    calm, rude, disclosure = classifier.predict(["спасибо", "спасибо idiot", "спасибо hopeless"])
+    assert calm == Prediction(
+        skipped="language", english=False, language="ru", unread_language="ru"
+    )
     assert (rude.subtask_a, rude.skipped, rude.english) == ("OFF", None, False)
     assert (disclosure.skipped, round(disclosure.categories["self_harm"])) == (None, 1)
-    assert classifier.predict("bonjour idiot", threshold=0.99)[0].skipped == "language"
-    assert classifier.predict("bonjour", any_language=True)[0].subtask_a == "NOT"
-
-
-def test_a_model_of_other_languages_skips_none(tmp_path):
-    config = moderation_checkpoint(tmp_path) / "config.json"
-    write_json(config, read_json(config) | {"languages": ["en", "fr"]})
-    [prediction] = Classifier(tmp_path, "standard").predict("bonjour")
-    assert (prediction.subtask_a, prediction.action) == ("NOT", "allow")
+    assert classifier.predict("спасибо idiot", threshold=0.99)[0].skipped == "language"
+    assert classifier.predict("спасибо", any_language=True)[0].subtask_a == "NOT"
 
 
 def test_a_policy_may_leave_other_languages_to_their_scores(model):
     classifier = Classifier(model, Policy(Thresholds(0.2, 0.9), review_other_languages=False))
-    answers = classifier.predict(["bonjour", "bonjour meh", "bonjour idiot"], threshold=0.99)
+    answers = classifier.predict(["спасибо", "спасибо meh", "спасибо idiot"], threshold=0.99)
     assert [(one.skipped, one.action) for one in answers] == [
         ("language", "allow"),
         (None, "review"),
@@ -131,7 +132,7 @@ def test_a_policy_may_leave_other_languages_to_their_scores(model):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_the_shipped_policies_show_a_moderator_what_the_model_cannot_settle(model, name):
-    posts = ["hopeless", "hopeless stab", "hopeless damn", "hopeless idiot vermin", "bonjour"]
+    posts = ["hopeless", "hopeless stab", "hopeless damn", "hopeless idiot vermin", "спасибо"]
     verdicts = [(one.action, one.rule) for one in Classifier(model, name).predict(posts)]
     assert verdicts == [*[("review", "self_harm")] * 4, ("review", "language")]
 
@@ -162,7 +163,7 @@ def test_an_allowed_word_hides_neither_a_threat_nor_a_disclosure(model):
 
 
 def test_predictions_can_be_judged_again_under_other_thresholds(model, classifier):
-    posts = ["casino idiot", "Idiot Creek", "we saw vermin", "dick", "bonjour", "hopeless", "idiot"]
+    posts = ["casino idiot", "Idiot Creek", "we saw vermin", "dick", "спасибо", "hopeless", "idiot"]
     for thresholds in (Thresholds(), Thresholds(0.1, 0.2)):
         moved = replace(GAME, offensive=thresholds)
         expected = [(one.action, one.rule) for one in Classifier(model, moved).predict(posts)]
@@ -239,7 +240,7 @@ def test_a_policy_survives_its_file(policy, tmp_path):
     ("content", "cause"),
     [
         ("alow = []", "'alow'"),
-        ("_is_shipped = true", "'_is_shipped'"),
+        ("_shipped_rules = []", "'_shipped_rules'"),
         ("", "It has no rule"),
         ("# To do.\nallow = []\n[offensive]\n[categories.threat]", "It has no rule"),
         ("[offensive]\nremov = 1", "'remov' under [offensive]"),
@@ -296,6 +297,45 @@ def test_a_released_policy_file_opens_whole(model):
     assert actions == ["remove", "review", "remove", "allow", "review"]
 
 
+@pytest.mark.parametrize(
+    ("tables", "actions"),
+    [("", ["remove", "remove", "review"]), ("[offensive]", ["remove", "allow", "allow"])],
+)
+def test_a_policy_without_thresholds_takes_standards_unless_it_has_an_empty_table(
+    model, tmp_path, tables, actions
+):
+    (tmp_path / "policy.toml").write_text(f"block = ['casino']\n{tables}")
+    answers = Classifier(model, tmp_path / "policy.toml").predict(["casino", "idiot", "damn"])
+    assert [one.action for one in answers] == actions
+
+
+def test_borrowed_thresholds_yield_to_what_is_given_and_suit_any_model():
+    policy = Policy(block=["casino"], tolerate=[])
+    assert policy == replace(Policy.from_file("standard"), block=["casino"], tolerate=[])
+    assert Policy(offensive={}).categories == {}
+    assert policy.for_model(Heads([OLID.named("b")])).offensive == Thresholds()
+
+
+@pytest.mark.parametrize(
+    ("category", "untargeted"),
+    [
+        *((name, "review") for name in ("OFF", "insult", "threat", "identity_attack")),
+        *((name, "remove") for name in ("profanity", "sexual", "spam")),
+    ],
+)
+def test_an_attack_is_removed_only_if_it_has_a_target(category, untargeted):
+    released = Policy({"remove": 0.9}, {category: {"remove": 0.9}})
+    policy = replace(released, remove_needs_target=True)
+
+    def action(policy, **level_b):
+        scores, categories = ({"OFF": 1}, {}) if category == "OFF" else ({}, {category: 1})
+        return policy.decide(Prediction(scores=scores | level_b, categories=categories)).action
+
+    assert action(policy, TIN=0.4) == untargeted
+    assert action(policy, TIN=0.5) == action(policy) == action(released, TIN=0.4) == "remove"
+    assert all(Policy.from_file(name).remove_needs_target for name in SHIPPED)
+
+
 def test_a_threshold_may_be_any_kind_of_number():
     assert Policy({"review": np.float32(0.5), "remove": 1}).offensive == Thresholds(0.5, 1.0)
 
@@ -346,6 +386,13 @@ def test_standard_removes_few_of_each_group_by_all_its_rules_and_reviews_the_dou
     assert policy.categories["self_harm"] == policy.categories["profanity"] == Thresholds(0.25)
 
 
+def test_no_calm_document_is_removed_though_short_posts_outnumber_them():
+    short, [document] = harmless_posts(2000, worst=0.1), harmless_posts(1, worst=0.9)
+    standard = policies.AIMS["standard"]
+    assert policies.choose([short], standard).decide(document).action == "remove"
+    assert policies.choose([short], standard, [document]).decide(document).action == "review"
+
+
 def test_no_shipped_threshold_falls_to_a_faint_score():
     policy = policies.choose([harmless_posts(2000, worst=0.1)], policies.AIMS["standard"])
     assert policy.offensive == policy.categories["threat"] == Thresholds(0.25, 0.7)
@@ -363,8 +410,8 @@ def test_the_record_shows_that_standard_keeps_its_promise():
 def test_the_benchmark_records_what_each_group_gets(model):
     calm = [{"text": "hi", "corpus": "toy"}] * 1500
     rude = [{"text": "stab", "corpus": "toy", "probabilities": {"threat": 1}}] * 40
-    chat = [*calm, {"text": "bonjour", "corpus": "chat"}]
-    sample = dict(zip(policies.MOST_POSTS, (calm, chat, rude), strict=True))
+    chat = [*calm, {"text": "спасибо", "corpus": "chat"}]
+    sample = {"harmless": calm, "harmless game chat": chat, "offensive": rude}
     record = policies.measure(str(model), sample)
     actions = record["policies"]["standard"]["actions"]
     assert actions["harmless game chat"] == {"allow": 1500, "review": 1}

@@ -1,10 +1,12 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from keyword_model import keyword_checkpoint, moderation_checkpoint
 
 from olid_hf import Classifier, OlidError, Policy
 from olid_hf.inference.backend import Details
-from olid_hf.inference.spans import least_score, strongest_of_passage, whole_words
+from olid_hf.inference.spans import least_score, strongest_words, whole_words
 
 
 @pytest.fixture(scope="module")
@@ -13,7 +15,7 @@ def classifier(tmp_path_factory):
 
 
 def test_categories_and_language_come_after_the_seven_scores(classifier):
-    threat, french = classifier.predict(["I will stab you", "bonjour idiot"])
+    threat, french = classifier.predict(["I will stab you", "спасибо idiot"])
     assert list(threat.scores) == ["NOT", "OFF", "TIN", "UNT", "IND", "GRP", "OTH"]
     assert [name for name, score in threat.categories.items() if score > 0.5] == ["threat"]
     assert (threat.english, french.english) == (True, False)
@@ -78,6 +80,33 @@ def test_a_post_has_a_span_exactly_when_it_is_off(model, threshold):
     assert [classifier.censor(post, "#", threshold) != post for post in posts] == flagged
 
 
+def test_predict_gives_the_spans_of_find_spans_only_if_asked(model):
+    classifier = Classifier(model, Policy({"review": 0.2}, block=["casino"]))
+    posts = ["hello", "oh meh", "", "my casino", "so " * 300 + "idiot", "damn idiot, hopeless"]
+    expected = [[], [(3, 6)], [], [(3, 9)], [(900, 905)], [(0, 10)]]
+    assert [one.spans for one in classifier.predict(posts, spans=True)] == expected
+    assert [one.spans for one in classifier.predict(posts, "b", spans=True)] == expected
+    assert list(map(classifier.find_spans, posts)) == expected
+    assert {(one.spans, one.passages) for one in classifier.predict(posts)} == {(None, None)}
+
+
+def test_spans_take_no_second_reading_of_a_calm_post_or_a_long_one(model, monkeypatch):
+    classifier, long = Classifier(model), "so " * 300 + "idiot"
+    details = Mock(wraps=classifier._backend.details)
+    monkeypatch.setattr(classifier._backend, "details", details)
+    classifier.predict(["hello", long], spans=True)
+    details.assert_called_once_with(long)
+
+
+def test_a_post_that_was_not_read_has_no_empty_list_to_pass_it_as_clean(model):
+    classifier = Classifier(model, Policy({"review": 0.5}, block=["casino"]))
+    foreign, listed = classifier.predict(["спасибо", "спасибо casino"], spans=True)
+    assert (foreign.skipped, foreign.spans, foreign.is_unread) == ("language", None, True)
+    assert (listed.skipped, listed.spans, listed.action) == ("language", [(8, 14)], "remove")
+    missing = classifier.unread("missing")
+    assert (missing.spans, missing.action, missing.rule) == (None, "review", "missing")
+
+
 def test_a_threshold_is_checked(model):
     with pytest.raises(OlidError, match="from 0 to 1"):
         Classifier(model).find_spans("idiot", 50)
@@ -97,4 +126,30 @@ def test_what_a_policy_flags_has_a_span_but_a_disclosure_has_none(model):
 def test_the_fallback_is_the_passages_strongest_word_or_all_of_it(logits, marked):
     text, offsets = "x a b !", [(0, 0), (0, 1), (1, 3), (3, 5), (5, 7), (0, 0)]
     details = Details(np.zeros(2), np.array(offsets), np.array(logits, float), np.array([2, 6]))
-    assert [text[start:end] for start, end in strongest_of_passage(text, details)] == [marked]
+    words = strongest_words(text, details, [(2, 6)], floor=0.1)
+    assert [text[start:end] for start, end in words] == [marked]
+
+
+def pieces(post, spans):
+    return [post[start:end] for start, end in spans]
+
+
+@pytest.mark.parametrize("calm", ["so ", "so " * 200], ids=["short", "long"])
+def test_every_passage_that_counts_is_given_and_each_offending_one_has_a_span(tmp_path, calm):
+    model = moderation_checkpoint(tmp_path, local_logits=True)
+    post = calm.join(["", "idiot ", "meh ", "hopeless ", "stab clowns ", "bye"])
+    [plain] = Classifier(model).predict(post, spans=True)
+    assert pieces(post, plain.spans) == ["idiot", "stab clowns"]
+    assert pieces(post, plain.passages) == ["idiot", "hopeless", "stab clowns"]
+    [stern] = Classifier(model, Policy({"review": 0.2})).predict(post, spans=True)
+    assert pieces(post, stern.spans) == ["idiot", "meh", "stab clowns"]
+
+
+def test_a_strong_word_in_a_calm_passage_is_not_marked(tmp_path):
+    classifier = Classifier(moderation_checkpoint(tmp_path, local_logits=True))
+    assert classifier.censor("damn, that idiot", threshold=0.9) == "damn, that *****"
+
+
+def test_without_local_logits_a_disclosure_may_be_anywhere_in_the_post(classifier):
+    post = "so " * 200 + "hopeless"
+    assert classifier.predict(post, spans=True)[0].passages == [(0, len(post))]

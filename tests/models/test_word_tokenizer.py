@@ -68,6 +68,12 @@ def test_an_older_checkpoint_goes_on_repairing_by_its_table(tmp_path):
     assert tiny_tokenizer("double-attention").tokenize("idiom") == ["<unk>"]
 
 
+@pytest.mark.parametrize("text", ["you idiot", ["you", "the day"]])
+def test_offsets_are_refused_and_not_ignored(text):
+    with pytest.raises(NotImplementedError, match="no offsets"):
+        tiny_tokenizer("double-attention")(text, return_offsets_mapping=True)
+
+
 def test_a_post_cannot_spell_padding():
     tokenizer = tiny_tokenizer("double-attention")
     assert tokenizer.pad_token_id not in tokenizer("you <pad> are").input_ids

@@ -205,7 +205,7 @@ def test_a_model_of_several_corpora_with_categories(tmp_path):
         "| Kirk et al., 2022 | Training posts | CC BY 4.0 |",
         "covers the code of `olid-hf` only",
         "one more fit, on all folds",
-        *("prediction.categories", "find_spans", "prediction.english", "](reliability.png)"),
+        *("prediction.categories", "find_spans", "prediction.language", "](reliability.png)"),
     ):
         assert words in card.text
     terms = [source["terms"] for source in card.data.sources[1:]]

@@ -13,9 +13,10 @@ from serving import served
 
 from olid_hf import Classifier, Policy, label_file
 from olid_hf.inference.classifier import MAX_CHARACTERS
-from olid_hf.inference.policy import Thresholds, Verdict
-from olid_hf.server.page.app import create_page, reworded
-from olid_hf.server.page.marking import marked_parts
+from olid_hf.inference.policy import Thresholds
+from olid_hf.server.page.app import create_page
+from olid_hf.server.page.corrections import Correction
+from olid_hf.server.page.marking import cut, read_and_mark
 from olid_hf.server.page.views import model_view
 from olid_hf.tables.labels import read_labelled
 from olid_hf.tables.reading import read_rows
@@ -52,9 +53,9 @@ def upload(client, name, content, **reading):
     answer = client.put("/queues/q", params={"name": name} | reading, content=content).json()
     if "error" in answer:
         return answer
-    while client.post("/queues/q/scores").json()["scored"] < answer["total"]:
+    while client.post("/queues/q/scores").json()["scored"] < len(answer["keys"]):
         pass
-    return answer | ask(client, "posts").json()
+    return answer | ask(client, "posts", corrections=answer["corrections"]).json()
 
 
 def labelled_as(answer, position, label, *categories):
@@ -94,9 +95,10 @@ def test_each_format_comes_back_and_feeds_fine_tuning(client, classifier, tmp_pa
     # Uploaded again, it resumes, and its columns are replaced and not added a second time.
     columns = read_rows(corrected).columns
     answer = upload(client, corrected.name, corrected.read_bytes())
-    [judged] = ask(client, "posts", shown="judged").json()["posts"]
-    assert judged["correction"] == {"label": "OFF", "categories": ["threat"]}
-    changes = labelled_as(answer, 0, "NOT") | {judged["key"]: None}
+    assert answer["corrections"] == {
+        key: {"label": "OFF", "categories": ["threat"], "is_removed": False} for key in corrections
+    }
+    changes = labelled_as(answer, 0, "NOT")
     again = download(client, "labelled", tmp_path, corrections=changes)
     assert (again, read_rows(again).columns) == (corrected, columns)
     assert [row["subtask_a"] for row in read_labelled(again)] == ["NOT", None]
@@ -106,9 +108,91 @@ def test_a_files_own_labels_are_kept_and_are_not_the_moderators(client, tmp_path
     answer = upload(client, "posts.csv", "text,label,rule\nidiot,OFF,3\n")
     assert answer["lists"]["judged"] == 0
     path = download(client, "labelled", tmp_path, corrections=labelled_as(answer, 0, "NOT"))
-    assert upload(client, path.name, path.read_bytes())["lists"]["judged"] == 1
-    [row] = pandas.read_csv(download(client, "labelled", tmp_path)).to_dict("records")
+    corrections = upload(client, path.name, path.read_bytes())["corrections"]
+    path = download(client, "labelled", tmp_path, corrections=corrections)
+    [row] = pandas.read_csv(path).to_dict("records")
     assert (row["label"], row["rule"], row["reviewed_label"]) == ("OFF", 3, "NOT")
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_download_with_no_labels_gets_one_set_of_results(client, tmp_path, name):
+    WRITERS[name](source := tmp_path / name)
+    first = upload(client, name, source.read_bytes())
+    path = download(client, "labelled", tmp_path)
+    columns = read_rows(path).columns
+    answer = upload(client, path.name, path.read_bytes())
+    assert answer["posts"][1]["parts"][0][0] == "@a fine day"
+    assert answer["keys"] == first["keys"]
+    rows = read_rows(
+        download(client, "labelled", tmp_path, corrections=labelled_as(answer, 0, "NOT"))
+    )
+    assert set(rows.columns) == {*columns, "label", *client.get("/model").json()["categories"]}
+    assert [fields["action"] for _, fields in rows] == ["allow", "allow"]
+
+
+def test_an_apostrophe_that_we_did_not_add_stays(client):
+    assert upload(client, "a.csv", "text\n'@you\n")["posts"][0]["parts"][0][0] == "'@you"
+
+
+def test_a_label_is_kept_under_the_posts_id_and_text(client):
+    first = upload(client, "a.csv", "id,text\n1,idiot\n2,idiot\n3,fine\n")["keys"]
+    newer = upload(client, "b.csv", "text,id\nidiot,4\nedited,3\nidiot,2\nidiot,1\n")["keys"]
+    assert newer[2:] == [first[1], first[0]]
+    assert not set(newer[:2]) & set(first)
+    first = upload(client, "a.txt", "idiot\nidiot\n")["keys"]
+    assert len(first) == 2
+    assert upload(client, "b.txt", "new\nidiot\nidiot\n")["keys"][1:] == first
+
+
+def test_labels_typed_into_a_download_are_read_or_reported_and_never_lost(client, tmp_path):
+    answer = upload(client, "a.txt", "idiot\nb\nc\nd\ne\nf\n")
+    path = download(client, "labelled", tmp_path, corrections=labelled_as(answer, 0, "NOT"))
+    frame = pandas.read_csv(path, dtype=str)
+    frame["label"] = ["NOT", "off", "Offensive", "no", "threat", "dunno"]
+    answer = upload(client, path.name, frame.to_csv(index=False))
+    [warning] = answer["warnings"]
+    assert warning.startswith("a-labelled.csv, line 7 has labels that the page cannot read")
+    path = download(client, "labelled", tmp_path, corrections=answer["corrections"])
+    frame = pandas.read_csv(path, dtype=str, keep_default_na=False)
+    assert list(frame.label) == ["NOT", "OFF", "OFF", "NOT", "OFF", "dunno"]
+    assert list(frame.threat) == ["0", "", "", "", "1", ""]
+
+
+@pytest.mark.parametrize(
+    ("correction", "action"),
+    [
+        (Correction(label="OFF", categories=["profanity"]), "remove"),
+        (Correction(label="NOT", categories=["profanity", "threat"]), "allow"),
+        (Correction(label="OFF", categories=["threat", "self_harm"]), "review"),
+        (Correction(label="NOT", categories=["self_harm"], is_removed=True), "remove"),
+    ],
+)
+def test_a_moderators_decision_ends_the_review_unless_the_writer_is_at_risk(correction, action):
+    assert correction.verdict(Policy.from_file("standard")).action == action
+
+
+def test_a_removal_comes_back_with_the_file_and_teaches_nothing(client, tmp_path):
+    answer = upload(client, "a.txt", "idiot\nbuy my book\n")
+    corrections = labelled_as(answer, 0, "OFF") | {answer["keys"][1]: {"is_removed": True}}
+    taught = read_labelled(download(client, "corrections", tmp_path, corrections=corrections))
+    assert [row["text"] for row in taught] == ["idiot"]
+    path = download(client, "labelled", tmp_path, corrections=corrections)
+    assert list(pandas.read_csv(path).action) == ["remove", "remove"]
+    again = upload(client, path.name, path.read_bytes())["corrections"]
+    assert [(x["label"], x["is_removed"]) for x in again.values()] == [("OFF", False), (None, True)]
+
+
+def test_a_label_that_is_deleted_from_a_download_is_taken_back(client, tmp_path):
+    [key] = (answer := upload(client, "a.txt", "idiot\n"))["keys"]
+    path = download(client, "labelled", tmp_path, corrections=labelled_as(answer, 0, "NOT"))
+    content = pandas.read_csv(path).assign(label="").to_csv(index=False)
+    assert client.put(f"/queues/q?name={path.name}", content=content).json()["corrections"] == {
+        key: None
+    }
+
+
+def test_a_tab_from_before_a_change_of_policy_is_refused(client):
+    assert client.get("/model", headers={"If-Match": "another"}).status_code == 412
 
 
 def test_a_corrected_parquet_file_keeps_its_types(client, tmp_path):
@@ -124,26 +208,39 @@ def test_a_nested_post_has_the_id_beside_it(client, tmp_path):
     assert [row["id"] for row in read_labelled(path)] == ["t1_x"]
 
 
-def test_marking_reads_only_a_flagged_posts_passage_and_only_once(client, classifier, monkeypatch):
-    spy = Mock(wraps=classifier.find_spans)
-    monkeypatch.setattr(classifier, "find_spans", spy)
-    calm = "and so on " * 2000
-    answer = upload(client, "a.txt", f"{calm}idiot {calm}\n{calm}\na fine day\n")
-    assert [text for text, is_marked, _ in answer["posts"][0]["parts"] if is_marked] == ["idiot"]
+def test_the_marks_are_the_classifiers_and_are_found_once(client, classifier, monkeypatch):
+    calm = "and so on " * 200
+    text = f"{calm}idiot {calm}stab {calm}"
+    spans = classifier.predict(text, spans=True)[0].spans
+    monkeypatch.setattr("olid_hf.server.page.queue.read_and_mark", spy := Mock(wraps=read_and_mark))
+    answer = upload(client, "a.txt", f"{text}\n{calm}\na fine day\n")
+    marked = [
+        part
+        for part, is_marked, _, is_shown in answer["posts"][0]["parts"]
+        if is_marked and is_shown
+    ]
+    assert marked == [text[start:end] for start, end in spans] == ["idiot", "stab"]
     ask(client, "posts", shown="judged", corrections=labelled_as(answer, 0, "NOT"))
-    [call] = spy.call_args_list
-    assert len(call.args[0]) < 500
+    assert spy.call_count == 1
 
 
-def test_posts_that_were_not_scored_wait_for_review_and_a_disclosure_is_shown_whole(client):
+def test_every_passage_of_a_long_post_is_shown():
+    text = ("and so on " * 99 + "a passage ") * 8
+    parts = cut(text, [], [(end - 10, end - 1) for end in range(1000, 8001, 1000)])
+    assert "".join(part.text for part in parts) == text
+    assert [x.text for x in parts if x.is_in_passage and x.is_in_excerpt] == ["a passage"] * 8
+    assert sum(len(part.text) for part in parts if part.is_in_excerpt) < len(text) / 4
+
+
+def test_posts_that_were_not_scored_wait_for_review_and_a_disclosure_is_shown(client):
     disclosure = "and so on " * 100 + "hopeless"
-    answer = upload(client, "a.txt", f"bonjour\n{'a ' * MAX_CHARACTERS}\n{disclosure}\n")
+    answer = upload(client, "a.txt", f"спасибо\n{'a ' * MAX_CHARACTERS}\n{disclosure}\n")
     assert [(x["action"], x["rule"], len(x["notes"])) for x in answer["posts"]] == [
         ("review", "self_harm", 1),
         ("review", "language", 1),
         ("review", "too long", 1),
     ]
-    assert answer["posts"][0]["parts"] == [[disclosure, False, True]]
+    assert "hopeless" in "".join(x for x, *_, is_shown in answer["posts"][0]["parts"] if is_shown)
     assert sum(answer["histogram"]["review"]) == 1
 
 
@@ -163,7 +260,7 @@ def test_a_file_with_no_header_is_pointed_to_its_control(client):
 
 
 def test_a_packed_file_is_limited_by_all_its_columns(client, monkeypatch):
-    monkeypatch.setattr("olid_hf.server.page.queue._MOST_CHARACTERS", 1000)
+    monkeypatch.setattr("olid_hf.server.page.uploads._MOST_CHARACTERS", 1000)
     content = gzip.compress(b"text,more\n" + (b"a," + b"b" * 500 + b"\n") * 4)
     assert "1,000 characters" in upload(client, "a.csv.gz", content)["error"]
 
@@ -176,7 +273,8 @@ def test_kept_scores_serve_other_thresholds_but_not_other_words(tmp_path):
 
 
 def test_every_encoding_on_offer_is_read(client):
-    encodings = re.findall(r'<option value="(.*?)"', client.get("/").text)
+    [box] = re.findall(r'<select name="encoding">.*?</select>', client.get("/").text, re.DOTALL)
+    encodings = re.findall(r'<option value="(.*?)"', box)
     for encoding in encodings:
         answer = upload(client, "a.csv", "text\nidiot\n".encode(encoding), encoding=encoding)
         assert answer["summary"] == "1 post: 1 offensive."
@@ -197,12 +295,15 @@ def test_nested_fields_are_offered_and_bad_rows_reported(client):
     assert (last["page"], last["pages"], len(last["posts"])) == (1, 2, 10)
 
 
-def test_no_advice_about_a_file_names_a_flag():
-    readers = ("delimited", "json_rows", "parquet", "reading", "stream", "workbook")
-    for name in (*readers, "limits", "source", "headers"):
-        code = (ROOT / f"olid_hf/tables/{name}.py").read_text(encoding="utf-8")
-        code = code.replace("{role}", "text").replace("format %s", "format csv")
-        assert not re.findall(r"--\w.*", reworded(code, Path("posts.csv")))
+def test_advice_about_a_file_names_the_pages_controls(client):
+    assert upload(client, "a.csv", "id,text\n1,a,b\n")["error"].endswith(
+        "tick “Leave out bad rows”."
+    )
+    [warning] = upload(client, "a.txt", "id,text\n1,a\n")["warnings"]
+    assert warning.endswith("If it is, end its name with .csv.")
+    stray = 'id,text\n1,"a\n2,b"\n'
+    assert "set “Quotes” to 'literal'" in upload(client, "a.csv", stray)["error"]
+    assert upload(client, "a.csv", stray, quotes="literal")["summary"].startswith("2 posts")
 
 
 @pytest.mark.parametrize("case", sorted(CASES.iterdir()), ids=lambda case: case.name)
@@ -212,10 +313,11 @@ def test_a_real_export_is_read_or_explained_by_its_own_name(client, case):
     for message in filter(None, [answer.get("error"), *answer["warnings"]]):
         assert case.name in message
         assert "scratch" not in message
+        assert " --" not in message
 
 
 def test_too_many_rows_are_refused_and_leave_no_queue(client, monkeypatch):
-    monkeypatch.setattr("olid_hf.server.page.queue.MAX_ROWS", 3)
+    monkeypatch.setattr("olid_hf.server.page.uploads.MAX_ROWS", 3)
     assert "at most 3 rows" in upload(client, "a.txt.gz", gzip.compress(b"a\n" * 4))["error"]
     assert ask(client, "posts").status_code == 404
 
@@ -223,9 +325,7 @@ def test_too_many_rows_are_refused_and_leave_no_queue(client, monkeypatch):
 def test_a_model_without_spans_marks_only_the_deciding_passage(tmp_path):
     classifier = Classifier(keyword_checkpoint(tmp_path))
     text = "damn " + "fine " * 300 + "idiot " + "well " * 300
-    cut = marked_parts(
-        classifier, text, classifier.predict(text)[0], Verdict("remove", "offensive")
-    )
-    assert "".join(part.text for part in cut) == text
-    assert [part for part in cut if part.is_marked] == [("idiot", True, True)]
-    assert not cut[0].is_in_excerpt
+    _, parts = read_and_mark(classifier, text)
+    assert "".join(part.text for part in parts) == text
+    assert [part for part in parts if part.is_marked] == [("idiot", True, True, True)]
+    assert not parts[0].is_in_excerpt

@@ -3,19 +3,19 @@
 import gzip
 import json
 import re
+from itertools import product
 from pathlib import Path
 
 import httpx
 import pytest
 from googleapiclient import discovery
 from googleapiclient.errors import HttpError
-from keyword_model import keyword_checkpoint, moderation_checkpoint
+from keyword_model import MODERATION_LOGITS, keyword_checkpoint, moderation_checkpoint
 from scipy.special import expit
 from serving import KEY, served
 
 from olid_hf import Classifier, Policy
 from olid_hf.inference.policy import Thresholds
-from olid_hf.server import perspective
 from olid_hf.server.app import create_app
 from olid_hf.server.perspective import UNREAD, attributes_of
 
@@ -103,6 +103,12 @@ def test_each_attribute_follows_its_category(address, post, holding):
     assert set(answer["attributeScores"]) == set(holding.split())
 
 
+def test_an_attribute_may_name_a_version(address):
+    names = ["TOXICITY", "TOXICITY@6", "INSULT_EXPERIMENTAL@2"]
+    scores = summaries(analyze(address, "idiot", dict.fromkeys(names)))
+    assert scores == pytest.approx(dict(zip(names, expit([4, 4, 3]), strict=True)))
+
+
 def test_sentences_are_scored_at_offsets_in_utf_16(address):
     answer = analyze(address, "\n 😀 Hi.  You idiot!\n\nBye \ud83d\n", spanAnnotations=True)
     spans = answer["attributeScores"]["TOXICITY"]["spanScores"]
@@ -126,7 +132,7 @@ def test_what_other_clients_write_is_taken(address, empty):
         ("a" * 2**20, {}, "COMMENT_TOO_LONG", "bytes"),
         ("a", {"attributes": {}}, "NO_REQUESTED_ATTRIBUTES", "requestedAttributes"),
         ("a", {"languages": ["fr"]}, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", "fr"),
-        ("bonjour", {}, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", "This model reads: en."),
+        ("спасибо", {}, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE", "This model reads: en."),
         ("a", {"attributes": {"TOXICTY": {}}}, "INVALID_REQUEST", "TOXICTY"),
         ("a", {"attributes": dict.fromkeys(range(101))}, "INVALID_REQUEST", "at most 100"),
         ("a", {"clientToken": "a" * 10_001}, "INVALID_REQUEST", "clientToken"),
@@ -160,10 +166,18 @@ def test_a_wrong_key_is_refused(address):
     [
         ("a", ["TOXICITY", "FLIRTATION"], None, ("FLIRTATION", "en"), ["TOXICITY"]),
         ("a", ["NUANCE_EXPERIMENTAL"], None, ("NUANCE_EXPERIMENTAL", "en"), []),
-        ("bonjour", ["THREAT", "TOXICITY"], None, ("THREAT", "und"), []),
-        ("bonjour hopeless", ["TOXICITY"], None, ("TOXICITY", "und"), []),
-        ("bonjour", ["TOXICITY"], ["en"], ("TOXICITY", "und"), []),
-        ("bonjour", ["TOXICITY"], ["en", "fr"], ("TOXICITY", "und"), []),
+        (
+            "a",
+            ["CONSTRUCTIVE_EXPERIMENTAL", "THREAT"],
+            None,
+            ("CONSTRUCTIVE_EXPERIMENTAL", "en"),
+            ["THREAT"],
+        ),
+        ("a", ["SPAM@1"], None, ("SPAM@1", "en"), []),
+        ("спасибо", ["THREAT", "TOXICITY"], None, ("THREAT", "ru"), []),
+        ("спасибо hopeless", ["TOXICITY"], None, ("TOXICITY", "ru"), []),
+        ("спасибо", ["TOXICITY"], ["en"], ("TOXICITY", "ru"), []),
+        ("спасибо", ["TOXICITY"], ["en", "fr"], ("TOXICITY", "ru"), []),
     ],
 )
 def test_what_cannot_be_scored_is_named_or_dropped(
@@ -184,6 +198,38 @@ def test_only_the_language_that_was_read_comes_back(address):
     assert analyze(address, "hello", languages=["es", "en"])["languages"] == ["en"]
 
 
+@pytest.fixture(scope="module")
+def multilingual(tmp_path_factory):
+    config = moderation_checkpoint(tmp_path_factory.mktemp("model")) / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"languages": ["en", "pt"]}))
+    with served(create_app(Classifier(config.parent, "standard"), KEY)) as address:
+        yield address
+
+
+PORTUGUESE = "Não sei se vocês já leram a reportagem, mas gostei muito das explicações."
+ENGLISH = "I do not know whether you have read the report, but I liked it very much."
+
+
+@pytest.mark.parametrize(
+    ("text", "site", "languages", "detected", "is_held"),
+    [
+        (PORTUGUESE, "pt-BR", ["pt-BR"], ["pt"], False),
+        (PORTUGUESE, None, ["pt"], ["pt"], False),
+        (ENGLISH, "pt_BR", ["pt_BR"], ["en"], False),
+        ("👍", "pt-BR", ["pt-BR"], ["und"], False),
+        ("спасибо", "ru", ["ru"], ["ru"], True),
+        (f"{ENGLISH} Спасибо за статью.", "en", ["en", "ru"], ["en", "ru"], True),
+    ],
+    ids=lambda value: ascii(value)[:12],
+)
+def test_a_sites_language_is_accepted_and_the_comments_own_is_detected(
+    multilingual, text, site, languages, detected, is_held
+):
+    answer = analyze(multilingual, text, languages=site)
+    assert (answer["languages"], answer["detectedLanguages"]) == (languages, detected)
+    assert summaries(answer)["TOXICITY"] == pytest.approx(UNREAD if is_held else expit(-4))
+
+
 def test_a_model_that_cannot_tell_languages_apart_takes_only_its_own(tmp_path):
     with served(create_app(Classifier(keyword_checkpoint(tmp_path)))) as address:
         assert summaries(analyze(address, "hola", languages=["en"]))
@@ -192,7 +238,7 @@ def test_a_model_that_cannot_tell_languages_apart_takes_only_its_own(tmp_path):
 
 
 def test_a_sentence_that_was_not_understood_has_no_score(address):
-    answer = analyze(address, "bonjour. You idiot.", spanAnnotations=True)
+    answer = analyze(address, "спасибо. You idiot.", spanAnnotations=True)
     assert [x["begin"] for x in answer["attributeScores"]["TOXICITY"]["spanScores"]] == [9]
 
 
@@ -223,7 +269,7 @@ def test_each_part_of_a_batch_is_answered_as_if_alone(address):
     posts = ["idiot", "fine\r\n\r\n--", "😀 stab", "word " * 4000]
     # An id this long is folded over two lines.
     bodies = {f"post {n} + é" * 9: question(x, clientToken="\u2028é") for n, x in enumerate(posts)}
-    results = in_one_batch(address, {"blank": question(" "), **bodies, "fr": question("bonjour")})
+    results = in_one_batch(address, {"blank": question(" "), **bodies, "fr": question("спасибо")})
     assert [results[x] for x in bodies] == [
         analyze(address, x, clientToken="\u2028é") for x in posts
     ]
@@ -292,14 +338,14 @@ def moderated(model):
         ("a fine day", expit(-4)),
         ("idiot", expit(4)),
         ("buy gold", 1),
-        ("bonjour gold", 1),
-        ("damn", expit(-3)),
+        ("спасибо gold", 1),
+        ("damn", 0.91),
         ("damn idiot", expit(4)),
         ("damn casino", 0.91),
         ("clowns", 0.91),
         ("hopeless", 0.91),
         ("hopeless stab", 0.94),
-        ("bonjour", 0.91),
+        ("спасибо", 0.91),
     ],
 )
 def test_toxicity_follows_the_house_rules(moderated, post, toxicity):
@@ -311,48 +357,40 @@ def test_tolerated_swearing_is_still_profanity(moderated):
 
 
 @pytest.mark.parametrize(
-    ("policy", "toxicity"), [(Policy(Thresholds(0.99)), 0.89), (Policy(block=["gold"]), expit(4))]
+    "policy",
+    [
+        *("strict", "standard", "relaxed"),
+        Policy(Thresholds(0.99)),
+        Policy(Thresholds(), {"threat": Thresholds(0.5)}, block=["gold"]),
+    ],
 )
-def test_an_allowed_post_is_lowered_only_by_a_policy_with_thresholds(model, policy, toxicity):
+def test_toxicity_and_the_action_agree(model, policy):
     classifier = Classifier(model, policy)
-    score = attributes_of(classifier)["TOXICITY"](classifier.predict("idiot")[0], classifier.policy)
-    assert score == pytest.approx(toxicity)
+    words = [*MODERATION_LOGITS, "gold"]
+    for prediction in classifier.predict(map(" ".join, product(words, words))):
+        score = attributes_of(classifier)["TOXICITY"](prediction)
+        assert prediction.action == ("allow", "review", "remove")[(score >= 0.9) + (score >= 0.95)]
 
 
-@pytest.mark.parametrize("post", ["bonjour", "bonjour hopeless", "bonjour damn"])
+def test_swearing_that_the_policy_allows_is_as_toxic_as_its_other_categories(model):
+    classifier = Classifier(model, Policy(Thresholds(0.6), tolerate=["profanity"]))
+    [prediction] = classifier.predict("damn")
+    assert attributes_of(classifier)["TOXICITY"](prediction) == pytest.approx(expit(-3))
+
+
+@pytest.mark.parametrize("post", ["спасибо", "спасибо hopeless", "спасибо damn"])
 def test_under_a_policy_a_post_that_was_not_understood_is_high_on_every_attribute(moderated, post):
     attributes = dict.fromkeys(["TOXICITY", "SEVERE_TOXICITY", "THREAT"])
     answer = analyze(moderated, post, attributes, languages=["en", "fr"])
     assert summaries(answer) == dict.fromkeys(attributes, UNREAD)
-    assert answer["languages"] == answer["detectedLanguages"] == ["und"]
+    assert answer["languages"] == answer["detectedLanguages"] == ["ru"]
 
 
-def as_discourse(address, text, attribute="TOXICITY", key=KEY):
-    """The score as the plugin reads it."""
-    body = question(text, {attribute: {"scoreType": "PROBABILITY"}}, doNotStore=True)
-    response = httpx.post(f"{address}{perspective.DISCOURSE_ANALYZE}?key={key}", json=body)
-    return summaries(response.json())[attribute] if response.is_success else 0
-
-
-@pytest.mark.parametrize("attribute", ["TOXICITY", "SEVERE_TOXICITY"])
-def test_discourse_gets_no_calm_score_for_an_unread_post(
-    address, moderated, attribute, monkeypatch
-):
-    monkeypatch.setattr(perspective, "DEADLINE_SECONDS", 60)
-    for service in (address, moderated):
-        for post in ("bonjour", "a" * 100_001, "a" * 2**20):
-            assert as_discourse(service, post, attribute) == UNREAD
-        assert 0 < as_discourse(service, "fine " * 6400, attribute) < 0.1
-        assert as_discourse(service, "fine " * 6399 + "stab", attribute) > 0.94
-    assert as_discourse(address, "stab", attribute, key="another") == 0
-
-
-def test_a_policy_may_let_other_languages_through(model):
+def test_an_unread_comment_that_the_policy_allows_has_no_score(model):
     policy = Policy(Thresholds(0.6), review_other_languages=False)
-    with served(create_app(Classifier(model, policy))) as address:
-        assert as_discourse(address, "bonjour") == 0
-        with pytest.raises(HttpError, match="another language"):
-            analyze(address, "bonjour")
+    app = create_app(Classifier(model, policy))
+    with served(app) as address, pytest.raises(HttpError, match="another language"):
+        analyze(address, "спасибо")
 
 
 def test_a_model_with_no_categories_answers_toxicity_alone(tmp_path):

@@ -23,7 +23,6 @@ from benchmarks.pages import RECORDS
 from olid_hf import Classifier, Policy
 from olid_hf.inference.policy import Thresholds
 from olid_hf.saving import read_json
-from olid_hf.server import scorer
 from olid_hf.server.app import create_app
 
 BEARER = {"Authorization": f"Bearer {KEY}"}
@@ -51,21 +50,12 @@ def test_it_answers_as_the_classifier_does(client, classifier):
     posts = ["you idiot", "", "gold", "fine " * 500 + "stab", "half \ud83d clowns"]
     answer = client.post("/v1/predict", content=json.dumps({"texts": posts})).json()
     expected = [asdict(prediction) for prediction in classifier.predict(posts)]
+    for entry in expected:
+        del entry["spans"], entry["passages"]
     assert answer == {"predictions": json.loads(json.dumps(expected))}
     one = client.post("/v1/predict", json={"texts": posts[0]}).json()
     assert one == {"predictions": answer["predictions"][:1]}
     assert client.post("/v1/predict", json={"texts": []}).json() == {"predictions": []}
-
-
-def test_requests_that_share_a_batch_get_their_own_answers(classifier, monkeypatch):
-    monkeypatch.setattr(scorer, "_WORK_PER_BATCH", 60)
-    requests = [["idiot"], ["fine", "stab"], [], ["damn " * 200] * 3, ["clowns"]] * 2
-
-    async def together():
-        answers = await asyncio.gather(*map(scorer.Scorer(lambda: classifier).score, requests))
-        return [[one.prediction for one in answer] for answer in answers]
-
-    assert asyncio.run(together()) == [classifier.predict(posts) for posts in requests]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +109,7 @@ def test_spans_and_censored_text_are_the_classifiers(client, classifier):
     body = {"texts": posts, "spans": True, "censor": True}
     entries = client.post("/v1/predict", json=body).json()["predictions"]
     assert [x["spans"] for x in entries] == [[[6, 11]], [], [[4, 8]], [], [[2500, 2504]]]
+    assert [x["passages"] for x in entries[:2]] == [[[0, 11]], []]
     assert [x["censored"] for x in entries] == list(map(classifier.censor, posts))
     [entry] = client.post("/v1/predict", json={"texts": "idiot", "censor": True}).json()[
         "predictions"
@@ -127,14 +118,51 @@ def test_spans_and_censored_text_are_the_classifiers(client, classifier):
 
 
 def test_a_post_that_was_not_understood_is_calm_on_no_route(client):
-    body = {"texts": "bonjour", "spans": True, "censor": True}
+    body = {"texts": "спасибо", "spans": True, "censor": True}
     [entry] = client.post("/v1/predict", json=body).json()["predictions"]
     assert (entry["skipped"], entry["action"], entry["scores"]) == ("language", "review", {})
     assert entry["subtask_a"] is entry["spans"] is entry["censored"] is None
-    for post in ("bonjour", "bonjour hopeless"):
+    for post in ("спасибо", "спасибо hopeless"):
         refused = client.post("/", json={"inputs": ["fine", post]})
         assert refused.status_code == 422
-        assert "inputs.1 does not seem to be English" in refused.json()["error"]
+        assert "inputs.1 is in another language" in refused.json()["error"]
+
+
+def test_a_blocked_word_is_censored_in_a_post_that_was_not_understood(client):
+    body = {"texts": "спасибо gold", "censor": True}
+    [entry] = client.post("/v1/predict", json=body).json()["predictions"]
+    assert (entry["action"], entry["censored"]) == ("remove", "спасибо ****")
+
+
+def test_every_route_counts_its_verdicts_and_none_names_a_listed_word(classifier):
+    def comment(text):
+        return {"comment": {"text": text}, "requestedAttributes": {"TOXICITY": {}}}
+
+    analyze = "/v1alpha1/comments:analyze"
+    forums = [f"/coral{analyze}", f"/discourse{analyze}"]
+    verdicts = {
+        "fine. Thanks.": ("allow", "none"),
+        "idiot": ("remove", "offensive"),
+        "gold": ("remove", "block"),
+        "спасибо": ("review", "language"),
+    }
+    app = create_app(classifier, coral_timeout=60)
+    with served(app) as address, httpx.Client(base_url=address, timeout=60) as client:
+        client.post("/v1/predict", json={"texts": list(verdicts)})
+        client.post("/", json={"inputs": list(verdicts)})
+        for post in verdicts:
+            for path in (analyze, *forums):
+                client.post(path, json=comment(post) | {"spanAnnotations": True})
+            batch = f"--b\n\nPOST {analyze}\n\n{json.dumps(comment(post))}\n--b--"
+            headers = {"Content-Type": "multipart/mixed; boundary=b"}
+            client.post("/batch", content=batch, headers=headers)
+        counts = client.get("/metrics").text
+    assert set(re.findall(r"^olid_actions_total(.*)", counts, re.M)) == {
+        f'{{action="{action}",route="{route}",rule="{rule}"}} 1.0'
+        for route in ("/v1/predict", "/", analyze, "/batch", *forums)
+        for action, rule in verdicts.values()
+    }
+    assert "gold" not in counts
 
 
 def test_a_model_that_marks_no_words_says_so(tmp_path):
@@ -162,7 +190,7 @@ def test_only_named_origins_may_call_from_a_browser(classifier, address):
 
 
 def test_a_failure_is_logged_without_the_post(client, classifier, monkeypatch, caplog):
-    def fail(texts):
+    def fail(texts, spans):
         raise RuntimeError(texts)
 
     with monkeypatch.context() as patch:

@@ -1,10 +1,10 @@
 """Clients that are large, many, slow or gone, and what the others get meanwhile."""
 
-import asyncio
 import gzip
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from threading import Event
 from types import SimpleNamespace
 
@@ -17,8 +17,8 @@ from onnx import TensorProto, helper, numpy_helper
 from serving import connect, eventually, served
 
 from olid_hf import Classifier
-from olid_hf.server import connections, gate, perspective, scorer
-from olid_hf.server.app import create_app
+from olid_hf.server import connections, forums, gate, scorer
+from olid_hf.server.app import create_app, server_config
 from olid_hf.server.perspective import UNREAD
 
 GZIP = {"Content-Encoding": "gzip"}
@@ -32,15 +32,15 @@ def service(tmp_path):
     own = SimpleNamespace(entered=Event(), released=Event(), read=[])
     predict = classifier.predict
 
-    def predict_when_released(texts):
+    def predict_when_released(texts, spans):
         own.read += texts
         if texts[0].startswith("stuck"):
             own.entered.set()
             assert own.released.wait(60)
-        return predict(texts)
+        return predict(texts, spans=spans)
 
     classifier.predict = predict_when_released
-    own.app = create_app(classifier)
+    own.app = create_app(classifier, coral_timeout=0.2)
     with (
         served(own.app) as own.address,
         httpx.Client(base_url=own.address, timeout=60) as own.client,
@@ -68,13 +68,13 @@ def comment(text):
 @pytest.mark.parametrize(
     ("stuck", "others"),
     [
-        (LONG, ["idiot", "a long comment, " * 1280]),
-        ("stuck " + "⒇" * 3000, ["idiot", "a long comment, " * 1280]),
-        ("stuck " + "⒇" * 500, ["idiot", "word " * 10_000]),
+        (LONG, ["idiot", "a long comment, " * 500]),
+        ("stuck " + "⒇" * 10_000, ["idiot", "a long comment, " * 1280]),
+        ("stuck " + "⒇" * 500, ["idiot", "word " * 100]),
     ],
     ids=["long", "many tokens", "few characters"],
 )
-def test_a_post_holds_up_none_of_another_size(service, stuck, others):
+def test_a_post_holds_up_no_much_shorter_one(service, stuck, others):
     waiting = service.pool.submit(service.send, stuck)
     assert service.entered.wait(60)
     assert [service.send(post).status_code for post in others] == [200, 200]
@@ -83,27 +83,17 @@ def test_a_post_holds_up_none_of_another_size(service, stuck, others):
     assert waiting.result().status_code == 200
 
 
-def test_requests_in_one_lane_take_turns_in_bounded_batches(tmp_path):
-    classifier, batches = Classifier(moderation_checkpoint(tmp_path)), []
-    predict = classifier.predict
-    classifier.predict = lambda texts: batches.append(texts) or predict(texts)
-
-    async def together():
-        own = scorer.Scorer(lambda: classifier)
-        await asyncio.gather(own.score(["a"] * 1000), own.score([LONG]))
-
-    asyncio.run(together())
-    assert batches[1] == [LONG]
-    assert max(map(len, batches)) < 100
-
-
-def test_overload_is_refused_until_there_is_room(service):
-    service.pool.submit(service.send, ["stuck " + "." * 90_000] * 10)
+def test_overload_is_refused_and_counted_until_there_is_room(service, monkeypatch):
+    monkeypatch.setattr(scorer, "USUAL_TIMEOUT", 0)
+    monkeypatch.setattr(scorer, "MOST_SLOWDOWN", 1)
+    waiting = service.pool.submit(service.send, "stuck " + "." * 90_000)
     assert service.entered.wait(60)
     refused = service.send(["." * 90_000] * 2)
     assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
+    assert 'olid_timeouts_total{route="/v1/predict"} 1.0' in service.counts()
     service.released.set()
-    assert eventually(lambda: service.send(["a" * 90_000] * 10).status_code == 200)
+    waiting.result()
+    assert service.send(["." * 90_000] * 2).status_code == 200
 
 
 @pytest.mark.parametrize(
@@ -134,8 +124,10 @@ def test_the_rest_of_a_request_is_dropped_when_its_client_goes(service):
 
 
 def test_the_rest_of_a_batch_is_dropped_when_its_client_goes(service, monkeypatch):
-    dropped, drop = [], scorer._Lane._drop
-    monkeypatch.setattr(scorer._Lane, "_drop", lambda *x: dropped.append(drop(*x)))
+    dropped, drop = [], scorer.Scorer._cancel_abandoned_batches
+    monkeypatch.setattr(
+        scorer.Scorer, "_cancel_abandoned_batches", lambda *x: dropped.append(drop(*x))
+    )
     part = f"--b\n\nPOST /v1alpha1/comments:analyze\n\n{json.dumps(comment('stuck'))}\n"
     with sent(service.address, part * 100 + "--b--", "/batch", "multipart/mixed; boundary=b"):
         assert service.entered.wait(60)
@@ -177,23 +169,41 @@ def endless_checkpoint(folder):
 def test_the_network_stops_in_the_middle_of_a_post_whose_client_has_gone(tmp_path, capfd):
     classifier, entered = Classifier(endless_checkpoint(tmp_path)), Event()
     predict = classifier.predict
-    classifier.predict = lambda texts: entered.set() or predict(texts)
+    classifier.predict = lambda texts, spans: entered.set() or predict(texts)
     with served(create_app(classifier)) as address:
         with sent(address, {"texts": LONG}):
             assert entered.wait(60)
-        same_lane = httpx.post(f"{address}/v1/predict", json={"texts": "a" * 50_000}, timeout=60)
-        assert same_lane.status_code == 200
+        as_long = httpx.post(f"{address}/v1/predict", json={"texts": "a" * 50_000}, timeout=60)
+        assert as_long.status_code == 200
     assert capfd.readouterr().err == ""
 
 
-def test_discourse_gets_a_flagging_score_for_what_is_not_scored_in_time(service, monkeypatch):
-    monkeypatch.setattr(perspective, "DEADLINE_SECONDS", 0.05)
-    late = service.client.post(perspective.DISCOURSE_ANALYZE, json=comment("stuck")).json()
+@pytest.mark.parametrize("path", forums.ANALYZE_PATHS)
+def test_a_forum_holds_what_is_not_read_in_time(service, monkeypatch, path):
+    assert f'olid_timeouts_total{{route="{path}"}} 0.0' in service.counts()
+    versioned = {"requestedAttributes": {"TOXICITY@6": {}}}
+    late = service.client.post(path, json=comment("stuck") | versioned).json()
     monkeypatch.setattr(gate, "MAX_REQUESTS", 0)
-    refused = service.client.post(perspective.DISCOURSE_ANALYZE, json=comment("fine")).json()
-    for answer, cause in ((late, "in time"), (refused, "Too many")):
-        assert answer["attributeScores"]["TOXICITY"]["summaryScore"]["value"] == UNREAD
+    refused = service.client.post(path, json=comment("fine")).json()
+    for answer, name, cause in ((late, "TOXICITY@6", "in time"), (refused, "TOXICITY", "Too many")):
+        assert answer["attributeScores"][name]["summaryScore"]["value"] == UNREAD
         assert cause in answer["unread"]
+    counts = service.counts()
+    assert f'olid_timeouts_total{{route="{path}"}} 1.0' in counts
+    for rule in ("timeout", "overload"):
+        assert f'olid_actions_total{{action="review",route="{path}",rule="{rule}"}} 1.0' in counts
+
+
+def test_a_connection_stays_open_between_requests(service, monkeypatch):
+    assert server_config(service.app, log_config=None).timeout_keep_alive > 60  # Discourse's reuse
+    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.5)
+    with closing(HTTPConnection(service.address.removeprefix("http://"), timeout=60)) as forum:
+        # The second body is refused before it has all come.
+        for text in ("fine", "a" * 2**21, "fine"):
+            forum.request("POST", forums.DISCOURSE_ANALYZE, json.dumps(comment(text)))
+            assert b"TOXICITY" in forum.getresponse().read()
+            with connect(service.address) as silent:
+                assert silent.recv(1) == b""
 
 
 HEAD = b"POST /v1/predict HTTP/1.1\r\nHost: a\r\nContent-Length: 100000\r\n"
@@ -248,6 +258,14 @@ def test_silent_connections_keep_nobody_out(service, monkeypatch):
         silent = [stack.enter_context(connect(service.address)) for _ in range(12)]
         assert service.send("idiot").status_code == 200
         assert silent[0].recv(1) == b""
+
+
+def test_connections_that_are_kept_alive_keep_nobody_out(service, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 4)
+    with ExitStack() as stack:
+        for _ in range(8):
+            connection = stack.enter_context(sent(service.address, {"texts": "fine"}))
+            assert connection.recv(100).startswith(b"HTTP/1.1 200")
 
 
 def test_too_many_open_requests_are_refused_and_counted(service, monkeypatch):

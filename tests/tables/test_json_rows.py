@@ -58,7 +58,7 @@ def test_a_usual_name_that_holds_an_object_is_looked_into(save):
 def test_an_object_with_a_post_of_its_own_is_one_row(save, caplog):
     path = save(json.dumps({"text": "own", "replies": POSTS}), "posts.json")
     assert list(read_texts(path)) == ["own"]
-    assert "--text-column 'replies.FIELD'" in caplog.text
+    assert "--text-column replies.FIELD" in caplog.text
     assert list(read_texts(path, "replies.text")) == ["a", "b"]
 
 

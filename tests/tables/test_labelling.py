@@ -22,9 +22,9 @@ def clock(monkeypatch):
 def slow_down(classifier, method, clock, monkeypatch, seconds):
     original = getattr(classifier, method)
 
-    def slowly(given, *options):
+    def slowly(given, *options, **named):
         clock.now += seconds(given)
-        return original(given, *options)
+        return original(given, *options, **named)
 
     monkeypatch.setattr(classifier, method, slowly)
 

@@ -136,8 +136,21 @@ def test_half_an_emoji_does_not_sink_the_file(label, output):
 def test_the_inputs_own_labels_are_not_overwritten(label):
     (row,) = label([{"text": "idiot", "Subtask_A": "NOT"}])
     assert (row["Subtask_A"], row["predicted_subtask_a"]) == ("NOT", "OFF")
-    with pytest.raises(OlidError, match="line 1001: the result would overwrite the key 'span'"):
-        label([{"text": "a"}] * 1000 + [{"text": "a", "span": 1}], "jsonl", "jsonl")
+
+
+@pytest.mark.parametrize("output", FORMATS)
+def test_a_late_key_with_one_of_our_names_is_kept_under_another(label, output):
+    late = {"text": "idiot", "subtask_a": "own", "input_subtask_a": "other"}
+    *earlier, row = label([{"text": "a"}] * 1000 + [late], "jsonl", output)
+    assert len(earlier) == 1000
+    assert [row["input_" * n + "subtask_a"] for n in range(3)] == ["OFF", "other", "own"]
+
+
+def test_the_model_is_not_replaced(classifier, tmp_path):
+    with pytest.raises(OlidError, match="is part of the model"):
+        label_file(
+            save(RECORDS, tmp_path / "in.csv"), classifier.folder / "config.json", classifier
+        )
 
 
 @pytest.mark.parametrize("output", ["csv", "tsv"])
@@ -320,7 +333,7 @@ def decoded(value):
 def test_all_that_a_model_and_a_policy_say_is_written(full_model, tmp_path, output):
     policy = Policy(categories={"threat": {"remove": 0.9}}, block=["casino"])
     classifier, path = Classifier(full_model, policy), tmp_path / f"out.{output}"
-    texts = ["I stab you", "bonjour", "my casino", " "]
+    texts = ["I stab you", "спасибо", "my casino", " "]
     source = save([{"id": "a", "text": text} for text in texts], tmp_path / "in.csv")
     counts = label_file(source, path, classifier, spans=True, censor=True)
     rows = [{name: decoded(value) for name, value in row.items()} for row in load(path)]
@@ -340,12 +353,10 @@ def test_all_that_a_model_and_a_policy_say_is_written(full_model, tmp_path, outp
     assert (counts.not_english, counts.actions) == (1, {"allow": 1, "review": 1, "remove": 2})
 
 
-def test_only_flagged_posts_are_searched_and_an_unread_one_is_not_passed(full_model, tmp_path):
-    classifier, searched = Classifier(full_model, "standard"), []
-    classifier.find_spans = lambda text, threshold=None: searched.append(text) or []
+def test_a_post_too_long_to_read_is_not_passed_as_clean(full_model, tmp_path):
+    classifier = Classifier(full_model, "standard")
     records = [{"text": text} for text in ("fine", "idiot", "idiot " * MAX_CHARACTERS)]
     label_file(save(records, tmp_path / "in.csv"), tmp_path / "o.jsonl", classifier, censor=True)
-    assert set(searched) & {record["text"] for record in records} == {"idiot"}
     unread = load(tmp_path / "o.jsonl")[-1]
     assert (unread["censored"], unread["action"], unread["rule"]) == (None, "review", "too long")
 
@@ -370,7 +381,6 @@ def test_heads_of_any_name_get_columns(tmp_path, output):
     )
     spam = [row.get("categories", {}).get("spam", row.get("score_spam")) for row in (rude, calm)]
     assert spam == [pytest.approx(0.953, abs=1e-3), None]
-    assert "english" not in rude
 
 
 def test_an_input_that_uses_a_further_name_keeps_the_main_ones(full_model, tmp_path):
@@ -383,7 +393,7 @@ def test_an_input_that_uses_a_further_name_keeps_the_main_ones(full_model, tmp_p
 
 @pytest.mark.parametrize("output", FORMATS)
 def test_a_row_that_was_not_read_is_never_calm(full_model, tmp_path, caplog, output):
-    records = [{"text": "fine"}, {"data": {"text": "idiot"}}, {"text": "bonjour"}]
+    records = [{"text": "fine"}, {"data": {"text": "idiot"}}, {"text": "спасибо"}]
     source, path = save(records, tmp_path / "in.jsonl"), tmp_path / f"out.{output}"
     counts = label_file(source, path, Classifier(full_model, "relaxed"), censor=True)
     names = ("subtask_a", "skipped", "censored", "action")
@@ -397,12 +407,12 @@ def test_a_row_that_was_not_read_is_never_calm(full_model, tmp_path, caplog, out
 
 
 def test_listed_words_are_censored_in_any_language(full_model, tmp_path):
-    source = save([{"text": "bonjour casino"}, {"text": "bonjour"}], tmp_path / "in.jsonl")
+    source = save([{"text": "спасибо casino"}, {"text": "спасибо"}], tmp_path / "in.jsonl")
     classifier = Classifier(full_model, Policy(block=["casino"], review_other_languages=False))
     label_file(source, tmp_path / "out.jsonl", classifier, censor=True)
     assert [row["censored"] for row in load(tmp_path / "out.jsonl")] == [
-        "bonjour ******",
-        "bonjour",
+        "спасибо ******",
+        "спасибо",
     ]
 
 

@@ -5,12 +5,13 @@ import io
 import json
 import lzma
 import os
-import random
 import re
 import sys
 import tarfile
 import zipfile
+from contextlib import nullcontext
 
+import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -67,7 +68,36 @@ def test_other_formats_give_the_same_rows(save, tmp_path):
     assert records(save(jsonl, "posts.JSONL")) == RECORDS
     assert records(tmp_path / "posts.parquet") == RECORDS
     assert records(save(as_csv(), "posts.dat"), file_format="csv") == RECORDS
-    assert records(save(as_csv(), encoding="utf-16"), encoding="utf-16") == RECORDS
+    for encoding in ("utf-16", "utf-32", "gb18030"):
+        assert records(save(as_csv(), encoding=encoding), encoding=encoding) == RECORDS
+
+
+@pytest.mark.parametrize("given", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_is_obeyed(save, encoding, given):
+    for name, content in {
+        "a.csv": as_csv(),
+        "a.json": json.dumps(RECORDS, ensure_ascii=False),
+    }.items():
+        assert records(save("\ufeff" + content, name, encoding), encoding=given) == RECORDS
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'id,text\n1,a\n2,"You’re an idiot"\n'),
+        ("a.jsonl", '{"text": "a"}\n\n{"text": "é"}\n'),
+        ("a.json", '[\n"a",\n"é"]'),
+        ("a.txt", "a\nb\ny\0o\0u\0"),
+    ],
+)
+def test_a_wrong_encoding_is_no_bad_row(save, name, content):
+    path = save(content, name, "cp1252")
+    with pytest.raises(OlidError, match=r"line 3: this is not utf-8.*give --encoding\.$"):
+        records(path)
+    rows = read_rows(path, skip_bad_rows=True)
+    first, *_, last = (rows.text(row, "text") for row in rows)
+    assert (first, last, rows.bad_rows.count, rows.bad_rows.undecoded) == ("a", None, 0, 1)
 
 
 def test_plain_lines_end_only_at_line_ends(save):
@@ -111,7 +141,7 @@ def test_texts_to_train_on_are_blank_where_they_are_missing(save):
     ("name", "content", "message"),
     [
         ("a.csv", "who,said\nme,hi\n", "columns are: 'who', 'said'.*--text-column"),
-        ("a.csv", "My export\n\nwho,said\nme,hi\n", "remove any title above"),
+        ("a.csv", "My export\n\nwho,said\nme,hi\n", "title above the header, give --skip-rows"),
         ("a.csv", 'id,text\n1,"a\nb"\n2,c,d\n', "line 4: expected 2 fields but found 3"),
         ("a.csv", "id,text\n1,a\n2\n", "line 3: expected 2 fields but found 1"),
         ("a.csv", 'id,text\n1,a\n2,"b\n3,c\n', "line 3: a quoted field"),
@@ -218,11 +248,77 @@ def test_a_lone_column_with_an_unusual_name_keeps_its_first_rows(save):
     assert list(read_texts(save("\n".join(["remarks", *posts])), "remarks")) == posts
 
 
-def test_a_quote_that_swallows_rows_of_a_tsv_is_reported(save, caplog):
-    list(read_texts(save(as_csv(delimiter="\t"), "quoted.tsv")))
-    assert not caplog.text
-    list(read_texts(save('id\ttext\n1\t"hello\n2\tyou idiot\n3\tsix foot 2"\n', "bare.tsv")))
-    assert "lines 2 to 4: a quote joins these into one row" in caplog.text
+@pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.tsv", "\t")])
+def test_stray_quotes_stop_a_file_until_they_are_read_as_text(save, name, separator):
+    posts = ['"Good match', "Yes, it was", "you idiot", 'He is six foot 2"', '"so" true', '"ok"']
+    rows = "".join(f"{number}{separator}{post}\n" for number, post in enumerate(posts))
+    path = save(f"id{separator}text\n{rows}", name)
+    with pytest.raises(
+        OlidError, match=r"line 2: a quote joins the lines up to 5.*--quotes literal"
+    ):
+        records(path)
+    assert [row["text"] for row in records(path, quotes="literal")] == posts
+
+
+def test_a_separator_in_a_post_never_shifts_the_columns_after_it(save):
+    with pytest.raises(OlidError, match="expected 2 fields but found 3"):
+        records(save("text,who\nwell,you idiot,ann\n"), quotes="literal")
+
+
+def test_quotes_are_trusted_once_they_have_held_a_post_of_several_lines(save):
+    assert list(read_texts(save('id,text\n1,"a\nb"\n2,"c\n3,d"\n'))) == ["a\nb", "c\n3,d"]
+
+
+RUDE, CALM = "what a stupid idiot", "a lovely day"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        [5, 4],
+        ["4 stars", "N/A"],
+        ["https://example.com/a", "https://example.com/b"],
+        ["t3_ab1", "t3_cd2"],
+        ["reply", "reply"],
+        [None, None],
+    ],
+    ids=str,
+)
+def test_a_usual_name_is_not_enough_for_a_column_that_holds_no_posts(tmp_path, suffix, values):
+    def saved(name):
+        path, rows = tmp_path / f"a.{suffix}", zip(values, [RUDE, CALM], strict=True)
+        frame = pandas.DataFrame(rows, columns=["post", name])
+        if suffix == "jsonl":
+            frame.to_json(path, orient="records", lines=True)
+        else:
+            getattr(frame, "to_excel" if suffix == "xlsx" else f"to_{suffix}")(path, index=False)
+        return path
+
+    with pytest.raises(OlidError, match=r"'post' starts with .* --text-column 'Reply text'"):
+        read_texts(saved("Reply text"))
+    assert list(read_texts(saved("Reply text"), "Reply text")) == [RUDE, CALM]
+    assert list(read_texts(saved("review"))) == [RUDE, CALM]
+
+
+@pytest.mark.parametrize("kind", ["message", "text"])
+def test_a_kind_of_post_in_the_first_row_is_not_a_columns_name(save, kind):
+    with pytest.raises(OlidError, match="add --no-header"):
+        read_texts(save(f"ann,{kind},{RUDE}\nbob,{kind},{CALM}\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "posts"),
+    [
+        ("body", ["hi", "idiot", "+1"]),
+        ("body", ["1", "2", "you idiot"]),
+        ("body", ["你好"] * 3),
+        ("text", ["+1"]),
+    ],
+)
+def test_short_posts_are_still_posts(save, name, posts):
+    rows = "".join(f"{CALM},{post}\n" for post in posts)
+    assert list(read_texts(save(f"title,{name}\n{rows}"))) == posts
 
 
 def test_a_choice_between_usual_text_columns_is_reported(save, caplog):
@@ -236,7 +332,7 @@ def test_a_choice_between_usual_text_columns_is_reported(save, caplog):
 def test_the_shared_sample_keeps_its_first_row(cases_dir, text_column):
     rows = read_rows(f"{cases_dir}/files/first-row-is-data.csv", text_column=text_column)
     assert (rows.columns, len(list(rows))) == (["id", "type", "msg", "status"], 3)
-    with pytest.raises(OlidError, match="Choose one with --text-column"):
+    with pytest.raises(OlidError, match="To choose one, give --text-column"):
         rows.text_column()
 
 
@@ -276,24 +372,14 @@ def test_any_title_can_be_skipped(save, name, body):
     assert (fields["text"], line) == ("hi", 1 if name == "a.json" else 10)
 
 
-def test_rows_that_stray_quotes_join_are_reported(save, cases_dir, caplog):
-    records(f"{cases_dir}/comments.csv")
-    records(save('id,text\n1,"I paid\n2,000 for it"\n'))
-    assert not caplog.text
-    records(f"{cases_dir}/files/stray-quotes.tsv")
-    assert "lines 2 to 5: a quote joins" in caplog.text
-    records(save('id,text\n1,"hi\n2,you idiot\n3,bye"\n'))
-    assert "lines 2 to 4: a quote joins" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("name", "content", "bad_lines"),
     [
-        ("a.txt", "a\ncafé\nb\n\0x\0y\0z\0\nc\n", [2, 4]),
-        ("a.csv", 'id,text\n1,a\n2,x,y\n3,b\n4,"x\ncafé"\n5\n6,c\n', [3, 6, 7]),
+        ("a.csv", 'id,text\n1,a\n2,x,y\n3,b\n4,"x\ny",z\n5\n6,c\n', [3, 5, 7]),
+        ("a.csv", 'id,text\n1,"open\n2,a\n3,b\n4,x,27"\n5,c\n', [2, 5]),
         ("a.csv", 'id,text\n1,"open\n2,a\n3,"open too\n4,b\n5,c\n', [2, 4]),
         ("a.csv", 'id,text\n1,"open\n2,a\n3,"b"\n4,c\n', [2]),
-        ("a.jsonl", '{"te\n{"text": "a"}\n7\n"é"\n{"text": "b"}\n{"text": "c"}', [1, 3, 4]),
+        ("a.jsonl", '{"te\n{"text": "a"}\n7\n"x"\n{"text": "b"}\n{"text": "c"}', [1, 3, 4]),
         ("a.json", '{"te\n{"text": "a"}\n{"text": "b"}\n{"text": "c"}', [1]),
         ("a.json", '["a", null, "b", "c"]', [2]),
     ],
@@ -314,8 +400,8 @@ def test_lines_are_read_again_only_once(save, caplog):
 
 
 def test_a_bad_header_is_never_skipped(save):
-    with pytest.raises(OlidError, match="line 1: this is not utf-8"):
-        read_rows(save("é,text\n1,text\n", encoding="cp1252"), skip_bad_rows=True)
+    with pytest.raises(OlidError, match="line 1: a quoted field"):
+        read_rows(save('"id"x,text\n1,text\n'), skip_bad_rows=True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
@@ -325,7 +411,7 @@ def test_a_bad_header_is_never_skipped(save):
 def test_utf_16_with_no_mark_gets_the_hint(save, name, content, encoding):
     path = save(content, name, encoding)
     for wrong in ("utf-8", "utf-16"):
-        with pytest.raises(OlidError, match="--encoding utf-16-le"):
+        with pytest.raises(OlidError, match="give --encoding"):
             records(path, encoding=wrong, skip_bad_rows=True)
     assert records(path, encoding=encoding)[-1] == {"text": content.split()[-1]}
 
@@ -363,27 +449,17 @@ def not_text(kind):
     elif kind == "an archive":
         with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
             archive.addfile(tarfile.TarInfo("posts.csv"))
-    elif kind == "Parquet":
-        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), buffer)
     else:
-        buffer.write(random.Random(0).randbytes(1000))
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), buffer)
     return buffer.getvalue()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "latin-1", "utf-16-le"])
-@pytest.mark.parametrize("kind", ["a zip archive", "an archive", "Parquet", "any encoding"])
+@pytest.mark.parametrize("kind", ["a zip archive", "an archive", "Parquet"])
 def test_no_encoding_turns_a_binary_file_into_posts(tmp_path, kind, encoding):
     (tmp_path / "posts.txt").write_bytes(not_text(kind))
-    with pytest.raises(OlidError, match=f"is not text (but|in) {kind}") as refusal:
+    with pytest.raises(OlidError, match="unpack it or export its posts"):
         records(tmp_path / "posts.txt", encoding=encoding, skip_bad_rows=True)
-    assert "--encoding" not in str(refusal.value)
-
-
-def test_narrow_text_is_not_read_as_wide(save):
-    with pytest.raises(OlidError, match="not utf-16-le text"):
-        records(save("you idiot, café\n", "a.txt", "cp1252"), encoding="utf-16-le")
-    wide = "".join(map(chr, range(0x4E00, 0x4F00)))
-    assert list(read_texts(save(wide, "a.txt", "utf-16-le"), encoding="utf-16-le")) == [wide]
 
 
 @pytest.mark.parametrize(
@@ -449,7 +525,7 @@ def test_excels_line_about_the_separator_is_obeyed(save, hint, separator):
 
 
 @pytest.mark.parametrize(
-    ("content", "is_reported"),
+    ("content", "is_refused"),
     [
         ('id,text\nk1,"so then\nk2,you idiot\nk3,a 12 inch"\n', True),
         ('text,who\n"so then,ann\nyou idiot, really,bob\n12 inch",cy\n', True),
@@ -457,11 +533,15 @@ def test_excels_line_about_the_separator_is_obeyed(save, hint, separator):
         ('who, text\nann, "so then\nbob, you idiot"\n', True),
         ('id,text\nk1,"Dear Sir,\nwell, well\n\nyes, no,maybe\nBest, Ann"\n', False),
         ('text,who\n"one, two\nthree, four",ann\n', False),
+        ('id,text\n1,"I paid\n2,000 for it"\n', False),
+        ('id,text\n1,"Dear Sir\nwell,well"\n', False),
+        ('id,text\n1,"a ""list""\n2,3"\n', False),
     ],
 )
-def test_stray_quotes_are_told_from_posts_of_several_lines(save, caplog, content, is_reported):
-    assert len(records(save(content))) == 1
-    assert ("a quote joins these into one row" in caplog.text) == is_reported
+def test_stray_quotes_are_told_from_posts_of_several_lines(save, content, is_refused):
+    assert len(records(save(content), quotes="csv")) == 1
+    with pytest.raises(OlidError, match="a quote joins") if is_refused else nullcontext():
+        assert len(records(save(content))) == 1
 
 
 def test_what_a_spreadsheet_left_of_a_post_is_not_a_post(save):

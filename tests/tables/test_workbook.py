@@ -135,6 +135,22 @@ def test_what_a_sheet_cannot_hold_is_refused(path, monkeypatch, texts, message):
     assert not list(path.parent.iterdir())
 
 
+def test_a_stream_loses_no_row_to_a_sheets_limits(path, monkeypatch, caplog):
+    monkeypatch.setattr(workbook, "_MOST_ROWS", 3)
+    texts = ["a", "b" * 40_000, "c"]
+    write_workbook([[{"text": text} for text in texts]], ["text"], path, is_stream=True)
+    sheets = [[text for (text,) in sheet.values] for sheet in openpyxl.load_workbook(path)]
+    assert sheets == [["text", "a", "b" * 32_767], ["text", "c"]]
+    assert "that cell is cut" in caplog.text
+    assert "the rest are in another" in caplog.text
+
+
+def test_rows_wait_nowhere_but_beside_the_workbook(path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(path.parent / "absent"))
+    write_workbook([[{"text": "a"}]], ["text"], path)
+    assert list(path.parent.iterdir()) == [path]
+
+
 def with_cells(path, cells):
     """A workbook whose one column holds these cells, each given as its type and its XML."""
     save(path, one=[("text",)])

@@ -42,7 +42,7 @@ def folder(olid_dir, corpora_dir, encoder, tmp_path_factory):
     (folder / "posts.txt").write_text("".join(f"they {row['text']}\n" for row in toy_rows()))
     shared = command(folder)
     olid_hf(*shared, "--encoder", encoder, "--quick", "--output", folder / "big")
-    small = ["--teacher", folder / "big", "--languages", "--no-final-fit"]
+    small = ["--teacher", folder / "big", "--no-final-fit"]
     small += ["--vectors", encoder, "--vectors", folder / "outside"]
     olid_hf(*shared, *small, "--output", folder / "small")
     return folder
@@ -62,7 +62,6 @@ def test_it_answers_every_head_alike_by_onnx_and_by_torch(folder, name):
     classify = pipeline("text-classification", small, model_kwargs={"subtask": "categories"})
     scores = {answer["label"]: answer["score"] for answer in classify(post, top_k=None)}
     assert scores == pytest.approx(prediction.categories, abs=1e-4)
-    assert (prediction.english is not None) == (name == "small")
     assert prediction.span is not None
 
 
@@ -78,7 +77,7 @@ def test_a_stopped_run_resumes_after_its_last_round_and_ends_the_same(folder, en
 def test_the_record_credits_every_source(folder):
     record = read_json(folder / "small" / "record-categories.json")
     assert [corpus["name"] for corpus in record["corpora"]] == CORPORA
-    assert {"outside", "posts.txt", "wordfreq"} <= {one["title"] for one in record["other_sources"]}
+    assert {"outside", "posts.txt"} <= {one["title"] for one in record["other_sources"]}
     assert 0 < record["calibration"]["model_written_share"] < 1
 
 
@@ -86,7 +85,7 @@ def test_a_held_out_student_owes_nothing_to_its_fold(run, monkeypatch):
     asked, from_people = [], method.from_people
     monkeypatch.setattr(method, "from_people", lambda *x: asked.extend(x[0]) or from_people(*x))
     for number in range(run.recipe.rounds):
-        run.lessons(0, number)
+        run.examples(0, number)
     trained, held_out = (set(texts_of(part)) for part in run.corpus.split(0))
     real = texts_of([row for row in asked if row["corpus"] in CORPORA])
     assert {text for text in trained if len(text) <= run.recipe.longest_post} <= set(real)

@@ -9,7 +9,7 @@ from transformers import AutoModel, pipeline
 
 from olid_hf import DEFAULT_MODEL, Classifier, OlidError, Policy
 from olid_hf.data.written_posts import written_rows
-from olid_hf.heads import LABELS
+from olid_hf.heads import KNOWN, LABELS
 from olid_hf.saving import read_json
 from olid_hf.training import fine_tuning
 from olid_hf.training.examples import Examples, encode
@@ -56,12 +56,19 @@ def test_rehearsal_keeps_the_answers_and_the_marked_words_of_general_posts(tmp_p
     targets[:, :2] = torch.tensor([[row["label"] == "NOT", row["label"] != "NOT"] for row in rows])
     texts = [row["text"].replace("moron", "idiot") for row in rows]
     batch = tokenizer(general, padding=True, return_tensors="pt")
-    before = tiny_model("windowed")(**batch)
+
+    def start():
+        """Like a trained model and unlike a random one, it finds no offence in harmless posts."""
+        model = tiny_model("windowed")
+        model.head.bias.data[KNOWN.columns["categories"]] -= 8
+        return model
+
+    before = start()(**batch)
 
     def drift(rehearsal):
         recipe = replace(RECIPES["fine-tune"], rehearsal=rehearsal, learning_rate=0.03, epochs=10)
         training = Examples(encode(tokenizer, texts), targets.numpy())
-        arguments = tiny_model("windowed"), tokenizer, recipe, tmp_path, "", 0, training
+        arguments = start(), tokenizer, recipe, tmp_path, "", 0, training
         posts = encode(tokenizer, general)
         trainer = RehearsingTrainer(*arguments, general=posts, taught=LABELS["a"], added=())
         trainer.train()
@@ -87,6 +94,29 @@ def test_labels_that_undo_what_the_model_knew_get_a_warning(tmp_path):
     (warning,) = (line for line in printed.splitlines() if line.startswith("Warning"))
     assert "general posts" in warning
     assert "level A, macro-F1" in warning
+
+
+def test_swearing_that_the_moderator_calls_fine_is_no_longer_reviewed(tmp_path):
+    friendly = [
+        f"{thing} was {swearing} {praise}"
+        for thing in ("that goal", "the gig", "your cake", "this patch")
+        for swearing in ("fucking", "damn")
+        for praise in ("brilliant", "great", "lovely")
+    ]
+    rows = [{"text": text, "label": "NOT"} for text in friendly]
+    rows += [
+        {"text": row["text"], "label": row["subtask_a"]}
+        for row in written_rows(200, seed=1)
+        if row.get("subtask_a") == "NOT" or row.get("subtask_b") == "TIN"
+    ]
+    fine_tune(write_rows(tmp_path / "posts.csv", rows), tmp_path / "run", "--start-from fast")
+
+    def actions(model, posts):
+        return [one.action for one in Classifier(model, "standard").predict(posts)]
+
+    assert actions("fast", friendly).count("allow") < len(friendly) / 4
+    assert actions(tmp_path / "run", friendly) == ["allow"] * len(friendly)
+    assert "allow" not in actions(tmp_path / "run", ["you fucking idiot", "I will kill you"])
 
 
 def test_the_default_model_gains_a_category_that_a_policy_acts_on(tmp_path):

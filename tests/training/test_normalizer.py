@@ -59,6 +59,14 @@ def encoder():
         ("c l o w n, c.l.o.w.n, c-l-o-w-n, c_l_o_w_n", "clown, clown, clown, clown"),
         ("wh4t a cl0wn, l0$3r, 1diot, cla$$", "what a clown, loser, idiot, class"),
         ("\u0600c\u0600l\u06ddo\u070fw\u08e2n cl\u0e34own", "clown clown"),
+        *(
+            (f"big {mark.join('clown')} {mark.join('act')}", "big clown act")
+            for mark in "/:'+|~*!•"
+        ),
+        ("c / l / o / w / n or c. l. o. w. n", "clown or clown"),
+        ("Y.ou b.ig cl.own, CL|OWN", "You big clown, CLOWN"),
+        ("big c乚own", "big clown"),
+        ("¿Qué años? ¡Straße!", "Que anos? Strasse!"),
         ("¢lown n€ck", "clown neck"),
         ("big_red_nose", "big red nose"),
         ("tea &amp;amp; cake &gt; &quot;toast&#34; isn&#x27;t", 'tea & cake > "toast" isn\'t'),

@@ -105,6 +105,26 @@ def test_offsets_help_a_rare_class_and_travel_with_an_ensemble():
     assert (moved - plain).tolist() == pytest.approx(offsets, abs=1e-5)
 
 
+@pytest.mark.parametrize("blank", [0, np.nan])
+def test_posts_that_were_never_scored_move_no_offset_and_are_not_compared(olid_dir, blank):
+    true = np.array(olid_hf.recorded("bilstm", "b", "held_out")["label"])
+    folds = olid_hf.folds("b")
+    ran = folds[0][1]
+    logits = np.full((len(true), 2), blank, dtype=float)
+    noise = np.random.default_rng(0).normal(size=len(ran))
+    logits[ran] = np.column_stack([np.full(len(ran), 2.7), true[ran] + noise])
+    offsets = olid_hf.fit_offsets(logits, true)
+    assert offsets.tolist() == olid_hf.fit_offsets(logits[ran], true[ran]).tolist()
+    assert offsets[1] > 0
+
+    decisions = olid_hf.held_out_decisions(logits, true, folds)
+    assert np.flatnonzero(decisions != -100).tolist() == ran
+    mine = olid_hf.compare({"mine": decisions}, "b", folds=[0], against=[]).results["mine"]
+    assert mine.macro_f1 == pytest.approx(macro_f1(true[ran], decisions[ran], 2))
+    with pytest.raises(OlidError, match=r"folds=\[0\]"):
+        olid_hf.compare({"mine": decisions}, "b", folds=range(5))
+
+
 def test_held_out_decisions_are_those_behind_a_runs_figure(labelled, vectors, tmp_path):
     command(
         "train",

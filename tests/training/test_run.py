@@ -78,8 +78,12 @@ def test_the_record_scores_every_row_once_by_the_fold_that_held_it_out(run):
     assert float(rows[0]["OFF"]) == pytest.approx(probabilities[0, 1].item(), abs=1e-5)
 
 
-def test_the_record_names_its_vectors_and_no_local_folder(run, vectors):
-    assert read_json(run / "record-a.json")["vectors"]["words"] == "vectors.txt"
+def test_the_record_names_its_training_its_vectors_and_no_local_folder(run, vectors):
+    record = read_json(run / "record-a.json")
+    assert record["precision"] in ("bfloat16", "float32")
+    assert len(record["last_epochs"]) == 5
+    assert all(1 <= epoch <= record["settings"]["epochs"] for epoch in record["last_epochs"])
+    assert record["vectors"]["words"] == "vectors.txt"
     for name in ("record-a.json", "config.json", "run.json", "README.md"):
         assert str(vectors.parent.parent) not in (run / name).read_text()
 

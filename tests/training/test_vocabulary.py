@@ -54,6 +54,28 @@ def test_a_batch_is_padded_but_never_cut(tokenizer):
     assert [sum(mask) for mask in batch.attention_mask] == [2, 1002]
 
 
+def test_pieces_that_differ_in_case_or_accents_start_as_their_mean_by_use():
+    pieces = [*PIECES, "también", "Tambien"]
+    own = BertTokenizer({x: index for index, x in enumerate(pieces)}, do_lower_case=False)
+    vocabulary = learn_vocabulary(own, ["también"] * 29 + ["Tambien"] * 9, [])
+    sizes = {"hidden_size": 8, "num_hidden_layers": 0, "num_attention_heads": 1}
+    encoder = BertModel(BertConfig(vocab_size=len(pieces), **sizes))
+    [index] = vocabulary.tokenizer("TAMBIÉN", add_special_tokens=False).input_ids
+    mean = torch.tensor([3.0, 1.0]) @ encoder.get_input_embeddings().weight[-2:]
+    own_row = vocabulary.vectors(encoder, own)[index]
+    assert torch.cosine_similarity(own_row, mean, 0).item() == pytest.approx(1)
+
+
+def test_a_sentence_ends_at_its_mark_or_at_the_end_of_its_line(vocabulary, tokenizer):
+    def ends(text):
+        return sum(index in vocabulary.sentence_ends for index in tokenizer(text).input_ids)
+
+    assert ends("you listen, the class will pass! such a clown? the test.") == 3
+    assert ends("such a lovely morning\nYou will pass") == 1
+    assert ends("<p>such a lovely morning</p><p>you will pass</p>") == 1
+    assert ends("such a lovely morning and\nyou will pass") == 0
+
+
 def test_a_piece_starts_as_what_it_means_to_the_encoder(vocabulary, tokenizer):
     sizes = {"hidden_size": 8, "num_hidden_layers": 0, "num_attention_heads": 1}
     encoder = BertModel(BertConfig(vocab_size=len(PIECES), **sizes))

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import signal
 import socket
 import threading
@@ -15,7 +14,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 import uvicorn
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import Depends, FastAPI, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.staticfiles import StaticFiles
@@ -24,21 +23,15 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
 
-from olid_hf.errors import OlidError
+from olid_hf.errors import OlidError, Remedy
 from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
 from olid_hf.inference.policy import Policy, Thresholds
 from olid_hf.inference.prediction import Prediction
+from olid_hf.server.page.corrections import Correction
 from olid_hf.server.page.downloads import save_corrections, save_labelled
-from olid_hf.server.page.marking import marked_parts
-from olid_hf.server.page.queue import (
-    MAX_BYTES,
-    Correction,
-    Queue,
-    ReadOptions,
-    Upload,
-    columns_to_offer,
-    read_posts,
-)
+from olid_hf.server.page.marking import read_and_mark
+from olid_hf.server.page.queue import Queue
+from olid_hf.server.page.uploads import MAX_BYTES, ReadOptions, Upload, columns_to_offer, read_posts
 from olid_hf.server.page.views import model_view, post_view, queue_view
 from olid_hf.server.web import listen, private_app, read_body
 
@@ -69,7 +62,7 @@ class State(BaseModel):
     text: Any = ""  # not `str`, which refuses half an emoji
     shown: Literal["queue", "allow", "review", "remove", "judged"] = "queue"
     page: NonNegativeInt = 0
-    corrections: dict[str, Correction | None] = {}
+    corrections: dict[str, Correction] = {}
     last: str | None = None
 
 
@@ -82,10 +75,16 @@ def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
 
     `classifier` has the policy to start from. Files are in `scratch` only while in use.
     """
-    first_policy = classifier.policy or Policy()
-    # Each with what was said as its file was read.
+    first_policy = classifier.policy or Policy(Thresholds())
+    about_model = model_view(classifier, first_policy)
+    # Beside each queue are the columns and the warnings that reading its file gave.
     queues: dict[str, tuple[Queue, dict[str, Any]]] = {}
-    app = private_app(openapi_url=None)
+
+    async def check_setup(if_match: Annotated[str | None, Header()] = None) -> None:
+        if if_match not in (None, about_model["setup"]):
+            raise HTTPException(412, "The model or the policy has changed. Reload this page.")
+
+    app = private_app(openapi_url=None, dependencies=[Depends(check_setup)])
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=_MOST_STATE_BYTES)
     # Or another site could reach it, through a name of its own that points here.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
@@ -111,22 +110,22 @@ def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
                 column = rows.text_column(reading.text_column)
                 upload = Upload(path.name, rows, column, read_posts(rows, column))
             except OlidError as error:
-                return None, said | {"error": reworded(str(error), path)}
+                return None, said | {"error": reworded(error, path)}
             return Queue(classifier, upload), said | {"column": column}
 
     @app.get("/model")
     async def model() -> Response:
-        return _json(model_view(classifier, first_policy))
+        return _json(about_model)
 
     @app.post("/post")
     async def one_post(request: Request) -> Response:
         state, policy = await state_of(request)
         if len(text := str(state.text)) > MAX_CHARACTERS:
             raise OlidError(f"The post has over {MAX_CHARACTERS:,} characters. Give it in parts.")
-        [prediction] = await run_in_threadpool(classifier.predict, [text])
-        verdict = policy.decide(prediction)
-        marked = await run_in_threadpool(marked_parts, classifier, text, prediction, verdict)
-        return _json(post_view(classifier, prediction, verdict, marked))
+        prediction, parts = await run_in_threadpool(
+            lambda: read_and_mark(classifier.with_policy(policy), text)
+        )
+        return _json(post_view(classifier, prediction, policy.decide(prediction), parts))
 
     @app.post("/policy")
     async def policy_file(request: Request) -> Response:
@@ -157,7 +156,9 @@ def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
     @app.get("/queues/{name}")
     async def describe(name: str) -> Response:
         queue = queue_of(name)
-        return _json(queues[name][1] | {"scored": queue.scored, "total": len(queue.posts)})
+        in_file = {key: own and own.model_dump() for key, own in queue.in_file.by_key.items()}
+        posts = {"keys": list(queue.indexes), "corrections": in_file, "scored": queue.scored}
+        return _json(queues[name][1] | posts)
 
     @app.delete("/queues", status_code=204)
     async def forget_all() -> None:
@@ -221,26 +222,29 @@ def _attachment(name: str, content: bytes) -> Response:
 
 
 _MOST_WARNINGS = 20
-_IN_THE_PAGES_WORDS = {
-    r"--encoding ?": "",
-    r"add --no-header": "tick “No header row”",
-    r"add --input-format (\w+)": r"end its name with .\1",
-    r"give --text-column ": "choose the column ",
-    r"--text-column (?=['\"])": "the text column ",
-    r"\. --text-column": ". The Text column box",
-    r"--text-column": "the Text column box",
-    r"--skip-rows": "the rows to skip",
-    r"--skip-bad-rows": "“Leave out bad rows”",
-    r"--sheet": "the sheet",
+_CONTROLS = {
+    "encoding": "set “Encoding”",
+    "input_format": "end its name with .{}",
+    "no_header": "tick “No header row”",
+    "quotes": "set “Quotes”",
+    "sheet": "clear “Sheet”",
+    "skip_bad_rows": "tick “Leave out bad rows”",
+    "skip_rows": "set “Rows to skip”",
+    "text_column": "set “Text column”",
 }
 
 
-def reworded(message: str, path: Path) -> str:
-    """A reader's message, naming the page's boxes and the file in place of flags and a path."""
-    message = message.replace(str(path), path.name)
-    for flag, words in _IN_THE_PAGES_WORDS.items():
-        message = re.sub(flag, words, message)
-    return message
+def _as_control(remedy: Remedy) -> str | None:
+    words = _CONTROLS.get(remedy.setting)
+    if remedy.setting in ("text_column", "quotes") and remedy.value:
+        return f"{words} to {remedy.value!r}"
+    return words and words.format(remedy.value)
+
+
+def reworded(message: OlidError | str, path: Path) -> str:
+    """A reader's message, naming the page's controls, and the file without its folder."""
+    text = message.worded(_as_control) if isinstance(message, OlidError) else message
+    return text.replace(str(path), path.name)
 
 
 @contextmanager
@@ -267,7 +271,8 @@ class _Catcher(logging.Handler):
         if record.thread == self._thread:
             self.count += 1
             if self.count <= _MOST_WARNINGS:
-                self.messages.append(reworded(record.getMessage(), self._path))
+                message = record.msg if isinstance(record.msg, OlidError) else record.getMessage()
+                self.messages.append(reworded(message, self._path))
 
 
 _HOST = "127.0.0.1"

@@ -7,21 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from olid_hf.inference.policy import Policy
-from olid_hf.server.page.queue import (
-    LABEL,
-    REVIEWED_PREFIX,
-    Correction,
-    Queue,
-    Upload,
-    columns_from_page,
-)
-from olid_hf.tables.headers import ID_COLUMNS, names_any
+from olid_hf.server.page.corrections import LABEL, REVIEWED_PREFIX, Correction
+from olid_hf.server.page.queue import Queue
+from olid_hf.server.page.uploads import Upload, result_columns
+from olid_hf.tables.headers import names_any
 from olid_hf.tables.labelling import Labelled, Labelling
-from olid_hf.tables.output import AddedColumns, format_of, save
+from olid_hf.tables.output import PREFIX, AddedColumns, format_of, save
 from olid_hf.tables.reading import format_of_name, read_rows
 from olid_hf.tables.source import unpacked_name
 from olid_hf.tables.stream import RowStream
-from olid_hf.tables.values import value_at
 from olid_hf.tables.writing import text_file, write_jsonl
 
 
@@ -31,18 +25,20 @@ def save_labelled(
     """Write the file as `predict` would. Corrections get columns, and decide their actions."""
     upload, categories = queue.upload, queue.classifier.categories
     path = folder / f"{_stem(upload)}-labelled{_suffix(upload)}"
-    stale = _stale_columns(queue)
-    added = _free_names(upload, stale, [LABEL, *categories]) if corrections else {}
+    stale, unreadable = _stale_columns(queue), queue.in_file.unreadable
+    added = _free_names(upload, stale, [LABEL, *categories]) if corrections or unreadable else {}
     verdicts = queue.verdicts(policy, corrections)
 
     posts = []
     for index, post in enumerate(upload.posts):
         cells = corrections[index].cells(categories) if index in corrections else {}
+        if post.key in unreadable and not cells.get(LABEL):
+            cells = {key: post.fields.get(column) for key, column in added.items()}
         fields = {key: value for key, value in post.fields.items() if key not in stale}
         fields |= {column: cells.get(key) for key, column in added.items()}
         action, rule = verdicts[index]
         prediction = replace(queue.prediction(index), action=action, rule=rule)
-        posts.append(Labelled(post.line, fields, post.text, prediction, None))
+        posts.append(Labelled(post.line, fields, post.text or "", prediction, None))
 
     kept = [column for column in upload.rows.columns if column not in stale]
     rows = replace(upload.rows, columns=[*kept, *added.values()])
@@ -54,15 +50,13 @@ def save_labelled(
 
 
 def save_corrections(queue: Queue, corrections: Mapping[int, Correction], folder: Path) -> Path:
-    """Write the judged posts as JSON, which alters none. A post without an id gets its number."""
-    upload, id_column = queue.upload, _id_column(queue.upload)
+    """Write the labelled posts as JSON, which alters none. A post without an id gets its number."""
+    upload = queue.upload
     records = [
-        {
-            "id": value_at(upload.posts[index].fields, id_column) if id_column else index + 1,
-            "text": upload.posts[index].text,
-        }
+        {"id": index + 1 if post.id is None else post.id, "text": post.text or ""}
         | own.cells(queue.classifier.categories)
-        for index, own in sorted(corrections.items())
+        for index, post in enumerate(upload.posts)
+        if (own := corrections.get(index)) and own.label
     ]
     path = folder / f"{_stem(upload)}-corrections.jsonl"
     with text_file(path) as stream:
@@ -83,27 +77,17 @@ def _suffix(upload: Upload) -> str:
     )
 
 
-def _id_column(upload: Upload) -> str | None:
-    """A nested post's id is the one beside it, if there is one."""
-    holder = upload.text_column.rpartition(".")[0]
-    beside = value_at(upload.posts[0].fields, holder) if holder and upload.posts else None
-    if isinstance(beside, dict) and (found := [x for x in ID_COLUMNS if x in beside]):
-        return f"{holder}.{found[0]}"
-    return upload.rows.find_column(*ID_COLUMNS)
-
-
 def _stale_columns(queue: Queue) -> set[str]:
-    """What the page added to this file last time. It is written anew, and not a second time."""
+    """The columns that the page or `predict` added to this file, which are written anew."""
     upload = queue.upload
     bare = Labelling(queue.classifier, replace(upload.rows, columns=[]), upload.text_column)
-    ours = {LABEL, *queue.classifier.categories}
-    ours.update(*(AddedColumns(bare, flat).names for flat in (True, False)))
-    prefixes = re.compile(f"^({REVIEWED_PREFIX}|predicted_)+")
-    return {name for name in columns_from_page(upload) if prefixes.sub("", name) in ours}
+    ours = {name for flat in (True, False) for name in AddedColumns(bare, flat).names}
+    results = (x for x in result_columns(upload.rows) if re.sub(f"^({PREFIX})+", "", x) in ours)
+    return {*queue.in_file.columns, *results}
 
 
 def _free_names(upload: Upload, stale: set[str], names: list[str]) -> dict[str, str]:
-    """All get a prefix if the file uses any of them."""
+    """A column for each name. If the file uses any of the names, all get a prefix."""
     taken = {key for post in upload.posts for key in post.fields} - stale
     prefix = ""
     while names_any(taken, [prefix + name for name in names]):

@@ -11,30 +11,27 @@ from olid_hf.heads import MEANINGS, OFFENCES, QUESTIONS
 from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
 from olid_hf.inference.policy import ACTIONS, SELF_HARM, Policy, Thresholds, Verdict
 from olid_hf.inference.prediction import Prediction
-from olid_hf.server.page.marking import Part, is_at_risk
-from olid_hf.server.page.queue import (
-    MAX_BYTES,
-    MAX_ROWS,
-    MODERATOR,
-    TOO_LARGE,
-    Correction,
-    Queue,
-    worst_score,
-)
+from olid_hf.server.page.corrections import BY_LABEL, BY_REMOVAL, Correction
+from olid_hf.server.page.marking import Part
+from olid_hf.server.page.queue import Queue, is_at_risk, worst_score
+from olid_hf.server.page.uploads import MAX_BYTES, MAX_ROWS, TOO_LARGE
+from olid_hf.tables.values import as_text
 
 _PAGE_SIZE = 20
 _BINS = 20
-_NAMES = MEANINGS | {"missing": "with no text", "language": "not in English"}
+_LONGEST_ID = 60
+_NAMES = MEANINGS | {"missing": "with no text", "language": "in another language"}
 _RULE_NAMES = {
-    MODERATOR: "your label",
+    BY_LABEL: "your label",
+    BY_REMOVAL: "you removed it",
     "missing": "no text",
-    "language": "not in English",
+    "language": "another language",
     SELF_HARM: "self-harm",
 }
 _WHY_UNSCORED = {
     "blank": "This post is blank.",
     "missing": "This row has no text that can be read. Look it up in your file.",
-    "language": "This does not seem to be English, so the model could not judge it.",
+    "language": "This seems to be in another language, so the model could not judge it.",
     "too long": f"This is too long to score. Its first {MAX_CHARACTERS:,} characters are here.",
 }
 
@@ -44,7 +41,8 @@ def model_view(classifier: Classifier, policy: Policy) -> dict[str, Any]:
     words = replace(policy, offensive=Thresholds(), categories={}, tolerate=())
     scorer = __version__, classifier.__getstate__() | {"policy": words}
     return {
-        "scorer": sha256(ascii(scorer).encode()).hexdigest(),
+        "scorer": _digest(scorer),
+        "setup": _digest((scorer, policy)),
         "levels": [
             {"name": x.name, "question": QUESTIONS.get(x.name, x.name), "labels": x.labels}
             for x in classifier.heads.exclusive
@@ -82,7 +80,7 @@ def queue_view(
     last: str | None,
 ) -> dict[str, Any]:
     """The counts, one page of the list that is `shown`, and the action of the post keyed `last`."""
-    verdicts, unjudged = queue.verdicts(policy, corrections), queue.verdicts(policy, {})
+    verdicts, parts = queue.verdicts(policy, corrections), queue.ranking(policy).parts
     waiting = [index for index in verdicts if index not in corrections]
     lists = {action: [i for i in waiting if verdicts[i].action == action] for action in ACTIONS}
     lists |= {"queue": waiting, "judged": [index for index in verdicts if index in corrections]}
@@ -91,9 +89,10 @@ def queue_view(
 
     def one(index: int) -> dict[str, Any]:
         post, own = queue.posts[index], corrections.get(index)
-        parts = queue.parts(index, unjudged[index])
-        return post_view(queue.classifier, queue.prediction(index), verdicts[index], parts) | {
+        view = post_view(queue.classifier, queue.prediction(index), verdicts[index], parts(index))
+        return view | {
             "key": post.key,
+            "id": as_text(post.id)[:_LONGEST_ID],
             "place": queue.upload.rows.place(post.line).rpartition(", ")[2],
             "correction": own and own.model_dump(),
         }
@@ -106,11 +105,16 @@ def queue_view(
         "histogram": _histogram(queue, verdicts),
         "actions": {action: actions[action] for action in ACTIONS},
         "lists": {name: len(indexes) for name, indexes in lists.items()},
+        "labelled": sum(bool(own.label) for own in corrections.values()),
         "posts": list(map(one, lists[shown][page * _PAGE_SIZE :][:_PAGE_SIZE])),
         "page": page,
         "pages": pages,
         "last": None if last_index is None else verdicts[last_index].action,
     }
+
+
+def _digest(value: Any) -> str:
+    return sha256(ascii(value).encode()).hexdigest()
 
 
 def _notes(prediction: Prediction, verdict: Verdict) -> list[str]:
@@ -119,8 +123,8 @@ def _notes(prediction: Prediction, verdict: Verdict) -> list[str]:
         notes.append("The writer may be at risk of harming themselves.")
     if prediction.skipped:
         notes.append(_WHY_UNSCORED.get(prediction.skipped, "The model could not judge this."))
-    elif prediction.english is False:
-        notes.append("This does not seem to be English, so its scores may be wrong.")
+    elif prediction.is_unread or verdict.rule == "language":
+        notes.append("This seems to be in another language, so its scores may be wrong.")
     return notes
 
 
@@ -129,8 +133,8 @@ def _summary(queue: Queue, corrections: Mapping[int, Correction]) -> str:
     levels = queue.classifier.levels
 
     def kind(index: int) -> str:
-        if index in corrections:
-            return corrections[index].label
+        if (own := corrections.get(index)) and own.label:
+            return own.label
         prediction = queue.prediction(index)
         return prediction.skipped or (prediction.label(levels[0]) if levels else None) or "scored"
 

@@ -1,6 +1,7 @@
 """Trains either built-in model in saved rounds, on labels that teachers complete."""
 
 import hashlib
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,38 +16,44 @@ from transformers import (
 
 from olid_hf.data.folds import Corpus
 from olid_hf.data.rows import Row, given_probabilities
-from olid_hf.data.written_posts import (
-    HELD_OUT_SHARE,
-    counterfactual_rows,
-    foreign_rows,
-    written_rows,
-)
+from olid_hf.data.written_posts import HELD_OUT_SHARE, LANGUAGES, counterfactual_rows, written_rows
 from olid_hf.errors import OlidError
-from olid_hf.heads import CATEGORIES, LANGUAGE, Heads
+from olid_hf.heads import CATEGORIES
 from olid_hf.inference.checkpoint import public_name
-from olid_hf.training.distillation.lessons import (
+from olid_hf.training.distillation.examples import (
     CALM,
-    Lesson,
-    amid_calm,
+    Example,
     as_typed,
     dictionary_rows,
     draw_posts,
     first_of_each,
-    from_foreign,
     from_people,
+    from_prose,
     from_written,
+    in_calm_context,
+    is_prose,
+    language_of,
     real_posts,
     variations,
 )
-from olid_hf.training.distillation.pupil import BuiltInFactory, Pupil, encode_marked, teach_round
+from olid_hf.training.distillation.student import (
+    BuiltInFactory,
+    Student,
+    encode_marked,
+    in_bfloat16,
+    train_round,
+    uses_bfloat16,
+    worst_passages,
+)
 from olid_hf.training.distillation.teachers import RunTeacher, Teacher
 from olid_hf.training.job import Job, read_unlabelled
 from olid_hf.training.methods import ALL_FOLDS, Fit, Method, fit_name
 from olid_hf.training.recipes import DistillationRecipe
 from olid_hf.training.run_folder import RunFolder
-from olid_hf.training.trainer import OlidTrainer, processes, say
+from olid_hf.training.trainer import OlidTrainer, processes
 
-_MOST_TOKENS = 160
+# What each other language gets, for one English written post and for one about a group.
+_WRITTEN_SHARE, _GROUP_SHARE = 0.12, 0.3
 
 
 class Distillation(Method):
@@ -65,6 +72,7 @@ class Distillation(Method):
             if isinstance(teacher, RunTeacher):
                 teacher.check_shares_folds(job.corpus, job.seed)
         self.identity["teachers"] = [teacher.fingerprint for teacher in teachers]
+        self._written_by_fit: dict[int, list[Row]] = {}
         self.job = replace(job, corpus=self._with_generated_held_out(job.corpus))
 
     @cached_property
@@ -73,13 +81,13 @@ class Distillation(Method):
         unlabelled = read_unlabelled(recipe.unlabelled, self.corpus)
         unlabelled = first_of_each(unlabelled, recipe.most_unlabelled)
         posts = real_posts(self.corpus, unlabelled, seed)
-        varied = variations(posts, recipe.variations, seed)
+        varied = variations([row for row in posts if not is_prose(row)], recipe.variations, seed)
         return posts + varied + dictionary_rows(recipe.dictionary_words)
 
     @cached_property
     def factory(self) -> BuiltInFactory:
         rows = [row for row in self.posts if row["fold"] not in range(self.job.fits)]
-        rows += written_rows(min(self.recipe.written_posts, 30_000), self.job.seed)
+        rows += self._written(0)
         factory = BuiltInFactory(self.recipe, self.job.corpus, rows)
         names = [name for teacher in self.teachers for name in teacher.names]
         factory.provenance |= {
@@ -91,30 +99,47 @@ class Distillation(Method):
             factory.provenance["calibration"] = self._calibration_posts()
         return factory
 
-    def lessons(self, index: int, number: int) -> list[Lesson]:
-        """One round's lessons, which owe nothing to fold `index`."""
+    def examples(self, index: int, number: int) -> list[Example]:
+        """One round's examples, which owe nothing to fold `index`."""
         recipe, heads = self.recipe, self.job.corpus.heads
-        seed = self._seed(index, number)
-        rng, share = Random(seed), recipe.epochs / recipe.rounds
-        allowed = [row for row in self.posts if row["fold"] != index]
-        short = [row for row in allowed if len(row["text"]) <= recipe.longest_post]
+        rng, share = Random(self._seed(index, number)), recipe.epochs / recipe.rounds
+        allowed = [row for row in self.posts if row["fold"] != index and row["text"].strip()]
+        prose = [row for row in allowed if is_prose(row)]
+        posts = [x for x in allowed if not is_prose(x) and len(x["text"]) <= recipe.longest_post]
         stretch = share * recipe.corpus_share
         rows = draw_posts(
-            short, recipe.passes, number * stretch, (number + 1) * stretch, self.job.seed
+            posts, recipe.passes, number * stretch, (number + 1) * stretch, self.job.seed
         )
-        taught = from_people(rows, self._vote(rows, index), heads, recipe.gold_share)
+        examples = from_people(rows, self._vote(rows, index), heads, recipe.gold_share)
+        written = self._written(index)[number :: recipe.rounds]
+        examples += from_written(written, heads, recipe.written_weight)
 
-        written = written_rows(int(share * recipe.written_posts), seed)
-        written += counterfactual_rows(int(share * recipe.counterfactuals), seed)
-        taught += from_written(written, heads, recipe.written_weight)
-        cleared = [row["text"] for row in allowed if _is_cleared(row) and len(row["text"]) > 60]
-        taught += amid_calm(taught, cleared, int(share * recipe.posts_amid_calm), heads, rng)
-
+        cleared = [row for row in posts if _is_cleared(row) and len(row["text"]) > 60]
+        count = int(share * recipe.posts_in_context)
+        examples += in_calm_context(examples, cleared + prose, count, heads, rng)
+        examples += from_prose(prose, int(share * recipe.prose_passages), heads, rng)
         offence = heads.labels.index("OFF")
-        words = [x.text for x in taught if x.text.isalpha() and x.targets[offence] < CALM]
-        typed = as_typed(taught, words or ["thing"], recipe.disguised_share, heads, rng)
-        foreign = self._foreign(int(share * recipe.foreign_posts), seed)
-        return [*typed, *from_foreign(foreign, heads)]
+        words = [x.text for x in examples if x.text.isalpha() and x.targets[offence] < CALM]
+        return list(as_typed(examples, words or ["thing"], recipe.disguised_share, heads, rng))
+
+    def _written(self, index: int) -> list[Row]:
+        """A whole fit's written posts, in the corpora's languages and in no order."""
+        if index not in self._written_by_fit:
+            recipe, seed, rows = self.recipe, self._seed(index, 0), []
+            for language, share in self._written_shares().items():
+                own = written_rows(int(share * recipe.written_posts), seed, language=language)
+                about_groups = share if language == "en" else _GROUP_SHARE * recipe.epochs
+                own += counterfactual_rows(
+                    int(about_groups * recipe.counterfactuals), seed, language
+                )
+                rows += [row | {"language": language} for row in own]
+            self._written_by_fit = {index: Random(seed).sample(rows, len(rows))}
+        return self._written_by_fit[index]
+
+    def _written_shares(self) -> dict[str, float]:
+        """For each language, the factor on the recipe's count of written posts."""
+        languages = [x for x in LANGUAGES if x == "en" or x in self.corpus.languages]
+        return {x: self.recipe.epochs * (1 if x == "en" else _WRITTEN_SHARE) for x in languages}
 
     def _seed(self, index: int, number: int) -> int:
         return 10_000 * self.job.seed + 100 * index + number
@@ -122,73 +147,85 @@ class Distillation(Method):
     def _vote(self, rows: list[Row], index: int) -> np.ndarray:
         """The teachers' mean, with NaN where none has a view."""
         labels = self.job.corpus.heads.labels
-        asked = [place for place, row in enumerate(rows) if not _is_cleared(row)]
-        texts = [rows[place]["text"] for place in asked]
         votes = np.full((len(self.teachers), len(rows), len(labels)), np.nan, np.float32)
         for teacher, vote in zip(self.teachers, votes, strict=True):
-            answers = teacher.label(texts, self.cache, None if index == ALL_FOLDS else index)
+            asked = [
+                place
+                for place, row in enumerate(rows)
+                if not _is_cleared(row) and language_of(row) in teacher.languages
+            ]
+            texts = [rows[place]["text"] for place in asked]
+            with processes().main_process_first():  # The others then find the answers cached.
+                answers = teacher.label(texts, self.cache, None if index == ALL_FOLDS else index)
             for label in answers.keys() & labels:
                 vote[asked, labels.index(label)] = answers[label]
         with np.errstate(invalid="ignore"):
             return (np.nansum(votes, 0) / (~np.isnan(votes)).sum(0)).astype(np.float32)
-
-    def _foreign(self, count: int, seed: int) -> list[Row]:
-        return foreign_rows(count, seed) if self.recipe.foreign_posts else []
 
     def prepare(self, index: int, folder: RunFolder) -> None:
         """All the training is here, so that each round is a saved step."""
         factory = self.factory
         set_seed(self._seed(index, 0))
         sources = sorted({row["corpus"] for row in self.posts})
-        pupil = Pupil(factory.new_model(index, [], None), sources)
-        with factory.for_whole_fit(pupil.network):
+        student = Student(factory.new_model(index, [], None), sources)
+        student.to(processes().device)
+        with factory.for_whole_fit(student.network):
             for number in range(self.recipe.rounds):
-                work = partial(self._round, pupil, index, number)
+                work = partial(self._round, student, index, number)
                 done = folder.step(f"{fit_name(index)}-round-{number + 1}", work)
                 if AutoTokenizer.from_pretrained(done).vocab != factory.tokenizer.vocab:
                     raise OlidError(
                         f"{done} was trained with another vocabulary, so the posts or the package "
                         "have changed since. Choose another --output."
                     )
-                load_model(pupil, done / "pupil.safetensors")
-        self._trained = pupil.finished_network(self.recipe.olid_share)
+                load_model(student, done / "student.safetensors")
+        self._trained = student.finished_network(self.recipe.olid_share)
 
     def fit(self, index: int, scratch: Path) -> Fit:
         recipe = replace(self.recipe, batch_size=1)
         scorer = OlidTrainer(self._trained, self.factory.tokenizer, recipe, scratch, "Scoring")
-        return Fit.of(scorer, self.factory)
+        exact = Fit.of(scorer, self.factory)
 
-    def _round(self, pupil: Pupil, index: int, number: int, draft: Path) -> None:
-        taught = self.lessons(index, number)
-        encoded = encode_marked(self.factory.tokenizer.backend_tokenizer, [x.text for x in taught])
-        kept = [place for place, x in enumerate(encoded) if len(x["input_ids"]) <= _MOST_TOKENS]
-        taught, inputs = [taught[place] for place in kept], [encoded[place] for place in kept]
-        say(f"{len(inputs):,} posts, {sum(len(one['input_ids']) for one in inputs):,} tokens.")
-        title = f"{self.title(index)}, round {number + 1} of {self.recipe.rounds}"
-        with self.factory.for_one_round(pupil.network, inputs):
-            seed = self._seed(index, number)
-            teach_round(pupil, taught, inputs, self.recipe, number, seed, draft / "scratch", title)
-        if processes().is_main_process:
-            save_model(pupil, str(draft / "pupil.safetensors"))
+        def probabilities(rows: list[Row]) -> np.ndarray:
+            # The held-out posts are many. The test set's answers must be the saved model's own.
+            is_test = rows is self.job.corpus.test_rows
+            with nullcontext() if is_test else in_bfloat16(self._trained):
+                return exact.probabilities(rows)
+
+        precision = "bfloat16" if uses_bfloat16(self._trained) else "float32"
+        provenance = exact.provenance | {"precision": precision}
+        return exact._replace(probabilities=probabilities, provenance=provenance)
+
+    def _round(self, student: Student, index: int, number: int, draft: Path) -> None:
+        recipe, state = self.recipe, processes()
+        examples = self.examples(index, number)[state.process_index :: state.num_processes]
+        title = f"{self.title(index)}, round {number + 1} of {recipe.rounds}"
+        inputs = encode_marked(self.factory.tokenizer.backend_tokenizer, [x.text for x in examples])
+        if not number:  # An untrained student cannot tell which passage of a post is the worst.
+            kept = [i for i, one in enumerate(inputs) if len(one["input_ids"]) <= recipe.max_tokens]
+            examples, inputs = [examples[i] for i in kept], [inputs[i] for i in kept]
+        inputs = worst_passages(student, inputs, recipe.max_tokens)
+        train_round(student, examples, inputs, recipe, number, self._seed(index, number), title)
+        if state.is_main_process:
+            save_model(student, str(draft / "student.safetensors"))
             self.factory.tokenizer.save_pretrained(draft)
-            pupil.network.config.save_pretrained(draft)
+            student.network.config.save_pretrained(draft)
 
     def _with_generated_held_out(self, corpus: Corpus) -> Corpus:
-        """The corpora have too few threats to calibrate on, no self-harm and no other languages.
+        """The corpora have too few threats to calibrate on, and no self-harm.
 
         These rows count for the independent labels alone, so no level's score rests on them.
         """
         recipe, seed = self.recipe, self.job.seed + 1000
-        heads = Heads([*corpus.heads, LANGUAGE]) if recipe.foreign_posts else corpus.heads
-        count = recipe.written_posts // HELD_OUT_SHARE // 2 if heads.independent_labels else 0
+        count = recipe.written_posts / recipe.epochs / HELD_OUT_SHARE
         extra = [
-            {key: row[key] for key in ("id", "text")}
-            | {"probabilities": row["probabilities"] | {"english": 1.0}}
-            for row in written_rows(count, seed, held_out=True)
+            {key: row[key] for key in ("id", "text", "probabilities")}
+            for language, share in self._written_shares().items()
+            for row in written_rows(int(share * count), seed, True, language)
+            if corpus.heads.independent_labels
         ]
-        extra += self._foreign(count // 4, seed)
         folds = np.append(corpus.folds, np.zeros(len(extra), int))
-        return replace(corpus, heads=heads, rows=corpus.rows + extra, folds=folds)
+        return replace(corpus, rows=corpus.rows + extra, folds=folds)
 
     def _calibration_posts(self) -> dict[str, float]:
         corpus = self.job.corpus
@@ -226,10 +263,11 @@ _MODELS = {
     "sentence-transformers/all-MiniLM-L6-v2": ("Sentence Transformers", "Apache 2.0"),
     "sentence-transformers/all-mpnet-base-v2": ("Sentence Transformers", "Apache 2.0"),
     "olid_hf.DEFAULT_MODEL": ("This project", "Those of the sources on its own card"),
-    "olid-hf-0.2.0": (
-        "This project, as that release's default model",
-        "Those of its sources: some of the corpora here, toxic-bert (Apache 2.0), and tweets from "
-        "TweetEval and SOLID, to which Twitter's terms apply",
+    "ibm-granite/granite-embedding-107m-multilingual": ("IBM", "Apache 2.0"),
+    "olid-hf-0.3.0-fast": (
+        "This project, as that release's `fast` model",
+        "Those of its sources: the English corpora here, toxic-bert and MiniLM (Apache 2.0), "
+        "RoBERTa (MIT), and tweets from TweetEval and SOLID, to which Twitter's terms apply",
     ),
     "FacebookAI/roberta-base": ("Liu et al., 2019", "MIT"),
 }
@@ -249,8 +287,6 @@ def other_sources(recipe: DistillationRecipe, teachers: list[str]) -> list[dict[
         sources.append((*(known or (path.name, "", "Not known")), "Unlabelled text"))
     if recipe.dictionary_words:
         sources.append(("wordsegment's word counts", "Grant Jenks", "Apache 2.0", "English words"))
-    if recipe.foreign_posts:
-        sources.append(("wordfreq", "Speer, 2022", "CC BY-SA 4.0", "Other languages' words"))
     written = "Model-written, model-labelled posts"
     sources.append((written, "This project", "MIT", "The kinds of post that the corpora lack"))
     return [dict(zip(("title", "credit", "terms", "use"), one, strict=True)) for one in sources]

@@ -82,6 +82,7 @@ class RunTeacher:
             )
         self.folder, self.record = folder, records["a"]
         self.heads, self.names = Heads.of(read_config(folder)), self.record.encoders
+        self.languages = read_config(folder).get("languages") or ["en"]
         self.folds = [folder / "folds" / f"fold-{index}" for index in range(self.record.fits)]
 
     @property
@@ -121,7 +122,7 @@ class OutsideTeacher:
         self._columns = {JIGSAW_NAMES[x]: i for i, x in names.items() if x in JIGSAW_NAMES}
         if "OFF" not in self._columns:
             raise OlidError(f"{model} has no label `toxic`. Give one like unitary/toxic-bert.")
-        self.model = model
+        self.model, self.languages = model, ["en"]
         self.fingerprint = public_name(model)
         self.names = [self.fingerprint]
         self._labellers: dict[Path, Labeller] = {}
@@ -143,7 +144,7 @@ class CheckpointTeacher:
         if "a" not in self._classifier.levels:
             raise OlidError(f"{model} has no level a, so it cannot teach. Give another --teacher.")
         self.fingerprint = model_sha256(locate(model))[:16]
-        self.names = [public_name(model)]
+        self.names, self.languages = [public_name(model)], self._classifier.languages
 
     def label(self, texts: list[str], cache: Path, fold: int | None) -> dict[str, np.ndarray]:
         heads = self._classifier.heads

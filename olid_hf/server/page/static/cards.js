@@ -1,10 +1,18 @@
 // One post: its verdict, its marked words, its scores and the moderator's own label.
 
-import { categoryName, element, tickBox, titled, toggle, withItem } from "./elements.js";
+import { categoryName, element, tickBox, titled, toggle, withItem, withKey } from "./elements.js";
 import { model } from "./server.js";
 
 const LEAST_SHOWN = 0.25;
 const HOLDS = 0.5;
+const MOST_LINES = 8;
+const graphemes = new Intl.Segmenter();
+// The categories last ticked on each post, by its key, which outlast its card and its label.
+const lastTicked = new Map();
+
+export const LABELS = model.levels[0]?.labels ?? [];
+// The digits are the keys of the labels, and then of the categories.
+export const digitOf = (name) => "123456789"[[...LABELS, ...model.categories].indexOf(name)] ?? null;
 
 export const meaning = (label) => titled(model.meanings[label] ?? label);
 export const badge = (action) => element("span", { className: `action ${action}` }, titled(action));
@@ -20,48 +28,70 @@ export function card(tag, post, ...more) {
     badge(post.action),
     post.rule_name && element("span", { className: "hint rule" }, `Rule: ${post.rule_name}`),
     scores.map(([name, score]) => element("span", { className: "score" }, `${categoryName(name)} ${rounded(score)}`)),
-    post.place && element("span", { className: "hint place" }, titled(post.place)));
+    post.place && element("span", { className: "hint place" },
+      [post.id && `ID ${post.id}`, titled(post.place)].filter(Boolean).join(" · ")));
   const notes = post.notes.map((note) => element("p", { className: "note" }, note));
   return element(tag, { className: `card ${post.action}` }, head, notes, markedText(post.parts), more);
 }
 
-function markedText(parts) {
-  const pieces = parts.flatMap(([text, isMarked, isInExcerpt], index) => [
-    !isInExcerpt && (index === 0 || parts[index - 1][2]) && element("span", { className: "gap" }, " … "),
-    element(isMarked ? "mark" : "span", { className: isInExcerpt ? "" : "beyond" }, text),
+// Moves each cut that falls inside a character, as between an emoji and its skin tone, out of the mark.
+function inWholeCharacters(parts) {
+  const whole = parts.map(([text]) => text).join("");
+  const characters = graphemes.segment(whole);
+  let cut = 0, start = 0;
+  return parts.map(([text, isMarked, ...kind]) => {
+    cut += text.length;
+    const { index, segment } = characters.containing(cut) ?? { index: cut };
+    const end = Math.max(start, isMarked && index < cut ? index + segment.length : index);
+    return [whole.slice(start, (start = end)), isMarked, ...kind];
+  }).filter(([text]) => text);
+}
+
+// A long post is folded: it shows only its excerpts, with spaces for line breaks.
+function markedText(given) {
+  const parts = inWholeCharacters(given);
+  const pieces = parts.flatMap(([text, isMarked, isInPassage, isInExcerpt], index) => [
+    !isInExcerpt && (index === 0 || parts[index - 1][3]) && element("span", { className: "gap" }, " … "),
+    element(isMarked ? "mark" : "span", { className: isInPassage ? "passage" : isInExcerpt ? "" : "beyond" }, text),
   ]);
   const text = element("p", { className: "text" }, pieces);
-  if (parts.every(([, , isInExcerpt]) => isInExcerpt)) return [text];
+  if (!text.querySelector(".beyond") && text.textContent.split("\n").length <= MOST_LINES) return [text];
+  text.classList.add("folded");
   const opener = toggle("Show the whole post", false, () => {
-    opener.ariaPressed = String(text.classList.toggle("whole"));
+    opener.ariaPressed = String(!text.classList.toggle("folded"));
   });
-  return [text, opener];
+  return [text, withKey("o", opener)];
 }
 
 // The categories come first, since a label takes the post out of the queue.
-// `onCorrect` gets the label and the categories, or null when the label is taken back.
+// `onCorrect` gets the new correction, or null when the moderator takes theirs back.
 export function corrector(post, onCorrect) {
-  const given = post.correction?.label;
-  let ticked = post.correction?.categories ?? model.categories.filter((name) => post.categories[name] >= HOLDS);
-  // A post that is not offensive has none of the offences, but it may still be spam or self-harm.
-  const fits = (label) => (name) => label !== "NOT" || !model.offences.includes(name);
-  const correction = (label) => ({ label, categories: ticked.filter(fits(label)) });
+  const { label: given = null, is_removed: isRemoved = false } = post.correction ?? {};
+  const canLabel = LABELS.length > 0 && post.skipped !== "blank";
+  let ticked = post.correction?.categories ?? lastTicked.get(post.key)
+    ?? model.categories.filter((name) => post.categories[name] >= HOLDS);
+  const correct = (label, is_removed) =>
+    onCorrect(label || is_removed ? { label, categories: ticked, is_removed } : null);
+  const button = (name, key, title, isPressed, onPress) => {
+    // The second half of a double click would land on the next post.
+    const made = toggle(title, isPressed, (event) => event.detail < 2 && onPress());
+    return withKey(key, Object.assign(made, { name }));
+  };
 
-  const ticks = model.categories.filter(fits(given)).map((name) =>
-    tickBox(name, categoryName(name), ticked.includes(name), (isTicked) => {
-      ticked = withItem(ticked, name, isTicked);
-      if (given) onCorrect(correction(given));
-    }));
-  const labels = model.levels[0].labels.map((label) => {
-    const button = toggle(meaning(label), label === given, (event) => {
-      // The second half of a double click would land on the next post.
-      if (event.detail < 2) onCorrect(label === given ? null : correction(label));
+  const ticks = model.categories.map((name) => {
+    const tick = tickBox(name, categoryName(name), ticked.includes(name), (isTicked) => {
+      lastTicked.set(post.key, (ticked = withItem(ticked, name, isTicked)));
+      if (given) correct(given, isRemoved);
     });
-    return Object.assign(button, { name: label });
+    // A post that is not offensive has none of the offences, but it may still be spam or self-harm.
+    withKey(digitOf(name), tick.control).disabled = given === "NOT" && model.offences.includes(name);
+    return tick;
   });
-  return element("div", { className: "buttons", role: "group", ariaLabel: "Your label" },
-    element("div", { className: "buttons ticks" }, ticks),
-    element("span", { className: "hint wide" }, "Your label"), labels);
+  const labels = LABELS.map((label) =>
+    button(label, digitOf(label), meaning(label), label === given, () => correct(label === given ? null : label, isRemoved)));
+  return element("div", { className: "buttons", role: "group", ariaLabel: "Your decision" },
+    canLabel && [element("div", { className: "buttons ticks" }, ticks), ...labels],
+    button("remove", "r", "Just remove", isRemoved, () => correct(given, !isRemoved)));
 }
 
 export function allScores(post) {

@@ -11,6 +11,9 @@ export function element(tag, properties = {}, ...children) {
 export const toggle = (label, isPressed, onclick) =>
   element("button", { type: "button", ariaPressed: String(isPressed), onclick }, label);
 
+// The key presses this control while its post is the current one.
+export const withKey = (key, control) => Object.assign(control, { ariaKeyShortcuts: key });
+
 export function tickBox(name, label, checked, onTick) {
   const onchange = (event) => onTick(event.target.checked);
   const box = element("input", { type: "checkbox", name, checked, onchange });

@@ -2,12 +2,13 @@
 
 import { allScores, card } from "./cards.js";
 import { byId, element } from "./elements.js";
+import { setUpKeys } from "./keys.js";
 import { askQueue, showQueue } from "./queue.js";
 import { open, setUpReading, unload } from "./reading.js";
 import { ask, carrying, latest, model, request, showError } from "./server.js";
 import { hasFailed, otherPortsWithWork } from "./storage.js";
-import { thresholdControls } from "./thresholds.js";
-import { forget, keepRules, keptFile, work } from "./work.js";
+import { differences, thresholdControls } from "./thresholds.js";
+import { corrections, forget, keepRules, keptFile, work } from "./work.js";
 
 // To a browser these are two sites, and the work is kept under one.
 if (location.hostname === "localhost") location.hostname = "127.0.0.1";
@@ -43,12 +44,30 @@ for (const shown of VIEWS) {
 
 // Thresholds
 
-const onRulesChange = () => keepRules().then(refresh);
-const showRules = () => byId("rules").replaceChildren(...thresholdControls(work.rules, onRulesChange));
+function showDifferences() {
+  const found = differences(work.rules);
+  byId("moved").hidden = !found.length;
+  byId("differences").textContent = found.join(" ");
+}
+
+function showRules() {
+  byId("rules").replaceChildren(...thresholdControls(work.rules, onRulesChange));
+  showDifferences();
+}
+
+function onRulesChange() {
+  showDifferences();
+  return keepRules().then(refresh);
+}
+
 byId("reset-policy").onclick = () => {
   work.rules = structuredClone(model.rules);
   showRules();
   return onRulesChange();
+};
+work.onRulesElsewhere = () => {
+  showRules();
+  return refresh();
 };
 byId("policy").open = matchMedia("(min-width: 50rem)").matches;
 
@@ -82,9 +101,9 @@ byId("forget").onclick = async () => {
   location.reload();
 };
 addEventListener("beforeunload", (event) => {
-  if (hasFailed() && Object.keys(work.corrections).length) event.preventDefault();
+  if (hasFailed() && Object.keys(corrections()).length) event.preventDefault();
 });
-work.onChangeElsewhere = showQueue;
+work.onCorrectionsElsewhere = showQueue;
 
 const ports = otherPortsWithWork().map((port) => `--port ${port}`);
 byId("elsewhere").hidden = !ports.length;
@@ -92,5 +111,6 @@ byId("other-ports").textContent = ports.join(" or ");
 
 const file = await keptFile();
 setUpReading(showQueue);
+setUpKeys();
 showRules();
 if (file) await open(file);

@@ -2,7 +2,9 @@
 
 import { byId, counted, element, toggle } from "./elements.js";
 import { ask, carrying, model, request, showError } from "./server.js";
-import { copyOf, keepFile, keepScores, keepSettings, keptScores, turnToFile, work } from "./work.js";
+import {
+  copyOf, correctionOf, corrections, keepFile, keepScores, keepSettings, keptScores, takeCorrections, turnToFile, work,
+} from "./work.js";
 
 const SCORES_PER_REQUEST = 5000;
 const form = byId("reading");
@@ -60,8 +62,6 @@ export async function load() {
   showReading({});
   showProgress(`Reading ${file.name}…`);
   try {
-    // The server may have been started again with another model or policy.
-    if (JSON.stringify(await ask("model", { signal })) !== JSON.stringify(model)) return location.reload();
     const reading = await ask(file.queue, { signal }).catch((error) => {
       if (!error.isGone) throw error;
       const settings = new URLSearchParams({ name: file.name, ...file.settings });
@@ -69,8 +69,8 @@ export async function load() {
     });
     showReading(reading);
     if (reading.error) throw new Error(reading.error);
-    await Promise.all([keepFile(), keepSettings(file)]);
-    if (reading.scored < reading.total) await score(file, reading, signal);
+    await Promise.all([keepFile(), keepSettings(file), followPosts(file, reading)]);
+    if (reading.scored < reading.keys.length) await score(file, reading, signal);
     signal.throwIfAborted();
     attempt.isDone = true;
   } catch (error) {
@@ -83,7 +83,23 @@ export async function load() {
   return attempt.isDone;
 }
 
-async function score({ name, queue }, { scored, total }, signal) {
+// Labels belong to posts and not to files. This says what became of them in the file just read.
+async function followPosts(file, { keys, corrections: inFile }) {
+  const here = new Set(keys);
+  const earlier = Object.keys(corrections());
+  const absent = earlier.filter((key) => !here.has(key)).length;
+  const followed = keys.filter(correctionOf).length;
+  work.keys = keys;
+  const changed = await takeCorrections(inFile, file.time);
+  const sentences = [
+    followed && `You had already judged ${counted(followed, "post")} of this file.`,
+    changed && `The file is newer, and changes ${counted(changed, "label")}.`,
+    absent && `This file lacks ${counted(absent, "post")} that you judged, or has other text there. Those labels are kept.`,
+  ].filter(Boolean);
+  Object.assign(byId("followed"), { textContent: sentences.join(" "), hidden: !sentences.length });
+}
+
+async function score({ name, queue }, { scored, keys: { length: total } }, signal) {
   const say = (more = "") =>
     showProgress(`Scoring ${name}: ${scored.toLocaleString()} of ${counted(total, "post")}.${more}`, scored / total);
   say();
@@ -113,7 +129,7 @@ function showProgress(text, share) {
 }
 
 function showReading({ warnings = [], columns = [], column }) {
-  byId("queue").hidden = true;
+  byId("queue").hidden = byId("followed").hidden = true;
   byId("settings").hidden = false;
   byId("settings").open ||= warnings.length > 0;
   byId("warnings").hidden = !warnings.length;

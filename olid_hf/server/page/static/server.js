@@ -2,11 +2,16 @@
 
 import { byId } from "./elements.js";
 
+// Names the model and the policy that this tab was opened with.
+let setup;
+
 export async function request(path, options) {
-  const response = await fetch(path, options).catch(() => {
+  const headers = setup && { "If-Match": setup };
+  const response = await fetch(path, { ...options, headers }).catch(() => {
     throw new Error("No answer came. Start olid-hf demo again, then reload this page.");
   });
   if (response.ok) return response;
+  if (response.status === 412) location.reload();
   if (response.status === 413) throw new Error(`That is too large. ${model.limits.advice}`);
   const { detail } = await response.json().catch(() => ({}));
   const message = typeof detail === "string" ? detail : "That failed. The terminal may say why.";
@@ -16,10 +21,7 @@ export async function request(path, options) {
 export const ask = async (path, options) => (await request(path, options)).json();
 export const carrying = (content, method = "POST") => ({ method, body: JSON.stringify(content) });
 
-export function showError(message) {
-  Object.assign(byId("error"), { textContent: message, hidden: !message });
-  if (message) byId("error").scrollIntoView({ block: "nearest" });
-}
+export const showError = (message) => Object.assign(byId("error"), { textContent: message, hidden: !message });
 addEventListener("unhandledrejection", (event) => showError(event.reason.message));
 
 // Runs one at a time, and once more at the end if it was called meanwhile.
@@ -39,3 +41,4 @@ export function latest(task) {
 }
 
 export const model = await ask("model");
+({ setup } = model);

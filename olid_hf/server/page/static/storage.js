@@ -1,4 +1,4 @@
-// The browser's own storage, as values under keys such as ["label", file, post].
+// The browser's own storage, as values under keys such as ["correction", post].
 
 import { byId } from "./elements.js";
 
@@ -40,9 +40,11 @@ export const getAll = async (prefix) => (await transact("readonly", (store) => s
 export const remove = (prefix) => transact("readwrite", (store) => store.delete(under(prefix)));
 export const hasFailed = () => !byId("not-kept").hidden;
 
-export function put(key, value) {
+export const put = (key, value) => putAll([[key, value]]);
+
+export function putAll(entries) {
   setCookie(365 * 24 * 3600);
-  return transact("readwrite", (store) => store.put(value, key));
+  return transact("readwrite", (store) => entries.map(([key, value]) => store.put(value, key)));
 }
 
 export function clear() {

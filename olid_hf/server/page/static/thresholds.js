@@ -4,6 +4,8 @@ import { categoryName, element, tickBox, titled, withItem } from "./elements.js"
 import { model } from "./server.js";
 
 const NEVER = 101; // one step past a probability of 1
+const TOLERANCE = "Except for swearing alone";
+const worded = (threshold) => (threshold == null ? "never" : +threshold.toFixed(3));
 
 export function thresholdControls(rules, onChange) {
   const hasLevelA = model.levels.some((level) => level.labels.includes("OFF"));
@@ -16,10 +18,22 @@ export function thresholdControls(rules, onChange) {
       rules.tolerate = withItem(rules.tolerate, "profanity", isTicked);
       onChange();
     };
-    const label = "Except for swearing alone";
-    controls.unshift(tickBox("tolerate", label, rules.tolerate.includes("profanity"), onTick));
+    controls.unshift(tickBox("tolerate", TOLERANCE, rules.tolerate.includes("profanity"), onTick));
   }
   return hasLevelA ? [sliders("offensive", rules.offensive, onChange), ...controls] : controls;
+}
+
+// Each way in which `rules` differ from the policy that the command was started with, in words.
+export function differences(rules) {
+  const pairs = [
+    ["offensive", rules.offensive, model.rules.offensive],
+    ...model.categories.map((name) => [name, rules.categories[name], model.rules.categories[name]]),
+  ];
+  const moved = pairs.flatMap(([name, own, first]) => ["review", "remove"]
+    .filter((action) => (own?.[action] ?? null) !== (first?.[action] ?? null))
+    .map((action) => `${categoryName(name)}: ${action} is ${worded(own?.[action])}, not ${worded(first?.[action])}.`));
+  const [isTolerated, wasTolerated] = [rules, model.rules].map(({ tolerate }) => tolerate.includes("profanity"));
+  return isTolerated === wasTolerated ? moved : [...moved, `“${TOLERANCE}” is ${isTolerated ? "on" : "off"}.`];
 }
 
 function sliders(name, thresholds, onChange) {
@@ -41,7 +55,7 @@ function sliders(name, thresholds, onChange) {
     for (const { action, input, output } of rows) {
       const value = thresholds[action];
       input.value = value === null ? NEVER : value * 100;
-      input.ariaValueText = output.value = value === null ? "never" : +value.toFixed(3);
+      input.ariaValueText = output.value = worded(value);
     }
     idle.hidden = !((thresholds.review ?? 0) > (thresholds.remove ?? 1));
   }

@@ -3,21 +3,31 @@
 import { model } from "./server.js";
 import * as storage from "./storage.js";
 
-// Under the policy that they were moved from, so that starting with another policy obeys it.
+// Thresholds are kept under those that they were moved from, so that another policy is obeyed.
 const RULES = ["rules", JSON.stringify([model.categories, model.rules])];
+const FIRST_VIEW = { shown: "queue", page: 0, key: null };
 const otherTabs = new BroadcastChannel("olid-hf");
+// The decisions about the posts of every file, as { key, correction, time } by each post's key.
+// A correction that was taken back is null, so that an older file does not bring it back.
+const decisions = new Map((await storage.getAll(["correction"])).map((one) => [one.key, one]));
 
 export const work = {
   rules: (await storage.get(RULES)) ?? structuredClone(model.rules),
-  // Its name, bytes and digest, the settings that it is read with, and its queue on the server.
+  // The file's name, bytes, digest and time, the settings to read it with, and its queue on the server.
   file: null,
-  // By the post's key. A label that was taken back is null, since the file itself may have it.
-  corrections: {},
-  view: { shown: "queue", page: 0 },
-  onChangeElsewhere: () => {},
+  // The keys of the file's posts.
+  keys: [],
+  // The list, the page and the post that the moderator is at.
+  view: FIRST_VIEW,
+  onRulesElsewhere: () => {},
+  onCorrectionsElsewhere: () => {},
 };
 
-export const keepRules = () => storage.put(RULES, work.rules);
+export function keepRules() {
+  otherTabs.postMessage({ setup: model.setup, rules: work.rules });
+  return storage.put(RULES, work.rules);
+}
+
 export const keptFile = () => storage.get(["file"]);
 export const keepFile = () => storage.put(["file"], work.file);
 
@@ -26,31 +36,46 @@ export async function copyOf(chosen) {
   const bytes = await chosen.arrayBuffer();
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
   const file = { name: chosen.name, content: new Blob([bytes]), digest: btoa(String.fromCharCode(...digest)) };
-  return { ...file, settings: (await storage.get(["settings", file.digest])) ?? {} };
+  return { ...file, time: chosen.lastModified, settings: (await storage.get(["settings", file.digest])) ?? {} };
 }
 
 export const keepSettings = ({ digest, settings }) => storage.put(["settings", digest], settings);
 
 export async function turnToFile(file) {
-  if (file.digest !== work.file?.digest) {
-    work.corrections = Object.fromEntries(await storage.getAll(["label", file.digest]));
-  }
   work.file = file;
-  work.view = (await storage.get(["view", file.queue])) ?? { shown: "queue", page: 0 };
+  const kept = await storage.get(["view"]);
+  work.view = kept && kept.queue === file.queue ? kept.view : FIRST_VIEW;
 }
 
-export function keepView(view) {
-  work.view = view;
-  storage.remove(["view"]);
-  storage.put(["view", work.file.queue], view);
+export function keepView(changes) {
+  work.view = { ...work.view, ...changes };
+  storage.put(["view"], { queue: work.file.queue, view: work.view });
 }
 
-// Each label is a record of its own, so that two tabs cannot overwrite each other's.
+export const correctionOf = (key) => decisions.get(key)?.correction ?? null;
+export const corrections = () =>
+  Object.fromEntries(work.keys.filter(correctionOf).map((key) => [key, correctionOf(key)]));
+
+// Each decision is a record of its own, so that two tabs cannot overwrite each other's.
+function decide(made) {
+  for (const one of made) decisions.set(one.key, one);
+  otherTabs.postMessage({ made });
+  return storage.putAll(made.map((one) => [["correction", one.key], one]));
+}
+
 export function correct(key, correction) {
-  const { digest } = work.file;
-  work.corrections[key] = correction;
-  otherTabs.postMessage({ digest, key, correction });
-  return storage.put(["label", digest, key], [key, correction]);
+  // A file from another computer may have a time that is ahead of this clock.
+  const time = Math.max(Date.now(), decisions.get(key)?.time ?? 0);
+  return decide([{ key, correction, time }]);
+}
+
+// Takes the corrections that the file holds, unless the moderator decided after it was saved.
+// Gives the number of labels that this changes.
+export async function takeCorrections(inFile, time = 0) {
+  const newer = Object.entries(inFile).filter(([key]) => !(decisions.get(key)?.time >= time));
+  const changed = newer.filter(([key, own]) => correctionOf(key) && correctionOf(key).label !== own?.label);
+  if (newer.length) await decide(newer.map(([key, correction]) => ({ key, correction, time })));
+  return changed.length;
 }
 
 // Scores come in batches, by a digest of each post's text, so they serve any file that has it.
@@ -72,8 +97,11 @@ export async function forget() {
 }
 
 otherTabs.onmessage = ({ data }) => {
-  if (data.isForgotten) return location.reload();
-  if (data.digest !== work.file?.digest) return;
-  work.corrections[data.key] = data.correction;
-  work.onChangeElsewhere();
+  if (data.isForgotten || (data.rules && data.setup !== model.setup)) return location.reload();
+  if (data.rules) {
+    work.rules = data.rules;
+    return work.onRulesElsewhere();
+  }
+  for (const one of data.made) decisions.set(one.key, one);
+  work.onCorrectionsElsewhere();
 };

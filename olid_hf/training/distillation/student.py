@@ -2,10 +2,9 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -16,7 +15,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.optim.lr_scheduler import LambdaLR
-from transformers import PreTrainedModel, Trainer
+from transformers import PreTrainedModel
 
 from olid_hf.data.folds import Corpus
 from olid_hf.data.rows import Row, texts_of
@@ -25,15 +24,21 @@ from olid_hf.heads import Head, Heads
 from olid_hf.models.any_length import among
 from olid_hf.models.architectures import ARCHITECTURES
 from olid_hf.models.layers import split_by_head
-from olid_hf.training.distillation.lessons import UNMARKED, WRITTEN, Lesson
+from olid_hf.training.distillation.examples import PROSE, UNMARKED, WRITTEN, Example
 from olid_hf.training.distillation.vocabulary import learn_vocabulary
 from olid_hf.training.examples import collate
 from olid_hf.training.factories import ModelFactory
 from olid_hf.training.recipes import DistillationRecipe
-from olid_hf.training.trainer import only_seen_rows, say, show_progress_as, training_arguments
+from olid_hf.training.trainer import (
+    cpu_has_bfloat16,
+    gpu_has_bfloat16,
+    processes,
+    progress_bar,
+    say,
+)
 from olid_hf.training.vectors import load_encoder, reduce_by_pca
 
-# A second output for level A, which learns from OLID and the written posts alone.
+# A second output for level A, which learns from no rated corpus but OLID.
 OLID_HEAD = Head("olid", ("OFF to OLID's raters",), exclusive=False)
 
 Inputs = dict[str, list[int]]
@@ -41,28 +46,35 @@ Inputs = dict[str, list[int]]
 UNKNOWN, CLEAN, OFFENDS = range(3)
 _WEIGHT_OF_A_TOKEN = 0.15
 _TOKENS_IN_A_USUAL_POST = 25
-_ENCODED_AT_ONCE = 20_000
+_ENCODED_AT_ONCE, _TOKENS_SCORED_AT_ONCE = 20_000, 16_000
 # Of all training. The rate then falls in a line to zero.
 _SHARE_AT_FULL_RATE = 0.25
 # A round starts a new optimiser, so that only weights need be saved to resume.
-_FIRST_WARM_UP, _LATER_WARM_UP = 150, 25
+_FIRST_WARM_UP, _LATER_WARM_UP = 150, 15
+_AVERAGINGS_IN_A_ROUND = 16
 # Factors on a pretrained encoder's learning rate.
-_PACE_OF_EMBEDDINGS, _PACE_OF_HEADS = 3, 4
-_RATE_OF_SCALES = 2e-3
+_RATE_FACTOR_OF_EMBEDDINGS, _RATE_FACTOR_OF_HEADS = 3, 4
+_RATE_OF_SCALES, _DECAY_OF_SCALES = 2e-3, 0.3
+_ANCHORS = ("olid", PROSE)
+# Every post of Toxic Spans is offensive, so a shift of its own would explain them all away.
+_SAME_RATERS = {"toxic-spans": "civil-comments"}
 
 
-class Pupil(nn.Module):
+class Student(nn.Module):
     """A network with its loss, and the parameters that only training needs.
 
     Raters draw the line in different places, so each corpus has its own slope and shift on each
-    logit. Written posts have none, and so set the scale that the network keeps.
+    logit. OLID and the calm prose have none, and so set the scale that the network keeps.
     """
 
     def __init__(self, network: Any, sources: Sequence[str]) -> None:
         super().__init__()
-        self.network, self.sources = network, [WRITTEN, *sources]
+        self.network, self.sources = network, [WRITTEN, PROSE, *_SAME_RATERS.values(), *sources]
         self.heads = Heads(network.config.head_list[:-1])
         self.scales = nn.Parameter(torch.zeros(len(self.sources), 2, len(self.heads.labels)))
+        # Written posts are labelled by our own line, so only their certainty may differ.
+        free = [(x not in _ANCHORS, x not in {*_ANCHORS, WRITTEN}) for x in self.sources]
+        self.is_free = nn.Buffer(torch.tensor(free).unsqueeze(-1), persistent=False)
 
     def forward(
         self,
@@ -73,11 +85,13 @@ class Pupil(nn.Module):
         sources: Tensor,
     ) -> dict[str, Tensor]:
         """`targets` is [batch, 2, labels]: the probabilities, then their weights."""
-        heads, output = self.heads, self.network(input_ids, attention_mask)
+        heads = self.heads
+        with in_bfloat16(self.network):
+            output = self.network(input_ids, attention_mask)
         logits, by_olid = output.level_logits.float().split([len(heads.labels), 1], -1)
-        # Only OLID has levels B and C, and no raters judged the language.
-        is_shared = among(heads, {"NOT", "OFF", *heads.independent_labels} - {"english"}, logits)
-        slopes, shifts = (self.scales[sources] * (sources > 0)[:, None, None] * is_shared).unbind(1)
+        # Levels B and C are OLID's alone to define.
+        is_shared = among(heads, {"NOT", "OFF", *heads.independent_labels}, logits)
+        slopes, shifts = ((self.scales * self.is_free)[sources] * is_shared).unbind(1)
         wanted, weights = targets.unbind(1)
 
         losses = [
@@ -91,13 +105,13 @@ class Pupil(nn.Module):
         ]
         loss = (torch.cat(losses, -1) * weights).sum()
         offence = heads.labels.index("OFF")
-        teaches = sources.new_tensor([x in (WRITTEN, "olid") for x in self.sources])[sources]
+        teaches = sources.new_tensor([x in (WRITTEN, PROSE, "olid") for x in self.sources])[sources]
         loss += (
             _binary_loss(by_olid[:, 0], wanted[:, offence]) * weights[:, offence] * teaches
         ).sum()
         by_token = _binary_loss(output.token_logits.float(), (marks == OFFENDS).float())
         loss += _WEIGHT_OF_A_TOKEN * (by_token * (marks != UNKNOWN)).sum()
-        # Batches hold as many tokens, so every post counts the same whatever its length.
+        # Every batch has about as many tokens, so each post counts the same whatever its length.
         return {"loss": loss * _TOKENS_IN_A_USUAL_POST / input_ids.numel()}
 
     @torch.no_grad()
@@ -133,35 +147,85 @@ def encode_marked(tokenizer: Tokenizer, texts: list[str]) -> list[Inputs]:
     return encoded
 
 
-def teach_round(
-    pupil: Pupil,
-    lessons: list[Lesson],
+@torch.no_grad()
+def worst_passages(student: Student, inputs: list[Inputs], longest: int) -> list[Inputs]:
+    """The inputs, with each of over `longest` tokens cut to the passage that scores worst now.
+
+    That passage is what a long post's label will be judged by. In calm text it is the likeliest
+    false alarm, which teaches more than a passage taken at random.
+    """
+    network, cut = student.network.eval(), list(inputs)
+    long = [place for place, one in enumerate(inputs) if len(one["input_ids"]) > longest]
+    lengths = [len(inputs[place]["input_ids"]) for place in long]
+    for batch in _batches(lengths, _TOKENS_SCORED_AT_ONCE, Random(0)) if long else ():
+        places = [long[index] for index in batch]
+        given = collate([(inputs[place], np.empty(0)) for place in places], pad_id=0)
+        ids, mask = (given[name].to(network.device) for name in ("input_ids", "attention_mask"))
+        with in_bfloat16(network):
+            passages = network(ids, mask).passage.tolist()
+        for place, (start, end) in zip(places, passages, strict=True):
+            cut[place] = {
+                name: [values[0], *values[1:-1][max(start - 1, 0) : end - 1], values[-1]]
+                for name, values in inputs[place].items()
+            }
+    return cut
+
+
+def uses_bfloat16(network: Any) -> bool:
+    """An encoder runs twice as fast in it, on a device that has it. The small network does not."""
+    has_it = cpu_has_bfloat16() if network.device.type == "cpu" else gpu_has_bfloat16()
+    return has_it and hasattr(network, "encoder")
+
+
+def in_bfloat16(network: Any) -> AbstractContextManager[Any]:
+    return torch.autocast(network.device.type, torch.bfloat16, enabled=uses_bfloat16(network))
+
+
+def train_round(
+    student: Student,
+    examples: list[Example],
     inputs: list[Inputs],
     recipe: DistillationRecipe,
     number: int,
     seed: int,
-    scratch: Path,
     title: str,
 ) -> None:
-    batches = _batches([len(one["input_ids"]) for one in inputs], recipe.batch_size, Random(seed))
+    """One pass over this process's examples.
 
-    def tensors(one_batch: list[list[int]]) -> dict[str, Tensor]:
-        chosen = [(inputs[index], lessons[index]) for index in one_batch[0]]
-        batch = collate([(x, np.stack([y.targets, y.weights])) for x, y in chosen], pad_id=0)
-        return batch | {"sources": torch.tensor([pupil.sources.index(y.source) for _, y in chosen])}
+    Several processes average their weights every few steps, which is called local SGD. On a CPU,
+    sharing gradients at every step would cost much of what a second process gains.
+    """
+    rng, count = Random(seed), processes().num_processes
+    batches = _batches([len(one["input_ids"]) for one in inputs], recipe.batch_size, rng)
+    rng.shuffle(batches)
+    # Averaging lessens the noise as a larger batch would, which allows a higher rate.
+    groups = _parameter_groups(
+        student, replace(recipe, learning_rate=recipe.learning_rate * count**0.5)
+    )
+    optimizer = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
+    schedule = LambdaLR(optimizer, partial(_rate_factor, number, recipe.rounds, len(batches)))
+    progress = progress_bar(title, len(batches))
+    student.train()
+    for turn in range(_AVERAGINGS_IN_A_ROUND):
+        for batch in batches[turn::_AVERAGINGS_IN_A_ROUND]:
+            chosen = [(inputs[index], examples[index]) for index in batch]
+            student(**_tensors(student, chosen))["loss"].backward()
+            nn.utils.clip_grad_norm_(student.parameters(), 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+            schedule.step()
+            progress.update()
+        for weights in student.parameters() if count > 1 else ():
+            torch.distributed.all_reduce(weights.data)
+            weights.data /= count
+    progress.close()
 
-    optimizer = torch.optim.AdamW(
-        _parameter_groups(pupil, recipe), weight_decay=recipe.weight_decay, fused=True
-    )
-    schedule = LambdaLR(optimizer, partial(_pace, number, recipe.rounds, len(batches)))
-    arguments = training_arguments(
-        replace(recipe, epochs=1, batch_size=1), scratch, seed, remove_unused_columns=False
-    )
-    # A list is a dataset too, though Trainer's annotation does not say so.
-    dataset: Any = batches
-    trainer = Trainer(pupil, arguments, tensors, dataset, optimizers=(optimizer, schedule))
-    show_progress_as(trainer, title)
-    trainer.train()
+
+def _tensors(student: Student, chosen: list[tuple[Inputs, Example]]) -> dict[str, Tensor]:
+    batch = collate([(x, np.stack([y.targets, y.weights])) for x, y in chosen], pad_id=0)
+    sources = [student.sources.index(_SAME_RATERS.get(y.source, y.source)) for _, y in chosen]
+    batch["sources"] = torch.tensor(sources)
+    return {name: values.to(student.scales.device) for name, values in batch.items()}
 
 
 def _binary_loss(logits: Tensor, probabilities: Tensor) -> Tensor:
@@ -178,23 +242,23 @@ def _batches(lengths: list[int], tokens: int, rng: Random) -> list[list[int]]:
     return batches
 
 
-def _pace(number: int, rounds: int, steps: int, step: int) -> float:
+def _rate_factor(number: int, rounds: int, steps: int, step: int) -> float:
     left = 1 - (number + step / steps) / rounds
     warm_up = min(_LATER_WARM_UP if number else _FIRST_WARM_UP, steps // 4 + 1)
     return min(1, (step + 1) / warm_up) * min(1, left / (1 - _SHARE_AT_FULL_RATE))
 
 
-def _parameter_groups(pupil: Pupil, recipe: DistillationRecipe) -> list[dict[str, Any]]:
-    embeddings = set(pupil.network.get_input_embeddings().parameters())
+def _parameter_groups(student: Student, recipe: DistillationRecipe) -> list[dict[str, Any]]:
+    embeddings = set(student.network.get_input_embeddings().parameters())
     groups: dict[float, list[nn.Parameter]] = {}
-    for name, weights in pupil.network.named_parameters():
-        pace = 1
+    for name, weights in student.network.named_parameters():
+        factor = 1
         if recipe.encoder and weights in embeddings:
-            pace = _PACE_OF_EMBEDDINGS
+            factor = _RATE_FACTOR_OF_EMBEDDINGS
         elif recipe.encoder and not name.startswith("encoder."):
-            pace = _PACE_OF_HEADS
-        groups.setdefault(pace * recipe.learning_rate, []).append(weights)
-    scales = {"params": [pupil.scales], "lr": _RATE_OF_SCALES}
+            factor = _RATE_FACTOR_OF_HEADS
+        groups.setdefault(factor * recipe.learning_rate, []).append(weights)
+    scales = {"params": [student.scales], "lr": _RATE_OF_SCALES, "weight_decay": _DECAY_OF_SCALES}
     return [scales, *({"params": own, "lr": rate} for rate, own in groups.items())]
 
 
@@ -209,7 +273,7 @@ class BuiltInFactory(ModelFactory):
         say("Learning the vocabulary.")
         offensive = [row for row in rows if row.get("subtask_a") == "OFF"]
         vocabulary = learn_vocabulary(own, texts_of(rows), texts_of(offensive))
-        self.tokenizer = vocabulary.tokenizer
+        self.tokenizer, self.sentence_ends = vocabulary.tokenizer, vocabulary.sentence_ends
         self.tables = [vocabulary.vectors(self.encoder, own)]
         self.tables += [vocabulary.vectors(*load_encoder(name)) for name in recipe.more_vectors]
 
@@ -222,15 +286,19 @@ class BuiltInFactory(ModelFactory):
         config = copy.deepcopy(self.encoder.config)
         # Dropout would double a CPU's work, and few posts are seen twice.
         config.update({name: 0.0 for name in config.to_dict() if name.endswith("dropout_prob")})
-        config.update({"vocab_size": len(self.tokenizer), "name_or_path": ""})
-        model: Any = network(network.config_class(**settings, encoder_config=config))
+        config.update({"vocab_size": len(self.tokenizer), "name_or_path": "", "pad_token_id": 0})
+        settings |= {"encoder_config": config, "sentence_ends": self.sentence_ends}
+        model: Any = network(network.config_class(**settings))
         table, weights = (
             self.encoder.get_input_embeddings().weight,
             self.encoder.state_dict(keep_vars=True),
         )
-        model.encoder.load_state_dict(
-            {name: self.tables[0] if x is table else x for name, x in weights.items()}, strict=False
-        )
+        weights = {name: self.tables[0] if x is table else x for name, x in weights.items()}
+        # RoBERTa's positions count from its padding id, and ours is 0.
+        if padding_id := getattr(self.encoder.embeddings, "padding_idx", 0):
+            name = "embeddings.position_embeddings.weight"
+            weights[name] = weights[name].roll(-padding_id, 0)
+        model.encoder.load_state_dict(weights, strict=False)
         for layer in (model.attention.query, model.head, model.token_head):
             torch.nn.init.normal_(layer.weight, std=0.01)
         torch.nn.init.constant_(model.token_head.bias, -3)  # Few tokens offend.
@@ -240,25 +308,20 @@ class BuiltInFactory(ModelFactory):
     def for_whole_fit(self, model: Any) -> Iterator[None]:
         """The small network learns its embeddings as a projection of the encoders'."""
         if self.recipe.encoder:
+            # On a CPU, the fused attention's backward pass would take a quarter of each step.
+            usual = model.encoder.config._attn_implementation
+            model.encoder.set_attn_implementation("eager")
             yield
+            model.encoder.set_attn_implementation(usual)
         else:
             with projected_embeddings(model, piece_features(self.tables)):
                 yield
 
-    @contextmanager
-    def for_one_round(self, model: Any, inputs: list[Inputs]) -> Iterator[None]:
-        """An encoder trains only the embeddings that these inputs use."""
-        if self.recipe.encoder:
-            with only_seen_rows(model, inputs, pad_id=0):
-                yield
-        else:
-            yield
-
 
 _SIZE_FROM_EACH_ENCODER = 256
 # Adam takes steps of one size, so a factor on a weight is a factor on its learning rate.
-_PACE_OF_PROJECTION = 0.3
-_PACE_OF_OWN_PART = 0.33
+_RATE_FACTOR_OF_PROJECTION = 0.3
+_RATE_FACTOR_OF_OWN_PART = 0.33
 # The first 64 components hold about two thirds of a vector's length.
 _FIRST_SCALE = 1.5
 
@@ -279,7 +342,7 @@ class _ProjectedEmbeddings(nn.Module):
     def __init__(self, features: Tensor, size: int) -> None:
         super().__init__()
         self.features = nn.Buffer(features)
-        first = torch.eye(features.size(1), size) * _FIRST_SCALE / _PACE_OF_PROJECTION
+        first = torch.eye(features.size(1), size) * _FIRST_SCALE / _RATE_FACTOR_OF_PROJECTION
         self.projection = nn.Parameter(first)
         self.own = nn.Parameter(torch.zeros(len(features), size))
 
@@ -287,7 +350,7 @@ class _ProjectedEmbeddings(nn.Module):
         distinct, places = input_ids.unique(return_inverse=True)
         shared = self.features[distinct] @ self.projection
         own = nn.functional.embedding(distinct, self.own)
-        vectors = _PACE_OF_PROJECTION * shared + _PACE_OF_OWN_PART * own
+        vectors = _RATE_FACTOR_OF_PROJECTION * shared + _RATE_FACTOR_OF_OWN_PART * own
         return nn.functional.embedding(places, vectors)
 
 

@@ -1,10 +1,10 @@
 import torch
 from tiny import tiny_model
 
-from olid_hf.training.distillation.pupil import projected_embeddings
+from olid_hf.training.distillation.student import projected_embeddings
 
 
-def test_a_lesson_about_one_piece_reaches_its_twin_and_stays_in_the_plain_table():
+def test_what_is_learned_of_one_piece_reaches_its_twin_and_stays_in_the_plain_table():
     model, seen, twin, unrelated = tiny_model("windowed"), 3, 4, 5
     features, names = torch.eye(model.config.vocab_size), list(model.state_dict())
     features[twin] = features[seen]

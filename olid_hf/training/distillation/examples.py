@@ -1,6 +1,6 @@
 """What a built-in model trains on: posts with their targets, typed in the many ways of people.
 
-A lesson's text carries its spans as marks, or `UNMARKED` if they are not known.
+An example's text carries its spans as marks, or `UNMARKED` if they are not known.
 """
 
 import re
@@ -12,15 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from olid_hf.data.catalogue import CORPORA
 from olid_hf.data.disguises import as_address, augment, with_handles, with_trimmings
 from olid_hf.data.folds import Corpus, pooled_fold, text_hash
 from olid_hf.data.rows import Row, given_probabilities
 from olid_hf.data.written_posts import group_names, with_marks
-from olid_hf.heads import CATEGORIES, LANGUAGE, OFFENCES, Heads
+from olid_hf.heads import CATEGORIES, OFFENCES, Heads
 from olid_hf.models.preprocessing import word_counts
 
 UNMARKED = "\ue002"
-WRITTEN = "written"
+WRITTEN, PROSE = "written", "prose"
 CALM = 0.1  # a post is calm below this probability of being offensive
 # Characters. A rater who marks a whole sentence does not say which of its words offend.
 MOST_MARKED = 40
@@ -28,33 +29,43 @@ MOST_MARKED = 40
 # How much a target counts, where a person's label counts 1.
 # Patterns are surer of a post's target than OLID's raters were, and should not outvote them.
 _WEIGHT_OF_WRITTEN_LEVELS = 0.15
-# Random words of another language are seldom rude, but nobody has looked.
-_WEIGHT_OF_FOREIGN_CALM = 0.2
-# A teacher that only fills gaps is weaker than its pupil. Swearing is what it knows best.
-_WEIGHT_OF_A_GUESS, _WEIGHT_OF_A_SAFE_GUESS = 0.15, 0.5
-# No corpus labels self-harm. It is so rare that a post with none of these words has none.
-_MAY_BE_SELF_HARM = re.compile(
-    r"(?i)\b(?:my ?self|suicid|self.?harm|kms|my life|kill me|end it|(?:to|wanna) die"
-    r"|i w(?:as|ere) dead)"
-)
+# Nobody rated the prose, and its novels have quarrels.
+_WEIGHT_OF_PROSE = 0.6
+# A teacher that only fills gaps is weaker than its student. A guess is safer on a calm post.
+WEIGHT_OF_A_GUESS, WEIGHT_OF_A_SAFE_GUESS = 0.15, 0.35
+# The guess at OFF for a post that is only known not to be hate, where no teacher can read it.
+_OFFENCE_IF_NOT_HATE = 0.15
 
-_TRIMMED_SHARE, _HANDLED_SHARE, _NAMED_SHARE, _ADDRESSED_SHARE = 0.16, 0.04, 0.03, 0.015
-_MOST_WORDS_AMID_CALM = 52
+_TRIMMED_SHARE, _HANDLED_SHARE, _NAMED_SHARE, _ADDRESSED_SHARE = 0.14, 0.04, 0.03, 0.012
+_SPELLED_OUT_SHARE = 0.08
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_MOST_WORDS_IN_CONTEXT = 60
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n+")
 
 
-class Lesson(NamedTuple):
+class Example(NamedTuple):
     """One training post, with a target and a weight for each label."""
 
     text: str
     source: str  # the corpus, whose raters draw their own line between NOT and OFF
+    language: str
     targets: np.ndarray  # a probability for each label
     weights: np.ndarray  # how much each counts; 0 if it is unknown
 
 
+def language_of(row: Row) -> str:
+    entry = CORPORA.get(row.get("corpus", ""))
+    return row.get("language") or (entry.language if entry else "en")
+
+
+def is_prose(row: Row) -> bool:
+    return row["corpus"] in CORPORA and CORPORA[row["corpus"]].calm
+
+
 def from_people(
     rows: Sequence[Row], vote: np.ndarray, heads: Heads, gold_share: float
-) -> list[Lesson]:
-    """Lessons from posts that people labelled, with the teachers' answers mixed in.
+) -> list[Example]:
+    """Examples from posts that people labelled, with the teachers' answers mixed in.
 
     `vote` has the teachers' probabilities, [posts, labels], with NaN where they give none.
     """
@@ -62,118 +73,153 @@ def from_people(
     mixed = gold_share * gold + (1 - gold_share) * vote
     targets = np.where(np.isnan(gold), vote, np.where(np.isnan(vote), gold, mixed))
     weights, offence = np.ones_like(targets), targets[:, column("OFF")]
-    only_fills = gold_share == 1
+    only_fills, is_guess = gold_share == 1, np.isnan(gold)
 
     if CATEGORIES in heads:
         offences, hate = list(map(column, OFFENCES)), column("identity_attack")
         # A teacher may flag counter-speech for the words that it quotes. Where people ruled hate
         # out, or the teacher is weak, only the other categories can make the post offensive.
-        doubted = np.isnan(gold[:, column("OFF")]) & (only_fills | (gold[:, hate] == 0))
+        doubted = is_guess[:, column("OFF")] & (only_fills | (gold[:, hate] == 0))
         others = np.fmax.reduce(targets[:, [x for x in offences if x != hate]], axis=1)
         offence[doubted] = np.fmin(offence, others)[doubted]
+        offence[np.isnan(offence) & (gold[:, hate] == 0)] = _OFFENCE_IF_NOT_HATE
         for label in offences:
-            targets[np.isnan(targets[:, label]) & (offence < CALM), label] = 0
-            guessed = np.isnan(gold[:, label])
-            targets[guessed, label] = np.minimum(targets[:, label], offence)[guessed]
-            if only_fills:
-                is_safe = (offence < CALM) | (label == column("profanity"))
-                doubt = np.where(is_safe, _WEIGHT_OF_A_SAFE_GUESS, _WEIGHT_OF_A_GUESS)
-                weights[guessed, label] = doubt[guessed]
-        unlikely = [not _MAY_BE_SELF_HARM.search(row["text"]) for row in rows]
-        targets[unlikely, column("self_harm")] = 0
-        weights[:, column("self_harm")] = _WEIGHT_OF_A_SAFE_GUESS
+            capped = np.minimum(targets[:, label], offence)
+            targets[is_guess[:, label], label] = capped[is_guess[:, label]]
+        # No corpus labels self-harm. It is so rare that no is a fair guess where no teacher says.
+        self_harm = targets[:, column("self_harm")]
+        self_harm[np.isnan(self_harm)] = 0
     targets[:, column("NOT")] = 1 - offence
     if only_fills:
-        weights[np.isnan(gold).all(1), heads.columns["a"]] = _WEIGHT_OF_A_SAFE_GUESS
+        doubt = np.where(offence < CALM, WEIGHT_OF_A_SAFE_GUESS, WEIGHT_OF_A_GUESS)
+        weights = np.where(is_guess, doubt[:, None], weights)
+        if CATEGORIES in heads:  # Swearing is what a teacher knows best.
+            weights[is_guess[:, column("profanity")], column("profanity")] = WEIGHT_OF_A_SAFE_GUESS
 
     for head in heads.exclusive[1:]:
         own = heads.columns[head.name]
         # A guess counts as much as the post is likely to reach that level.
         reach = (targets * weights)[:, column(head.parent or "OFF")]
-        guessed = np.isnan(gold[:, own.start])
+        guessed = is_guess[:, own.start]
         weights[guessed, own] = (not only_fills) * np.nan_to_num(reach)[guessed, None]
-    return _lessons(rows, targets, weights, heads)
+    return _examples(rows, targets, weights, heads)
 
 
-def from_written(rows: Sequence[Row], heads: Heads, weight: float) -> list[Lesson]:
+def from_written(rows: Sequence[Row], heads: Heads, weight: float) -> list[Example]:
     targets = given_probabilities(rows, heads)
     weights = np.full_like(targets, weight)
     for head in heads.exclusive[1:]:
         weights[:, heads.columns[head.name]] = _WEIGHT_OF_WRITTEN_LEVELS
-    return _lessons(rows, targets, weights, heads)
+    return _examples(rows, targets, weights, heads)
 
 
-def from_foreign(rows: Sequence[Row], heads: Heads) -> list[Lesson]:
+def from_prose(documents: Sequence[Row], count: int, heads: Heads, rng: Random) -> list[Example]:
+    """Harmless examples cut from calm documents: a few words, a sentence or a long stretch."""
+    labels = {"subtask_a": "NOT", "probabilities": dict.fromkeys(CATEGORIES.labels, 0.0)}
+    rows = []
+    for document in _draw_documents(documents, count, rng):
+        text = _stretch(document["text"], rng.choice([1, 1, 700, 700, 700]), rng)
+        if len(text) < 700 and rng.random() < 0.3:
+            text = " ".join(_crop(text.split(), rng)[: rng.randint(1, 4)])
+        rows.append({"text": text, "corpus": PROSE, "language": language_of(document), **labels})
     targets = given_probabilities(rows, heads)
-    weights = np.ones_like(targets)
-    targets[:, heads.columns["a"]], weights[:, heads.columns["a"]] = (1, 0), _WEIGHT_OF_FOREIGN_CALM
-    return _lessons(rows, targets, weights, heads)
+    return _examples(rows, targets, np.full_like(targets, _WEIGHT_OF_PROSE), heads)
 
 
-def amid_calm(
-    lessons: list[Lesson], calm_texts: list[str], count: int, heads: Heads, rng: Random
-) -> list[Lesson]:
-    """Set short posts among calm text, so that the network learns that it dilutes no insult."""
+def _draw_documents(documents: Sequence[Row], count: int, rng: Random) -> list[Row]:
+    """A corpus's share goes by the square root of its size, so that small ones are heard too."""
+    sizes: dict[str, int] = defaultdict(int)
+    for row in documents:
+        sizes[row["corpus"]] += len(row["text"])
+    weights = [len(row["text"]) / sizes[row["corpus"]] ** 0.5 for row in documents]
+    return rng.choices(documents, weights, k=count) if documents else []
+
+
+def _stretch(text: str, characters: int, rng: Random) -> str:
+    """Whole sentences from anywhere in the text, until they have this many characters."""
+    sentences = [x for x in _SENTENCE_BREAK.split(text.strip()) if x.strip()]
+    start, chosen = rng.randrange(len(sentences)), ""
+    for sentence in sentences[start:] + sentences[:start]:
+        chosen += f"{sentence}\n"
+        if len(chosen) >= characters:
+            break
+    return chosen.strip()
+
+
+def in_calm_context(
+    examples: list[Example], calm_rows: list[Row], count: int, heads: Heads, rng: Random
+) -> list[Example]:
+    """Short posts set inside calm text, which must not lower their score.
+
+    The calm text is often in another language, as when a threat follows an English clause.
+    """
     offence = heads.labels.index("OFF")
-    short = [x for x in lessons if x.weights[offence] and 8 < len(x.text) < 110]
-    sure = [lesson for lesson in short if lesson.targets[offence] > 0.85]
-    harmless = [lesson for lesson in short if lesson.targets[offence] < CALM]
     categories = heads.columns.get(CATEGORIES.name, slice(0))
-    kind = [x.text for x in harmless if x.targets[categories].max(initial=0) < CALM]
-    if not (sure and kind):
+    short = [x for x in examples if x.weights[offence] > 0.5 and 3 < len(x.text) < 120]
+    harmful = [x for x in short if x.targets[offence] > 0.85 or _is_self_harm(x, heads)]
+    harmless = [x for x in short if max([x.targets[offence], *x.targets[categories]]) < CALM]
+    by_language = defaultdict(list)
+    for row in calm_rows:
+        by_language[language_of(row)].append(row["text"])
+    if not (harmful and harmless and by_language):
         return []
 
     made = []
     for _ in range(count):
-        lesson = rng.choice(sure if rng.random() < 0.45 else harmless)
-        room = max(rng.randint(16, _MOST_WORDS_AMID_CALM) - len(lesson.text.split()), 6)
+        example = rng.choice(harmful if rng.random() < 0.5 else harmless)
+        language = rng.choice([example.language] * 5 + ["en", rng.choice([*by_language])])
+        pool = by_language.get(language) or rng.choice([*by_language.values()])
+        most = rng.choice([20, 30, _MOST_WORDS_IN_CONTEXT])
+        room = max(rng.randint(8, most) - len(example.text.split()), 4)
         words: list[str] = []
-        ends = [0]
-        pool = calm_texts if calm_texts and rng.random() < 0.75 else kind
         while len(words) < room:
-            # A window may start or end anywhere, so text is cut without regard to its sentences.
-            more = rng.choice(pool).split()
-            words += more[rng.randint(0, max(len(more) - room, 0)) :][: room - len(words)]
-            ends.append(len(words))
-        words.insert(rng.choice(ends) if rng.random() < 0.5 else rng.randint(0, room), lesson.text)
-        made.append(lesson._replace(text=" ".join(words)))
+            words += _stretch(rng.choice(pool), 1, rng).split()[: room - len(words)]
+        breaks = [0, room, *(i + 1 for i, word in enumerate(words) if word[-1] in ".!?,:")]
+        place = rng.choice(breaks) if rng.random() < 0.75 else rng.randint(0, room)
+        if place and words[place - 1][-1].isalpha():
+            words[place - 1] += rng.choice(["", ".", ",", ":"])
+        words.insert(place, example.text + rng.choice(["", "."]) * example.text[-1].isalpha())
+        made.append(example._replace(text=" ".join(words)))
     return made
 
 
+def _is_self_harm(example: Example, heads: Heads) -> bool:
+    return CATEGORIES in heads and example.targets[heads.labels.index("self_harm")] > 0.85
+
+
 def as_typed(
-    lessons: list[Lesson], words: list[str], disguised_share: float, heads: Heads, rng: Random
-) -> Iterator[Lesson]:
+    examples: list[Example], words: list[str], disguised_share: float, heads: Heads, rng: Random
+) -> Iterator[Example]:
     """Add disguises, smileys, brackets and handles of harmless `words`, whatever the label."""
     offence, names = heads.labels.index("OFF"), group_names(rng, "({many}|a {one}|{adj})")
-    for lesson in lessons:
-        text = lesson.text
+    for example in examples:
+        text, is_calm = example.text, example.targets[offence] < CALM
         # A name alone makes no calm post offensive. It may change what an offensive one means.
-        if rng.random() < _NAMED_SHARE and lesson.targets[offence] < CALM:
+        if rng.random() < _NAMED_SHARE and is_calm and example.language == "en":
             parts = text.split()
             parts.insert(rng.randint(0, len(parts)), next(names))
             text = " ".join(parts)
+        if rng.random() < _SPELLED_OUT_SHARE:
+            text = text.translate(_UMLAUTS)
         if rng.random() < disguised_share:
             text = augment(text, rng)
         if rng.random() < _ADDRESSED_SHARE and len(text) < 50:
             text = as_address(text, rng)
         # Written posts have few marks of their own.
-        if rng.random() < _TRIMMED_SHARE * (2 if lesson.source == WRITTEN else 1):
+        if rng.random() < _TRIMMED_SHARE * (2 if example.source == WRITTEN else 1):
             text = with_trimmings(text, words, rng)
         if rng.random() < _HANDLED_SHARE:
             text = with_handles(text, words, rng)
-        yield lesson._replace(text=text)
+        yield example._replace(text=text)
 
 
-def _lessons(
+def _examples(
     rows: Sequence[Row], targets: np.ndarray, weights: np.ndarray, heads: Heads
-) -> list[Lesson]:
-    if LANGUAGE in heads:
-        own = heads.columns[LANGUAGE.name]
-        targets[:, own] = [[row.get("probabilities", {}).get("english", 1)] for row in rows] or 1
+) -> list[Example]:
     weights = (weights * ~np.isnan(targets)).astype(np.float32)
     offence = targets[:, heads.labels.index("OFF")]
     return [
-        Lesson(_marked_text(row, score), row.get("corpus", WRITTEN), *both)
+        Example(_marked_text(row, score), row.get("corpus", WRITTEN), language_of(row), *both)
         for row, score, *both in zip(rows, offence, np.nan_to_num(targets), weights, strict=True)
     ]
 
@@ -243,7 +289,11 @@ def variations(rows: list[Row], count: int, seed: int) -> list[Row]:
     # Borrowed words come from posts that no fold holds, so that none leaks into another.
     others = [row["text"] for row in rows if row["fold"] == NO_FOLD]
     varied = [
-        {"text": _vary(row["text"], rng.choice(others or [row["text"]]), rng), "fold": row["fold"]}
+        {
+            "text": _vary(row["text"], rng.choice(others or [row["text"]]), rng),
+            "fold": row["fold"],
+            "language": language_of(row),
+        }
         for row in rng.choices(rows, k=count - retold)
     ]
     sentences = [

@@ -14,28 +14,29 @@ from olid_hf.data.rows import given_probabilities
 from olid_hf.data.written_posts import without_marks, written_rows
 from olid_hf.heads import KNOWN, OFFENCES, Head, Heads
 from olid_hf.training import calibration
-from olid_hf.training.distillation import lessons
-from olid_hf.training.distillation.pupil import (
+from olid_hf.training.distillation import examples
+from olid_hf.training.distillation.student import (
     CLEAN,
     OFFENDS,
     OLID_HEAD,
     UNKNOWN,
-    Pupil,
+    Student,
     encode_marked,
+    worst_passages,
 )
 
 OFF = KNOWN.labels.index("OFF")
 
 
-def lesson(gold, vote=None, gold_share=0.5, text="a post", **more):
+def example(gold, vote=None, gold_share=0.5, text="a post", **more):
     row = {"text": text, "corpus": "one", "probabilities": gold, **more}
     votes = given_probabilities([{"probabilities": vote or {}}], KNOWN)
-    return lessons.from_people([row], votes, KNOWN, gold_share)[0]
+    return examples.from_people([row], votes, KNOWN, gold_share)[0]
 
 
 def taught(*arguments, **options):
     """Each known label's target and weight."""
-    _, _, targets, weights = lesson(*arguments, **options)
+    *_, targets, weights = example(*arguments, **options)
     return {x: (y, z) for x, y, z in zip(KNOWN.labels, targets, weights, strict=True) if z}
 
 
@@ -50,7 +51,7 @@ def test_a_teacher_fills_what_is_unknown_and_shares_what_is_known():
 def test_a_teacher_that_only_fills_gaps_never_outvotes_people():
     vote = {"NOT": 0.9, "OFF": 0.1, "TIN": 0.5, "UNT": 0.5, "threat": 0.3, "profanity": 0.2}
     found = taught({"NOT": 0, "OFF": 1}, vote, gold_share=1)
-    expected = np.array([(1, 1), (0.3, 0.15), (0.2, 0.5)])
+    expected = np.array([(1, 1), (0.3, 0.15), (0.2, 0.35)])
     assert [found[x] for x in ("OFF", "threat", "profanity")] == pytest.approx(expected)
     assert "TIN" not in found
 
@@ -63,21 +64,42 @@ def test_a_post_that_is_not_hate_is_offensive_only_for_another_reason():
     assert taught({}, vote)["OFF"][0] == pytest.approx(0.9)
 
 
-def test_a_harmless_post_may_still_tell_of_self_harm():
+@pytest.mark.parametrize("guess", [0.02, 0.6])
+def test_a_guess_at_level_a_counts_far_less_than_a_persons_label(guess):
+    vote = {"NOT": 1 - guess, "OFF": guess, "insult": guess}
+    assert 0 < taught({"identity_attack": 0}, vote, gold_share=1)["OFF"][1] < 0.4
+    assert taught({"identity_attack": 0}, vote, gold_share=1)["identity_attack"] == (0, 1)
+
+
+def test_self_harm_is_only_ever_a_guess_on_a_real_post():
     harmless = {"NOT": 1, "OFF": 0}
-    assert taught(harmless, text="nice weather")["self_harm"][0] == 0
-    assert "self_harm" not in taught(harmless, text="I could hurt myself")
+    assert taught(harmless, gold_share=1)["self_harm"] == pytest.approx((0, 0.35))
+    told = taught(harmless, {"self_harm": 0.9}, gold_share=1)["self_harm"]
+    assert told == pytest.approx((0.9, 0.35))
+
+
+def test_calm_prose_gives_harmless_examples_of_every_length_in_its_own_language():
+    text = " ".join(f"Satz Nummer {number} ist ruhig und friedlich." for number in range(100))
+    made = examples.from_prose([{"text": text, "corpus": "articles-de"}], 100, KNOWN, Random(0))
+    assert {(one.language, one.targets[OFF], one.weights[OFF] > 0) for one in made} == {
+        ("de", 0, True)
+    }
+    lengths = [len(one.text.split()) for one in made]
+    assert min(lengths) < 5 and 7 in lengths and max(lengths) > 100  # noqa: PT018
 
 
 def test_a_post_amid_calm_text_keeps_its_target_and_its_span():
     # Two-letter words have no disguise, so the marker survives in every copy.
-    rude = lesson({"NOT": 0.1, "OFF": 0.9}, text="oh my, a zq", spans=[(9, 11, 1.0)])
-    calm = lesson({"NOT": 0.95, "OFF": 0.05}, text="so it is ok by me")
+    rude = example({"NOT": 0.1, "OFF": 0.9}, text="oh my, a zq", spans=[(9, 11, 1.0)])
+    calm = example({"NOT": 0.95, "OFF": 0.05}, text="so it is ok by me")
     rng = Random(0)
-    made = lessons.amid_calm([rude, calm], ["it is up to us"], 200, KNOWN, rng)
-    assert min(len(one.text.split()) for one in made) >= 16
+    made = examples.in_calm_context([rude, calm], [{"text": "it is up to us"}], 200, KNOWN, rng)
+    assert all(
+        "it is up to" in re.sub(r"oh my.*?\ue001\.? |so it.*?me\.? |[.,:]", "", x.text)
+        for x in made
+    )
     found = Counter()
-    for one in lessons.as_typed(made, ["table"], 0, KNOWN, rng):
+    for one in examples.as_typed(made, ["table"], 0, KNOWN, rng):
         text, spans = without_marks(one.text)
         found[*(text[slice(*span)] for span in spans), round(float(one.targets[OFF]), 2)] += 1
     assert found.keys() == {("zq", 0.9), (0.05,)}
@@ -85,8 +107,8 @@ def test_a_post_amid_calm_text_keeps_its_target_and_its_span():
 
 @pytest.fixture(scope="module")
 def typed():
-    written = lessons.from_written(written_rows(60_000, seed=0), KNOWN, 1)
-    return list(lessons.as_typed(written, ["table"], 0, KNOWN, Random(0)))
+    written = examples.from_written(written_rows(60_000, seed=0), KNOWN, 1)
+    return list(examples.as_typed(written, ["table"], 0, KNOWN, Random(0)))
 
 
 @pytest.mark.parametrize("marks", [r"[:;]-?[)DP]|[🙂😊😁😂]", r"[][(){}]", r"<\w|\[/"])
@@ -98,8 +120,8 @@ def test_smileys_brackets_and_markup_say_nothing_of_the_label(typed, marks):
 
 def test_tokens_are_marked_only_where_the_spans_are_known():
     text, offensive = "you stupid post", {"NOT": 0, "OFF": 1}
-    marked = lesson(offensive, text=text, spans=[(0, 3, 0.33), (4, 10, 0.67)])
-    calm, unknown = lesson({"NOT": 1, "OFF": 0}, text=text), lesson(offensive, text=text)
+    marked = example(offensive, text=text, spans=[(0, 3, 0.33), (4, 10, 0.67)])
+    calm, unknown = example({"NOT": 1, "OFF": 0}, text=text), example(offensive, text=text)
     tokenizer = tiny_tokenizer("student").backend_tokenizer
     encoded = encode_marked(tokenizer, [marked.text, calm.text, unknown.text])
     assert [one["input_ids"] for one in encoded] == [tokenizer.encode(text).ids] * 3
@@ -110,12 +132,12 @@ def test_tokens_are_marked_only_where_the_spans_are_known():
 @pytest.mark.parametrize("spans", [[], [(4, 10, 0.33)], [(0, 30, 1.0), (31, 60, 1.0)]])
 def test_an_offensive_post_without_a_short_agreed_span_teaches_no_token(spans):
     text = "you stupid post " * 4
-    assert lesson({"NOT": 0, "OFF": 1}, text=text, spans=spans).text == text + lessons.UNMARKED
+    assert example({"NOT": 0, "OFF": 1}, text=text, spans=spans).text == text + examples.UNMARKED
 
 
 def test_rounds_share_out_each_corpus_as_often_as_the_recipe_says():
     rows = [{"text": n, "corpus": "one", "subtask_a": "OFF" if n < 8 else "NOT"} for n in range(24)]
-    rounds = (lessons.draw_posts(rows, {"one": (2, 0.5)}, n / 4, (n + 1) / 4, 0) for n in range(4))
+    rounds = (examples.draw_posts(rows, {"one": (2, 0.5)}, n / 4, (n + 1) / 4, 0) for n in range(4))
     times = Counter(row["text"] for drawn in rounds for row in drawn)
     assert [times[n] for n in range(8)] == [2] * 8
     assert sorted(times[n] for n in range(8, 24)) == [0] * 8 + [1] * 8
@@ -126,10 +148,29 @@ def test_the_second_output_for_level_a_is_mixed_into_the_first():
     config.heads = Heads([*KNOWN, OLID_HEAD]).to_settings()["heads"]
     network, ids = type(tiny_model("reader"))(config).eval(), torch.tensor([[5, 6, 7, 8]])
     before = network(ids).level_logits[0]
-    after = Pupil(network, ["olid"]).finished_network(0.25)(ids).level_logits[0]
+    after = Student(network, ["olid"]).finished_network(0.25)(ids).level_logits[0]
     margin = 0.75 * (before[1] - before[0]) + 0.25 * before[-1]
     torch.testing.assert_close(after[1] - after[0], margin)
     torch.testing.assert_close(after[2:], before[2:-1])
+
+
+def test_a_long_example_is_cut_to_the_passage_that_the_student_scores_worst(monkeypatch):
+    monkeypatch.setattr("olid_hf.training.distillation.student.cpu_has_bfloat16", lambda: False)
+    torch.manual_seed(0)
+    config = tiny_model("sentence-reader").config
+    config.heads = Heads([*config.head_list, OLID_HEAD]).to_settings()["heads"]
+    network = type(tiny_model("reader"))(config).eval()
+    tokenizer = tiny_tokenizer("reader").backend_tokenizer
+    inputs = encode_marked(
+        tokenizer, ["thanks", "you are a moron . what a lovely day ! it is good"]
+    )
+    short, long = worst_passages(Student(network, []), inputs, 8)
+    sentences = ["you are a moron .", "what a lovely day !", "it is good"]
+    encoded = [tokenizer.encode(sentence).ids for sentence in sentences]
+    logits = torch.cat([network(torch.tensor([ids])).level_logits for ids in encoded])
+    assert short == inputs[0]
+    assert long["input_ids"] == encoded[(logits[:, 1] - logits[:, 0]).argmax()]
+    assert len(long["marks"]) == len(long["input_ids"])
 
 
 def test_calibration_undoes_a_known_distortion_inside_the_last_layer():
@@ -149,13 +190,3 @@ def test_calibration_undoes_a_known_distortion_inside_the_last_layer():
     assert layer(inputs).detach() == pytest.approx(
         logit(calibration.scaled(before, scaling)), abs=1e-4
     )
-
-
-@pytest.mark.parametrize(("doubted", "moves"), [(50, True), (2, False)])
-def test_english_is_shifted_only_as_far_as_chat_needs(doubted, moves):
-    chat = np.full((1000, len(KNOWN.labels)), 0.99)
-    chat[:doubted, -1] = np.linspace(0.01, 0.4, doubted)
-    scaling = np.array([np.ones(len(KNOWN.labels)), np.zeros(len(KNOWN.labels))])
-    calibration.spare_chat(scaling, chat, KNOWN)
-    assert (calibration.scaled(chat, scaling)[:, -1] < 0.5).sum() == min(doubted, 8)
-    assert scaling[1].nonzero()[0].tolist() == [KNOWN.labels.index("english")] * moves
