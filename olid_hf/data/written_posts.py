@@ -12,7 +12,7 @@ import math
 import re
 import tomllib
 from bisect import bisect
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator, MutableMapping
 from dataclasses import dataclass
 from functools import cache
@@ -115,6 +115,7 @@ def _row_labels(kind: dict[str, Any]) -> dict[str, Any]:
 
 HELD_OUT_SHARE = 12  # one pattern in this many
 _DRESSED_SHARE = 0.35
+_LEAST_FOR_A_SLOT = 0.6  # extra weight, where a pattern with no slot has 1
 _NO_MARKS = str.maketrans("", "", "«».,!?")
 _SMILEY = re.compile(r" (?::-?[DPp3]|<3|[xX]D|\^_?\^|[🙂😊😀😁😍🥰❤💕👍✨🎉]+\ufe0f?)$")
 _TO_MARKS = str.maketrans("«»", OPEN + CLOSE)
@@ -125,11 +126,18 @@ class _Pattern(NamedTuple):
     kind: PatternKind
     words: Words
 
-    @property
-    def weight(self) -> float:
-        """A pattern that can say more things is drawn more often."""
-        listed = sum(len(self.words.get(name, "....")) for name in SLOT.findall(self.text))
-        return 3 + math.log2(1 + listed + self.text.count("|")) / 2
+
+def _weights(patterns: list[_Pattern]) -> list[float]:
+    """How often to draw each pattern, so that every word of every list is drawn a few times."""
+    uses = Counter((id(x.words), name) for x in patterns for name in SLOT.findall(x.text))
+
+    def words_to_show(pattern: _Pattern) -> Iterator[float]:
+        yield math.log2(1 + pattern.text.count("|")) / 6
+        for name in SLOT.findall(pattern.text):
+            listed = len(pattern.words.get(name, "")) / uses[id(pattern.words), name]
+            yield max(listed, _LEAST_FOR_A_SLOT)
+
+    return [1 + max(words_to_show(pattern)) for pattern in patterns]
 
 
 def written_rows(count: int, seed: int, held_out: bool = False, language: str = "en") -> list[Row]:
@@ -142,7 +150,7 @@ def _rows(
 ) -> list[Row]:
     rng, rows = Random(seed), []
     patterns = [p for p in patterns if (crc32(p.text.encode()) % HELD_OUT_SHARE == 0) == held_out]
-    drawn = _evenly(patterns, [pattern.weight for pattern in patterns], count, rng)
+    drawn = _evenly(patterns, _weights(patterns), count, rng)
     for index, (pattern, group) in enumerate(zip(drawn, group_words(rng), strict=False)):
         sentence = _fill(pattern.text, ChainMap(pattern.words, group), rng)
         sentence = " ".join(

@@ -240,8 +240,6 @@ class DistillationRecipe(Recipe):
     disguised_share: float = 0.17
     # How much a corpus's own label counts where teachers give one too. At 1 they only fill gaps.
     gold_share: float = 1.0
-    # How much of level A comes from an output that learns OLID's labels and no other corpus's.
-    olid_share: float = 0.0
     more_vectors: tuple[str, ...] = ()  # encoders whose embeddings join those of `vectors`
     rounds: int = 8  # training is saved after each
     in_16_bits: bool = True
@@ -260,7 +258,7 @@ DEFAULT_RECIPE = DistillationRecipe(
     max_tokens=98,
     encoder=MULTILINGUAL_ENCODER,
     passes={
-        "olid": (2.2, 2.0),
+        "olid": (1.9, 1.7),
         "toxic-spans": (0.9, 0.9),
         "civil-comments": (2.0, 1.3),
         "civil-comments-random": (2.0, 0.9),
@@ -279,29 +277,29 @@ DEFAULT_RECIPE = DistillationRecipe(
         "toxichat": (1.5, 1.2),
         "github": (2.0, 0.6),
         "goemotions": (0.12, 0.12),
-        "offendes": (1.1, 0.5),
-        "told-br": (1.2, 0.7),
+        "offendes": (1.1, 0.6),
+        "told-br": (1.1, 0.8),
         "tupy": (1.5, 0.6),
         "mlma": (0.8, 1.5),
         "ftr": (1.2, 1.0),
-        "toxifrench": (3.0, 3.0),
+        "toxifrench": (2.6, 2.6),
         "germeval-2018": (1.8, 1.5),
         "gahd": (0.9, 0.9),
-        "jigsaw-it": (3.0, 1.8),
+        "jigsaw-it": (2.6, 1.7),
     },
-    written_posts=66_000,
+    corpus_share=1.15,
+    written_posts=125_000,
     written_weight=0.7,
-    counterfactuals=12_000,
-    prose_passages=14_000,
-    posts_in_context=15_000,
-    dictionary_words=6000,
+    counterfactuals=18_000,
+    prose_passages=22_000,
+    posts_in_context=17_000,
+    dictionary_words=12_000,
     disguised_share=0.14,
-    olid_share=0.5,
     learning_rate=1.5e-4,
     weight_decay=0.01,
     batch_size=1800,
     epochs=1,
-    rounds=12,
+    rounds=14,
 )
 
 FAST_RECIPE = DistillationRecipe(

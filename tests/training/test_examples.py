@@ -18,7 +18,6 @@ from olid_hf.training.distillation import examples
 from olid_hf.training.distillation.student import (
     CLEAN,
     OFFENDS,
-    OLID_HEAD,
     UNKNOWN,
     Student,
     encode_marked,
@@ -143,22 +142,10 @@ def test_rounds_share_out_each_corpus_as_often_as_the_recipe_says():
     assert sorted(times[n] for n in range(8, 24)) == [0] * 8 + [1] * 8
 
 
-def test_the_second_output_for_level_a_is_mixed_into_the_first():
-    config = tiny_model("reader").config
-    config.heads = Heads([*KNOWN, OLID_HEAD]).to_settings()["heads"]
-    network, ids = type(tiny_model("reader"))(config).eval(), torch.tensor([[5, 6, 7, 8]])
-    before = network(ids).level_logits[0]
-    after = Student(network, ["olid"]).finished_network(0.25)(ids).level_logits[0]
-    margin = 0.75 * (before[1] - before[0]) + 0.25 * before[-1]
-    torch.testing.assert_close(after[1] - after[0], margin)
-    torch.testing.assert_close(after[2:], before[2:-1])
-
-
 def test_a_long_example_is_cut_to_the_passage_that_the_student_scores_worst(monkeypatch):
     monkeypatch.setattr("olid_hf.training.distillation.student.cpu_has_bfloat16", lambda: False)
     torch.manual_seed(0)
     config = tiny_model("sentence-reader").config
-    config.heads = Heads([*config.head_list, OLID_HEAD]).to_settings()["heads"]
     network = type(tiny_model("reader"))(config).eval()
     tokenizer = tiny_tokenizer("reader").backend_tokenizer
     inputs = encode_marked(

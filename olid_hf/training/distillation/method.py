@@ -53,7 +53,7 @@ from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.trainer import OlidTrainer, processes
 
 # What each other language gets, for one English written post and for one about a group.
-_WRITTEN_SHARE, _GROUP_SHARE = 0.12, 0.3
+_WRITTEN_SHARE, _GROUP_SHARE = 0.095, 0.27
 
 
 class Distillation(Method):
@@ -179,7 +179,7 @@ class Distillation(Method):
                         "have changed since. Choose another --output."
                     )
                 load_model(student, done / "student.safetensors")
-        self._trained = student.finished_network(self.recipe.olid_share)
+        self._trained = student.network
 
     def fit(self, index: int, scratch: Path) -> Fit:
         recipe = replace(self.recipe, batch_size=1)

@@ -20,7 +20,6 @@ from transformers import PreTrainedModel
 from olid_hf.data.folds import Corpus
 from olid_hf.data.rows import Row, texts_of
 from olid_hf.data.written_posts import without_marks
-from olid_hf.heads import Head, Heads
 from olid_hf.models.any_length import among
 from olid_hf.models.architectures import ARCHITECTURES
 from olid_hf.models.layers import split_by_head
@@ -38,9 +37,6 @@ from olid_hf.training.trainer import (
 )
 from olid_hf.training.vectors import load_encoder, reduce_by_pca
 
-# A second output for level A, which learns from no rated corpus but OLID.
-OLID_HEAD = Head("olid", ("OFF to OLID's raters",), exclusive=False)
-
 Inputs = dict[str, list[int]]
 # A token's mark. Padding is zero, so that must be unknown.
 UNKNOWN, CLEAN, OFFENDS = range(3)
@@ -55,7 +51,7 @@ _AVERAGINGS_IN_A_ROUND = 16
 # Factors on a pretrained encoder's learning rate.
 _RATE_FACTOR_OF_EMBEDDINGS, _RATE_FACTOR_OF_HEADS = 3, 4
 _RATE_OF_SCALES, _DECAY_OF_SCALES = 2e-3, 0.3
-_ANCHORS = ("olid", PROSE)
+_ANCHORS = ("olid", WRITTEN, PROSE)
 # Every post of Toxic Spans is offensive, so a shift of its own would explain them all away.
 _SAME_RATERS = {"toxic-spans": "civil-comments"}
 
@@ -64,17 +60,16 @@ class Student(nn.Module):
     """A network with its loss, and the parameters that only training needs.
 
     Raters draw the line in different places, so each corpus has its own slope and shift on each
-    logit. OLID and the calm prose have none, and so set the scale that the network keeps.
+    logit. OLID, the written posts and the calm prose have none, so they set the network's scale.
     """
 
     def __init__(self, network: Any, sources: Sequence[str]) -> None:
         super().__init__()
         self.network, self.sources = network, [WRITTEN, PROSE, *_SAME_RATERS.values(), *sources]
-        self.heads = Heads(network.config.head_list[:-1])
+        self.heads = network.config.head_list
         self.scales = nn.Parameter(torch.zeros(len(self.sources), 2, len(self.heads.labels)))
-        # Written posts are labelled by our own line, so only their certainty may differ.
-        free = [(x not in _ANCHORS, x not in {*_ANCHORS, WRITTEN}) for x in self.sources]
-        self.is_free = nn.Buffer(torch.tensor(free).unsqueeze(-1), persistent=False)
+        is_free = torch.tensor([source not in _ANCHORS for source in self.sources])
+        self.is_free = nn.Buffer(is_free[:, None, None], persistent=False)
 
     def forward(
         self,
@@ -88,7 +83,7 @@ class Student(nn.Module):
         heads = self.heads
         with in_bfloat16(self.network):
             output = self.network(input_ids, attention_mask)
-        logits, by_olid = output.level_logits.float().split([len(heads.labels), 1], -1)
+        logits = output.level_logits.float()
         # Levels B and C are OLID's alone to define.
         is_shared = among(heads, {"NOT", "OFF", *heads.independent_labels}, logits)
         slopes, shifts = ((self.scales * self.is_free)[sources] * is_shared).unbind(1)
@@ -104,28 +99,10 @@ class Student(nn.Module):
             )
         ]
         loss = (torch.cat(losses, -1) * weights).sum()
-        offence = heads.labels.index("OFF")
-        teaches = sources.new_tensor([x in (WRITTEN, PROSE, "olid") for x in self.sources])[sources]
-        loss += (
-            _binary_loss(by_olid[:, 0], wanted[:, offence]) * weights[:, offence] * teaches
-        ).sum()
         by_token = _binary_loss(output.token_logits.float(), (marks == OFFENDS).float())
         loss += _WEIGHT_OF_A_TOKEN * (by_token * (marks != UNKNOWN)).sum()
         # Every batch has about as many tokens, so each post counts the same whatever its length.
         return {"loss": loss * _TOKENS_IN_A_USUAL_POST / input_ids.numel()}
-
-    @torch.no_grad()
-    def finished_network(self, olid_share: float) -> Any:
-        """The network alone, with the second output for level A mixed into the first."""
-        layer, level = self.network.head, self.heads.columns["a"]
-        for name in ("weight", "bias"):
-            rows = getattr(layer, name).data
-            rows[level] *= 1 - olid_share
-            rows[self.heads.labels.index("OFF")] += olid_share * rows[-1]
-            setattr(layer, name, nn.Parameter(rows[:-1].clone()))
-        layer.out_features -= 1
-        self.network.config.heads = self.heads.to_settings()["heads"]
-        return self.network
 
 
 def encode_marked(tokenizer: Tokenizer, texts: list[str]) -> list[Inputs]:
@@ -279,7 +256,7 @@ class BuiltInFactory(ModelFactory):
 
     def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
         network: Any = ARCHITECTURES[self.recipe.architecture]
-        settings = self.recipe.config | Heads([*self.corpus.heads, OLID_HEAD]).to_settings()
+        settings = self.recipe.config | self.corpus.heads.to_settings()
         if not self.recipe.encoder:
             return network(network.config_class(**settings, vocab_size=len(self.tokenizer)))
 

@@ -28,7 +28,7 @@ _COST_OF_A_PIECE = 12
 # How often a word is counted without its space, for finding it inside hashtags.
 _INNER_SHARE = 0.2
 # Together these keep the default model's wheel under 75 MB.
-_ENCODER_PIECES, _NEW_WORDS, _INNER_WORDS = 35_000, 5000, 6000
+_ENCODER_PIECES, _NEW_WORDS, _INNER_WORDS = 36_000, 7500, 6000
 _DISGUISED_WORDS, _REVERSED_WORDS = 1000, 500
 
 
