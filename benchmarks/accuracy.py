@@ -19,7 +19,7 @@ from olid_hf.inference.prediction import Word
 from olid_hf.training.calibration import cross_fitted_decisions
 from olid_hf.training.fine_tuning import FineTuning, suited_to
 from olid_hf.training.job import make_job
-from olid_hf.training.recipes import RECIPES
+from olid_hf.training.recipes import FINE_TUNE
 from olid_hf.training.run import Run
 from olid_hf.training.trainer import quieten_libraries
 
@@ -58,7 +58,7 @@ def measure_accuracy(model: str) -> dict[str, Any]:
 
 
 def score_toxic_bert() -> dict[str, Any]:
-    from olid_hf.training.distillation.teachers import OutsideTeacher
+    from olid_hf.training.built_in.teachers import OutsideTeacher
 
     peer = OutsideTeacher(TOXIC_BERT)
     return _scores(lambda texts: peer.label(texts, _CACHE, None))
@@ -160,7 +160,7 @@ def _relabel(rows: list[Row], column: str, label: str) -> list[Row]:
 
 
 def _fine_tuning_trial(model: str, rows: list[Row]) -> dict[str, Any]:
-    job = make_job(suited_to(RECIPES["fine-tune"], model), "a", ("posts", rows))
+    job = make_job(suited_to(FINE_TUNE, model), "a", ("posts", rows))
     with tempfile.TemporaryDirectory() as folder:
         record = Run(FineTuning(job), Path(folder)).finish()["a"].held_out
     tuned = np.array(list(record.predictions), dtype=int)

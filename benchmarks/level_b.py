@@ -16,15 +16,15 @@ from olid_hf.data.rows import class_ids
 from olid_hf.evaluation.scores import macro_f1
 from olid_hf.training.calibration import cross_fitted_decisions
 from olid_hf.training.job import make_job
-from olid_hf.training.methods import Supervised
-from olid_hf.training.recipes import RECIPES, SMALL_ENCODER
+from olid_hf.training.papers import PaperTraining
+from olid_hf.training.recipes import PAPER_1, SMALL_ENCODER
 from olid_hf.training.run import Run
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.trainer import quieten_libraries
 
 EPOCHS = 20
 SEEDS = 4
-_RECIPE = replace(RECIPES["double-attention"], vectors=SMALL_ENCODER)
+_RECIPE = replace(PAPER_1, vectors=SMALL_ENCODER)
 _RUNS = Path("runs", "level-b")
 
 
@@ -35,13 +35,13 @@ def measure_level_b() -> dict[str, Any]:
 
 def _with_seed(seed: int) -> float:
     job = replace(make_job(_RECIPE, "b", test=False), seed=seed, fold_seed=0)
-    return Run(Supervised(job), _RUNS / f"seed-{seed}").finish()["b"].held_out.macro_f1
+    return Run(PaperTraining(job), _RUNS / f"seed-{seed}").finish()["b"].held_out.macro_f1
 
 
 def _held_out_by_epoch() -> tuple[np.ndarray, Corpus]:
     """[epochs, rows, labels], from fits that learn from all of their four folds."""
     recipe = replace(_RECIPE, patience=0, epochs=EPOCHS)
-    method = Supervised(make_job(recipe, "b", test=False))
+    method = PaperTraining(make_job(recipe, "b", test=False))
     folder, corpus = RunFolder(_RUNS / "epochs", method.identity), method.job.corpus
 
     def train(index: int, draft: Path) -> None:

@@ -12,7 +12,8 @@ from typing import Any
 from olid_hf.data.catalogue import CORPORA, OFFENSEVAL
 from olid_hf.evaluation.figures import save_audit_figure, save_confusion_grid, save_reliability
 from olid_hf.evaluation.formatting import write_page
-from olid_hf.evaluation.records import RECORDED, predictions_of, read_records, read_run
+from olid_hf.evaluation.recorded import RECORDED, predictions_of
+from olid_hf.evaluation.records import read_records, read_run
 from olid_hf.inference.checkpoint import BUILT_IN, DEFAULT_NAME
 from olid_hf.publishing.cards import card_text
 from olid_hf.publishing.rendering import render

@@ -13,13 +13,12 @@ import numpy as np
 from benchmarks.long_posts import calm_documents
 from benchmarks.measures import held_out_rows, truth
 from olid_hf import Classifier, Policy, Prediction
-from olid_hf.data.catalogue import LANGUAGE_NAMES
+from olid_hf.data.catalogue import LANGUAGE_NAMES, language_of
 from olid_hf.data.rows import Row, take, texts_of
 from olid_hf.evaluation.answers import predict_with_progress, probability
 from olid_hf.evaluation.formatting import write_page
 from olid_hf.evaluation.thresholds import lower_bound
 from olid_hf.inference.policy import ACTIONS, OFFENSIVE, SELF_HARM, SHIPPED_FOLDER, Thresholds
-from olid_hf.training.distillation.examples import language_of
 
 
 class Aim(NamedTuple):

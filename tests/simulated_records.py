@@ -11,9 +11,10 @@ from olid_hf.data.folds import make_corpus
 from olid_hf.data.rows import class_ids, given_probabilities
 from olid_hf.heads import CATEGORIES, KNOWN, LABELS, OLID, known_heads
 from olid_hf.training import scoring
+from olid_hf.training.built_in.recipes import FAST_RECIPE
 from olid_hf.training.experiments import EXPERIMENTS
 from olid_hf.training.job import Job
-from olid_hf.training.recipes import FAST_RECIPE, RECIPES
+from olid_hf.training.recipes import RECIPES, PaperRecipe
 
 _PATHS = [("NOT", None, None), ("OFF", "UNT", None), *(("OFF", "TIN", x) for x in LABELS["c"])]
 _RECIPES = RECIPES | {recipe.name: recipe for recipe, _ in EXPERIMENTS} | {"default": FAST_RECIPE}
@@ -51,7 +52,7 @@ def simulated_record(name, level, skill=2.0, fits=5, data="OLID", quick=False, *
     outcome.held_out[corpus.folds >= fits] = np.nan
     command = f"olid-hf train {name} --subtask {level} --output run"
     job = Job(recipe, corpus, fits=fits, quick=quick, command=command)
-    if recipe.preprocessing:
+    if isinstance(recipe, PaperRecipe):
         provenance.setdefault("vectors", {"words": recipe.vectors, "emoji": None})
     with TemporaryDirectory() as folder, patch.object(scoring, "save_confusion"):
         return scoring.write_records(job, outcome, Path(folder), 60, **provenance)[level]

@@ -16,7 +16,7 @@ from olid_hf import Classifier
 from olid_hf.heads import Heads
 from olid_hf.models.architectures import ARCHITECTURES as MODEL_CLASSES
 from olid_hf.saving import read_json
-from olid_hf.training.recipes import RECIPES, Recipe
+from olid_hf.training.recipes import RECIPES, FineTuningRecipe
 
 FOLDERS = [*sorted(CHECKPOINTS.iterdir()), RUN]
 
@@ -56,7 +56,7 @@ def test_the_classifier_gives_the_saved_scores(folder):
 def run(tmp_path, monkeypatch):
     """A copy of the run folder, with its recipe as it then was: defaults are free to change."""
     saved = read_json(RUN / "run.json")
-    settings = {field.name: saved[field.name] for field in fields(Recipe) if field.name in saved}
+    settings = {x.name: saved[x.name] for x in fields(FineTuningRecipe) if x.name in saved}
     monkeypatch.setitem(RECIPES, "fine-tune", replace(RECIPES["fine-tune"], **settings))
     yield shutil.copytree(RUN, tmp_path / "run")
     logging.set_verbosity_warning()

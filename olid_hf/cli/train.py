@@ -17,12 +17,8 @@ from olid_hf.cli.options import (
 )
 from olid_hf.errors import OlidError
 from olid_hf.heads import LEVELS, OLID, Heads
-from olid_hf.training.recipes import (
-    DEFAULT_RECIPE,
-    FAST_RECIPE,
-    RECIPES,
-    find_recipe,
-)
+from olid_hf.training.built_in.recipes import DEFAULT_RECIPE, FAST_RECIPE
+from olid_hf.training.recipes import RECIPES, FineTuningRecipe, find_recipe, with_options
 
 if TYPE_CHECKING:
     from olid_hf.evaluation.records import RunRecords
@@ -30,7 +26,9 @@ if TYPE_CHECKING:
     from olid_hf.training.methods import Method
 
 _FILE: dict[str, Any] = {"exists": True, "dir_okay": False}
-_OWN, _MODEL, _TRAINING = "Other labels than OLID's", "Model", "Training"
+# The panels of `train --help`. Each family of recipes has one.
+_OWN, _TRAINING = "Other labels than OLID's", "Training, for every recipe"
+_PAPERS, _ENCODERS, _FINE_TUNING = "The papers' networks", "Encoders", "Fine-tuning"
 
 
 def train(
@@ -70,58 +68,52 @@ def train(
     vectors: Annotated[
         str | None,
         panel_option(
-            _MODEL,
-            "The papers' recipes: glove.twitter.27B, glove.6B, a GloVe or word2vec file, or an "
-            "encoder's Hub id.",
+            _PAPERS,
+            "glove.twitter.27B, glove.6B, a GloVe or word2vec file, or an encoder's Hub id.",
         ),
     ] = None,
+    lexicon: Annotated[
+        Path | None, panel_option(_PAPERS, "The lexicon recipes: one word on each line.", **_FILE)
+    ] = None,
+    peephole: Annotated[
+        bool, panel_option(_PAPERS, "Paper 1's recipes: its own LSTM cell.", "--peephole")
+    ] = False,
+    search: Annotated[
+        bool, panel_option(_PAPERS, "Run paper 2's grid search first.", "--search")
+    ] = False,
+    refit: Annotated[
+        bool, panel_option(_PAPERS, "After stopping early, train again on all rows.", "--refit")
+    ] = False,
+    dropout: Annotated[
+        float | None,
+        panel_option(_PAPERS, "Also for hierarchical and multilingual.", min=0, max=0.9),
+    ] = None,
     encoder: Annotated[
-        str | None, panel_option(_MODEL, "bert, hierarchical, multilingual: a Hub id or folder.")
+        str | None, panel_option(_ENCODERS, "bert, hierarchical, multilingual: a Hub id or folder.")
     ] = None,
     layers: Annotated[
-        int | None,
-        panel_option(_MODEL, "hierarchical, multilingual: keep this many encoder layers.", min=1),
-    ] = None,
-    lexicon: Annotated[
-        Path | None, panel_option(_MODEL, "The lexicon recipes: one word on each line.", **_FILE)
-    ] = None,
-    start_from: Annotated[
-        str | None, panel_option(_MODEL, "fine-tune: a checkpoint other than the default model.")
+        int | None, panel_option(_ENCODERS, "Keep this many layers. Not for bert.", min=1)
     ] = None,
     unlabelled: Annotated[
         list[Path] | None,
-        panel_option(_MODEL, "hierarchical: pretrain on these posts first. Repeatable.", **_FILE),
+        panel_option(
+            _ENCODERS, "Pretrain on these posts first. Repeatable. Not for bert.", **_FILE
+        ),
     ] = None,
-    peephole: Annotated[
-        bool, panel_option(_MODEL, "Paper 1's recipes: its own LSTM cell.", "--peephole")
-    ] = False,
+    start_from: Annotated[
+        str | None, panel_option(_FINE_TUNING, "A checkpoint other than the default model.")
+    ] = None,
+    rehearsal: Annotated[
+        int | None, panel_option(_FINE_TUNING, "General posts added to each step.", min=0, max=4096)
+    ] = None,
     balance: Annotated[
         Literal["none", "weights", "oversample", "undersample"] | None,
         panel_option(_TRAINING, "Favour rare classes while training."),
     ] = None,
-    rehearsal: Annotated[
-        int | None,
-        panel_option(_TRAINING, "fine-tune: general posts added to each step.", min=0, max=4096),
-    ] = None,
-    search: Annotated[
-        bool,
-        panel_option(
-            _TRAINING, "The papers' recipes: run paper 2's grid search first.", "--search"
-        ),
-    ] = False,
-    refit: Annotated[
-        bool,
-        panel_option(
-            _TRAINING, "The papers' recipes: after stopping early, train again on all.", "--refit"
-        ),
-    ] = False,
     epochs: Annotated[int | None, panel_option(_TRAINING, "At most this many.", min=1)] = None,
     batch_size: Annotated[int | None, panel_option(_TRAINING, "Posts in a step.", min=1)] = None,
     learning_rate: Annotated[
         float | None, panel_option(_TRAINING, "The highest rate.", min=0, max=1)
-    ] = None,
-    dropout: Annotated[
-        float | None, panel_option(_TRAINING, "Not for bert or fine-tune.", min=0, max=0.9)
     ] = None,
     fits: Annotated[
         int, panel_option(_TRAINING, "Train only this many of the five folds.", min=1, max=5)
@@ -157,11 +149,11 @@ def train(
     from olid_hf.tables.labels import read_label_map, read_labelled
     from olid_hf.tables.own_heads import read_heads, with_categories
     from olid_hf.training.fine_tuning import suited_to
-    from olid_hf.training.job import levels_beside_categories, make_job, with_options
+    from olid_hf.training.job import levels_beside_categories, make_job
     from olid_hf.training.trainer import quieten_libraries
 
     quieten_libraries()
-    if chosen.start_from:
+    if isinstance(chosen, FineTuningRecipe):
         chosen = suited_to(chosen, start_from or chosen.start_from, bool(heads or category))
     chosen = with_options(
         chosen,
@@ -281,8 +273,8 @@ def distill(
     if encoder and vectors:
         raise OlidError("--vectors does not go with --encoder, which has embeddings of its own.")
 
-    from olid_hf.training.distillation.method import Distillation
-    from olid_hf.training.distillation.teachers import RunTeacher, open_teacher
+    from olid_hf.training.built_in.distillation import Distillation
+    from olid_hf.training.built_in.teachers import RunTeacher, open_teacher
     from olid_hf.training.job import make_job
     from olid_hf.training.trainer import quieten_libraries
 
@@ -308,7 +300,6 @@ def distill(
     seed = own[0].record.fold_seed if own else 0
     quick = quick or any(one.record.quick for one in own)
     fits = min([fits or (5 if recipe.final_fit else 1), *(len(one.folds) for one in own)])
-    recipe = recipe.shrunk() if quick else recipe
     job = make_job(recipe, "all", None, seed, fits, not no_test, quick, corpora=corpus or ())
     _finish(job, output, Distillation(job, teachers, cache or output / "teacher-outputs"))
 
@@ -372,12 +363,9 @@ def _finish(job: "Job", output: Path, method: "Method | None" = None) -> "RunRec
     from olid_hf.cli.run_summary import show_records
     from olid_hf.publishing.cards import write_run_card
     from olid_hf.publishing.onnx import export_onnx
-    from olid_hf.training.fine_tuning import FineTuning
-    from olid_hf.training.methods import Supervised
-    from olid_hf.training.run import Run
+    from olid_hf.training.run import Run, method_for
 
-    method = method or (FineTuning if job.recipe.start_from else Supervised)(job)
-    if records := Run(method, output).finish():
+    if records := Run(method or method_for(job), output).finish():
         if any(record.is_student or record.started_with_onnx for record in records.values()):
             export_onnx(output, output / "model.onnx")  # so that it predicts without torch
         write_run_card(output)

@@ -122,3 +122,9 @@ def find_corpus(name: str) -> Entry:
 def read_olid(split: str, data_dir: str | Path | None = None) -> list[Row]:
     """Rows of `id`, `text` and `subtask_a`, `_b`, `_c` (a label or None), in file order."""
     return CORPORA["olid"].rows(split, data_dir)
+
+
+def language_of(row: Row) -> str:
+    """The language that a row names, or else its corpus's. A user's own rows count as English."""
+    entry = CORPORA.get(row.get("corpus", ""))
+    return row.get("language") or (entry.language if entry else "en")

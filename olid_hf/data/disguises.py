@@ -7,13 +7,15 @@ rude ones and a disguise alone says nothing about the label.
 import html
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from random import Random
 
-from olid_hf.data.written_posts import CLOSE, OPEN
-
 Disguise = Callable[[str, Random], str]
+
+# These enclose a span inside a text. They are private-use characters, which no disguise touches.
+OPEN, CLOSE = "\ue000", "\ue001"
+_MARK = re.compile(f"([{OPEN}{CLOSE}])")
 
 # The share of a post's words that an audit disguises: most key words are hit, and it still reads.
 _AUDIT_SHARE = 0.7
@@ -49,6 +51,27 @@ _STYLES = [
     )
     for style in ("𝐀𝐚", "𝑨𝒂", "𝓐𝓪", "𝕬𝖆", "𝗔𝗮", "𝘈𝘢", "𝙰𝚊", "Ａａ", "Ⓐⓐ", "🄰🄰", "🅐🅐")
 ]
+
+
+def with_marks(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """Write spans into a text, so that they survive a disguise. They must be in order and apart."""
+    text, parts, position = _MARK.sub(" ", text), [], 0
+    for start, end in spans:
+        parts += [text[position:start], OPEN, text[start:end], CLOSE]
+        position = end
+    return "".join(parts) + text[position:]
+
+
+def without_marks(marked: str) -> tuple[str, list[tuple[int, int]]]:
+    text, spans, depth = "", [], 0
+    for part in _MARK.split(marked):
+        if part in (OPEN, CLOSE):
+            depth += 1 if part == OPEN else -1
+            continue
+        if depth > 0 and part:
+            spans.append((len(text), len(text) + len(part)))
+        text += part
+    return text, spans
 
 
 def _some_matches(

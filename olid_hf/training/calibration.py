@@ -1,4 +1,4 @@
-"""What is fitted on held-out posts after training: class offsets, and Platt scaling."""
+"""Fits class offsets and Platt scaling on held-out posts, after training."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from olid_hf.heads import Heads
 
 _POWERS = np.linspace(-0.5, 1.5, 41)
 
-# With fewer posts on either side, a fit would add more error than it removes.
+# With fewer posts that have a label, or that lack it, scaling adds more error than it removes.
 _FEWEST = 20
 
 
@@ -24,7 +24,10 @@ def decide(probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def tune_offsets(probabilities: np.ndarray, true: np.ndarray) -> np.ndarray:
-    """Divide by the class prior to the power that scores best. One number is hard to overfit."""
+    """Class offsets that divide by the class priors, raised to the power with the best macro-F1.
+
+    That power is the only number fitted, so it is hard to overfit.
+    """
     classes = probabilities.shape[1]
     rarity = -np.log(np.bincount(true, minlength=classes) + 1)
     rarity -= rarity.mean()

@@ -4,15 +4,22 @@ import shlex
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.records import Record
 from olid_hf.inference.checkpoint import public_name
 from olid_hf.publishing.cards import write_run_card
 from olid_hf.training.job import make_job
-from olid_hf.training.methods import Supervised, Tfidf
-from olid_hf.training.recipes import MULTILINGUAL_TFIDF, RECIPES, TFIDF, Recipe
-from olid_hf.training.run import Run
+from olid_hf.training.recipes import (
+    MULTILINGUAL_TFIDF,
+    RECIPES,
+    TFIDF,
+    PaperRecipe,
+    Recipe,
+    TrainerRecipe,
+)
+from olid_hf.training.run import Run, method_for
 
 Experiment = tuple[Recipe, str]
 
@@ -25,11 +32,12 @@ _TABLE_5 = (
 )
 
 
-def _variant(base: str, suffix: str, change: str) -> Recipe:
-    recipe = RECIPES[base]
-    return replace(recipe, name=f"{base}-{suffix}", description=f"{recipe.description}; {change}")
+def _variant(base: str, suffix: str, change: str, **settings: Any) -> Recipe:
+    description = f"{RECIPES[base].description}; {change}"
+    return replace(RECIPES[base], name=f"{base}-{suffix}", description=description, **settings)
 
 
+_BEST = "double-attention"
 _LEVELS_OF = [
     (TFIDF, "abc"),
     *((RECIPES[name], "abc") for name in _TABLE_5),
@@ -39,27 +47,15 @@ _LEVELS_OF = [
     (RECIPES["lexicon-attention"], "a"),
     (RECIPES["lexicon-position"], "a"),
     (
-        replace(
-            _variant("double-attention", "plain-text", "text only lower-cased and split at spaces"),
-            preprocessing="plain",
+        _variant(
+            _BEST, "plain-text", "text only lower-cased and split at spaces", preprocessing="plain"
         ),
         "a",
     ),
-    (
-        replace(
-            _variant("double-attention", "oversampled", "rare classes oversampled"),
-            balance="oversample",
-        ),
-        "bc",
-    ),
-    (
-        replace(
-            _variant("double-attention", "peephole", "peephole cells"), config={"peephole": True}
-        ),
-        "c",
-    ),
-    (replace(_variant("stacked-bilstm", "searched", "settings by grid search"), search=True), "c"),
-    (replace(_variant("double-attention", "refit", "refitted on all rows"), refit=True), "ab"),
+    (_variant(_BEST, "oversampled", "rare classes oversampled", balance="oversample"), "bc"),
+    (_variant(_BEST, "peephole", "peephole cells", config={"peephole": True}), "c"),
+    (_variant("stacked-bilstm", "searched", "settings by grid search", search=True), "c"),
+    (_variant(_BEST, "refit", "refitted on all rows", refit=True), "ab"),
     (RECIPES["bert"], "abc"),
     (RECIPES["bert-normalised"], "a"),
     (MULTILINGUAL_TFIDF, "a"),
@@ -99,15 +95,14 @@ def run_experiment(
     """Train or resume under `root/runs`, and file the record unless the run is a quick one."""
     recipe, level = experiment
     command = ["olid-hf", "reproduce", "--recipe", recipe.name, "--subtask", level]
-    if vectors and recipe.vectors:
+    if vectors and isinstance(recipe, PaperRecipe):
         recipe = replace(recipe, vectors=vectors)
         command += ["--vectors", public_name(vectors)]
     command += ["--fits", str(fits)] * (fits != 5) + ["--quick"] * quick
     job = make_job(recipe, level, fits=fits, quick=quick, command=shlex.join(command))
     output = root / "runs" / ("quick" if quick else "reproduce") / f"{recipe.name}-{level}"
-    method = Tfidf if recipe.architecture == TFIDF.architecture else Supervised
-    records = Run(method(job), output).finish()
-    if method is Supervised and records:
+    records = Run(method_for(job), output).finish()
+    if isinstance(recipe, TrainerRecipe) and records:
         write_run_card(output)
     if not quick:
         records[level].save(record_path(root, experiment))

@@ -1,4 +1,4 @@
-"""Adapts a checkpoint to new labels, keeps what it knew, and measures what it gained and lost."""
+"""Adapts a checkpoint to new labels, while it rehearses what it knew."""
 
 import copy
 from collections.abc import Sequence
@@ -10,39 +10,48 @@ import numpy as np
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
+from transformers import (
+    PreTrainedModel,
+)
 
 from olid_hf.data.folds import Corpus
-from olid_hf.data.rows import Row, class_ids, given_probabilities, take, texts_of, weigh_by_reach
-from olid_hf.data.written_posts import written_rows
-from olid_hf.evaluation.answers import predict_with_progress, probability
-from olid_hf.evaluation.report import span_report
-from olid_hf.evaluation.scores import macro_f1, score_label
-from olid_hf.heads import NO_LABEL, OFFENCES, Heads, title_of
-from olid_hf.inference.checkpoint import WEIGHTS, loading, locate, marks_words, read_config
+from olid_hf.data.rows import Row, weigh_by_reach
+from olid_hf.errors import OlidError
+from olid_hf.heads import LEVELS, OFFENCES, Head, Heads, title_of
+from olid_hf.inference.checkpoint import (
+    WEIGHTS,
+    loading,
+    locate,
+    read_config,
+)
 from olid_hf.inference.classifier import Classifier
+from olid_hf.inference.torch_backend import load_checkpoint
+from olid_hf.models.base import OlidPreTrainedModel
+from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
 from olid_hf.models.layers import probabilities, soft_loss
-from olid_hf.training.calibration import cross_fitted_decisions
+from olid_hf.training.before_and_after import on_general_posts, on_own_rows
+from olid_hf.training.built_in.written_posts import written_rows
 from olid_hf.training.examples import Example
-from olid_hf.training.factories import CheckpointFactory
-from olid_hf.training.methods import Supervised
-from olid_hf.training.recipes import ENCODER_TUNING, ENCODERS_NEW_HEADS, NEW_HEADS, Recipe
+from olid_hf.training.methods import ModelFactory, Supervised
+from olid_hf.training.recipes import FineTuningRecipe
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.scoring import Outcome
 from olid_hf.training.trainer import OlidTrainer
 
 GENERAL_POSTS = 5000
 
-_PACE_OF_LAST_LAYER = 25
+_RATE_FACTOR_OF_LAST_LAYER = 25
+
+# `fine-tune` with a user's own heads, which start from nothing and so have further to go.
+NEW_HEADS: dict[str, Any] = {"learning_rate": 1e-2, "epochs": 12, "rehearsal": 64}
+# The same two cases for a pretrained encoder, which learns in fewer steps and breaks at such rates.
+ENCODER_TUNING: dict[str, Any] = {"learning_rate": 8e-5, "epochs": 2, "rehearsal": 8}
+ENCODERS_NEW_HEADS = ENCODER_TUNING | {"epochs": 6}
 
 
-CHECKED_POSTS = 1000
-# A smaller fall can be chance.
-TOLERATED_FALL = 0.02
-
-Measures = dict[str, float | None]
-
-
-def suited_to(recipe: Recipe, checkpoint: str, adds_heads: bool = False) -> Recipe:
+def suited_to(
+    recipe: FineTuningRecipe, checkpoint: str, adds_heads: bool = False
+) -> FineTuningRecipe:
     """The recipe `fine-tune`, with the settings for this kind of network.
 
     The result is as small and fast as the checkpoint: one network that learned from every row, in
@@ -66,14 +75,73 @@ def _is_in_16_bits(folder: Path) -> bool:
         return any(saved.get_slice(x).get_dtype() == "F16" for x in saved.keys())  # noqa: SIM118
 
 
+class CheckpointFactory(ModelFactory):
+    """A trained checkpoint, with any heads that it lacks added."""
+
+    def __init__(self, recipe: FineTuningRecipe, corpus: Corpus) -> None:
+        super().__init__(recipe, corpus)
+        folder = locate(recipe.start_from)
+        self.model, self.tokenizer = load_checkpoint(folder)
+        self.model.float()
+        self.is_ensemble = isinstance(self.model, OlidEnsembleForSequenceClassification)
+        self.added = self._heads_to_add(recipe.start_from)
+        self.provenance["started_with_onnx"] = (folder / "model.onnx").is_file()
+
+    def new_model(self, fold: int, rows: list[Row]) -> PreTrainedModel:
+        if self.is_ensemble:
+            model = self.model.member(fold % len(self.model.members))
+        else:
+            model = copy.deepcopy(self.model)
+        if self.added:
+            _add_heads(model, self.added)
+        return model
+
+    def _heads_to_add(self, checkpoint: str) -> list[Head]:
+        heads, added = Heads.of(self.model.config), []
+        network = self.model.members[0] if self.is_ensemble else self.model
+        for head in self.corpus.heads:
+            if head.exclusive:
+                has_it = (head.name, head.labels) in [(x.name, x.labels) for x in heads.exclusive]
+            else:
+                has_it = {*head.labels} <= {*heads.independent_labels}
+            if has_it:
+                continue
+            title = title_of(head.name).lower()
+            if head.name in LEVELS or not isinstance(network, OlidPreTrainedModel):
+                raise OlidError(
+                    f"{checkpoint} is not an olid_hf checkpoint with {title}, and cannot gain it. "
+                    "Start from another model, or choose another --subtask."
+                )
+            if head.name in heads.names or {*head.labels} & {*heads.labels}:
+                raise OlidError(
+                    f"{checkpoint} has another head with the name or a label of {title}. Rename it."
+                )
+            added.append(head)
+        return added
+
+
+def _add_heads(model: Any, added: list[Head]) -> None:
+    """Widen the last layer. The new logits come after the others, which stay as they are."""
+    model.config.heads = [head.to_dict() for head in (*model.config.head_list, *added)]
+    old, rows = model.head, sum(len(head.labels) for head in added)
+    model.head = torch.nn.Linear(old.in_features, old.out_features + rows)
+    # Not zeros, through which the layers below would at first learn nothing.
+    drawn = torch.randn(rows, old.in_features) * old.weight.data.std()
+    model.head.weight.data = torch.cat([old.weight.data, drawn])
+    model.head.bias.data = torch.nn.functional.pad(old.bias.data, (0, rows))
+
+
 class FineTuning(Supervised):
     """Trains a checkpoint further, with rehearsal, and scores it before and after."""
 
+    recipe: FineTuningRecipe
     factory: CheckpointFactory
 
+    def set_up(self, folder: RunFolder) -> None:
+        self.factory = CheckpointFactory(self.recipe, self.job.corpus)
+
     def findings(self, outcome: Outcome, folder: RunFolder) -> dict[str, Any]:
-        before = self.job.recipe.start_from
-        assert before
+        before = self.recipe.start_from
         changes = {
             "own": on_own_rows(Classifier(before), self.job.corpus, outcome),
             "general": on_general_posts(before, str(folder.path)),
@@ -81,7 +149,7 @@ class FineTuning(Supervised):
         return {"before_and_after": changes}
 
     def _new_trainer(self, *arguments: Any) -> OlidTrainer:
-        count = GENERAL_POSTS if self.job.recipe.rehearsal else 0
+        count = GENERAL_POSTS if self.recipe.rehearsal else 0
         return RehearsingTrainer(
             *arguments,
             general=self.factory.inputs(written_rows(count, self.job.seed)),
@@ -96,6 +164,8 @@ class RehearsingTrainer(OlidTrainer):
     That covers the general posts, the heads that the user does not label, and the marked words.
     But a post that the user calls NOT holds no offence, or a category's rule would still flag it.
     """
+
+    recipe: FineTuningRecipe
 
     def __init__(
         self,
@@ -115,15 +185,15 @@ class RehearsingTrainer(OlidTrainer):
         self.random = np.random.default_rng([self.args.seed, self.args.process_index])
 
     def create_optimizer(self, *_: Any) -> Any:
-        """An encoder's rate is too low for its last layer, above all for a new head's rows."""
+        """Gives an encoder's last layer a higher learning rate, which a new head needs most."""
         if not hasattr(self.model, "encoder"):
             return super().create_optimizer()
-        # The table is most of the weights, and a few hundred posts have little to teach it.
+        # The embeddings are most of the weights, and a few hundred posts teach them little.
         self.model.get_input_embeddings().requires_grad_(False)
         rate = self.recipe.learning_rate
         groups = [
             {"params": self.model.encoder.parameters()},
-            {"params": self.model.head.parameters(), "lr": _PACE_OF_LAST_LAYER * rate},
+            {"params": self.model.head.parameters(), "lr": _RATE_FACTOR_OF_LAST_LAYER * rate},
         ]
         self.optimizer = torch.optim.AdamW(groups, rate, weight_decay=0, fused=True)
         return self.optimizer
@@ -162,67 +232,3 @@ class RehearsingTrainer(OlidTrainer):
 
 def _logits(output: Any) -> Tensor:
     return output.get("level_logits", output["logits"]).float()
-
-
-def on_own_rows(before: Classifier, corpus: Corpus, outcome: Outcome) -> dict[str, Any]:
-    """Each row is scored by the fold that held it out, as in the run's records."""
-    scored = ~np.isnan(outcome.held_out[:, 0])
-    rows, heads = take(corpus.rows, scored), corpus.heads
-    old = _measures(rows, heads, _answers(before, rows, heads))
-    new = _measures(rows, heads, outcome.held_out[scored], corpus.folds[scored])
-    return _changes(len(rows), old, new)
-
-
-def on_general_posts(before: str, after: str) -> dict[str, Any]:
-    """Model-written posts, from patterns that neither the default model nor rehearsal has seen."""
-    rows = written_rows(CHECKED_POSTS, seed=0, held_out=True)
-
-    def measure(model: str) -> Measures:
-        classifier = Classifier(model)
-        found = _measures(rows, classifier.heads, _answers(classifier, rows, classifier.heads))
-        if marks_words(model):
-            marked = span_report([row for row in rows if row["spans"]], {model: classifier})
-            found["marked words, character F1"] = marked["character_f1"][model]
-        return found
-
-    return _changes(len(rows), measure(before), measure(after))
-
-
-def _answers(classifier: Classifier, rows: Sequence[Row], heads: Heads) -> np.ndarray:
-    """[rows, labels], with NaN for the labels that the model lacks."""
-    predictions = predict_with_progress(classifier, texts_of(rows))
-    scores = np.array([[probability(one, x) for x in heads.labels] for one in predictions])
-    return np.where(np.isin(heads.labels, classifier.heads.labels), scores, np.nan)
-
-
-def _measures(
-    rows: Sequence[Row], heads: Heads, scores: np.ndarray, folds: np.ndarray | None = None
-) -> Measures:
-    """Each head's score. Given `folds`, class offsets are first fitted across them."""
-    found: Measures = {}
-    for head in heads.exclusive:
-        ids, own = class_ids(rows, head), scores[:, heads.columns[head.name]]
-        if (known := (ids != NO_LABEL) & ~np.isnan(own[:, 0])).any():
-            decided = own[known].argmax(1)
-            if folds is not None:
-                decided = cross_fitted_decisions(own[known], ids[known], folds[known])
-            name = f"{title_of(head.name)}, macro-F1"
-            found[name] = macro_f1(ids[known], decided, len(head.labels))
-    given = given_probabilities(rows, heads)
-    for label in heads.independent_labels:
-        column = heads.labels.index(label)
-        found[f"{label}, ROC AUC"] = score_label(given[:, column], scores[:, column])["roc_auc"]
-    return found
-
-
-def _changes(rows: int, before: Measures, after: Measures) -> dict[str, Any]:
-    measures = {
-        name: {
-            "before": before.get(name),
-            "after": score,
-            "is_worse": score < (before.get(name) or 0) - TOLERATED_FALL,
-        }
-        for name, score in after.items()
-        if score is not None
-    }
-    return {"rows": rows, "measures": measures}

@@ -1,7 +1,7 @@
-"""A `Job`, which is everything that decides a run's result, from what a user asks for."""
+"""Joins a recipe with the posts that a user asks for, as a `Job`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -37,14 +37,18 @@ class Job:
 
     @property
     def settings(self) -> dict[str, Any]:
-        recipe = asdict(self.recipe)
-        del recipe["description"]
-        for key in ("vectors", "encoder", "start_from", "lexicon_file"):
-            recipe[key] = recipe[key] and public_name(recipe[key])
-        return recipe | {"unlabelled": [public_name(path) for path in self.recipe.unlabelled]}
+        """The recipe's fields as records show them, with no path of the user's machine."""
+        settings = asdict(self.recipe)
+        del settings["description"]
+        for key in settings.keys() & {"vectors", "encoder", "start_from", "lexicon_file"}:
+            settings[key] = settings[key] and public_name(settings[key])
+        for key in settings.keys() & {"unlabelled", "more_vectors"}:
+            settings[key] = list(map(public_name, settings[key]))
+        return settings
 
     @property
     def identity(self) -> dict[str, Any]:
+        """What must be the same for a run to resume another run's folder."""
         return self.settings | {
             "heads": self.corpus.heads.to_settings()["heads"],
             "seed": self.seed,
@@ -57,33 +61,6 @@ class Job:
 
 
 QUICK_SHARE = 25  # a quick run takes one OLID row in this many
-
-# A setting, with the option that gives it and the recipes that it means something to.
-_APPLIES = {
-    "vectors": ("--vectors", lambda recipe: recipe.vectors),
-    "encoder": ("--encoder", lambda recipe: recipe.encoder),
-    "encoder_layers": ("--layers", lambda recipe: recipe.architecture == "olid-hierarchical"),
-    "lexicon_file": ("--lexicon", lambda recipe: recipe.config.get("lexicon")),
-    "start_from": ("--start-from", lambda recipe: recipe.start_from),
-    "rehearsal": ("--rehearsal", lambda recipe: recipe.start_from),
-    "unlabelled": ("--unlabelled", lambda recipe: recipe.pretraining_epochs),
-    "dropout": ("--dropout", lambda recipe: recipe.architecture not in ("stock", "checkpoint")),
-    "refit": ("--refit", lambda recipe: recipe.patience),
-    "search": ("--search", lambda recipe: recipe.preprocessing),
-}
-
-
-def with_options(recipe: Recipe, **options: Any) -> Recipe:
-    """The recipe with the options that were given. One that it would ignore is an error."""
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & _APPLIES.keys():
-        option, applies = _APPLIES[name]
-        if not applies(recipe):
-            raise OlidError(
-                f"The recipe {recipe.name} has no use for {option}. Leave it out, or see "
-                "`olid-hf train --help` for the recipes that take it."
-            )
-    return replace(recipe, **given)
 
 
 def make_job(
@@ -113,7 +90,7 @@ def make_job(
     if own_rows:
         _check_categories(name, train, heads)
     if quick:
-        recipe = replace(recipe, epochs=1, counterfactuals=min(recipe.counterfactuals, 100))
+        recipe = recipe.quick()
         if not own_rows:
             train = set_aside(train, OLID, QUICK_SHARE, seed)[1]
             test_rows = test_rows[::5]
@@ -122,7 +99,7 @@ def make_job(
 
 
 def levels_beside_categories(subtask: str, is_chosen: bool, rows: list[Row]) -> list[Head]:
-    """A file of categories need not label a level. One is then trained if it has every class."""
+    """The levels to train with a file's categories: those asked for, or those it labels in full."""
     return [
         head
         for head in _heads(subtask, [])

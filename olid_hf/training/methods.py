@@ -1,9 +1,7 @@
-"""How a run makes a fit. Fine-tuning and distillation are methods too, in their own modules."""
+"""How a run trains each fit. A family of recipes subclasses these in a module of its own."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from itertools import product
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,39 +9,52 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
-from transformers import (
-    TrainerCallback,
-    set_seed,
-)
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, set_seed
 
-from olid_hf.data.folds import POOLED_FOLDS, set_aside
+from olid_hf.data.folds import POOLED_FOLDS, Corpus, set_aside
 from olid_hf.data.rows import Row, class_ids, given_probabilities, texts_of
-from olid_hf.data.written_posts import counterfactual_rows
-from olid_hf.errors import OlidError
-from olid_hf.evaluation.scores import macro_f1
-from olid_hf.heads import NO_LABEL, Heads
-from olid_hf.saving import read_json, write_json
-from olid_hf.training.calibration import decide, tune_offsets
-from olid_hf.training.examples import Examples, class_weights, oversample, undersample
-from olid_hf.training.factories import ModelFactory, factory_for
+from olid_hf.heads import Heads
+from olid_hf.models.architectures import ARCHITECTURES
+from olid_hf.training.examples import Examples, class_weights, encode, oversample, undersample
 from olid_hf.training.job import Job
-from olid_hf.training.pretraining import pretrain
-from olid_hf.training.recipes import Recipe
+from olid_hf.training.recipes import TrainerRecipe
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.scoring import Outcome, cpu_name
-from olid_hf.training.trainer import (
-    OlidTrainer,
-    processes,
-    say,
-)
-
-BATCH_SIZES = (16, 32, 64)
-DROPOUTS = (0.1, 0.2, 0.3)
-MOST_SEARCHED_EPOCHS = 8
+from olid_hf.training.trainer import OlidTrainer, say
 
 STOPPING_SHARE = 10  # one row in this many
 # No row is in this fold, so the fit that holds it out learns from all of them.
 ALL_FOLDS = POOLED_FOLDS
+
+
+class ModelFactory(ABC):
+    """Holds what a run's fits share, such as the tokenizer, and makes each fit's first model."""
+
+    tokenizer: PreTrainedTokenizerBase
+
+    def __init__(self, recipe: Any, corpus: Corpus) -> None:
+        self.recipe, self.corpus = recipe, corpus
+        self.provenance: dict[str, Any] = {}
+        self._encoded: dict[str, dict[str, list[int]]] = {}
+
+    @abstractmethod
+    def new_model(self, fold: int, rows: list[Row]) -> PreTrainedModel:
+        """A model to be trained on `rows`. It may take nothing from the held-out ones."""
+
+    def inputs(self, rows: Sequence[Row]) -> list[dict[str, list[int]]]:
+        """Each text is tokenised once for all folds, since the papers' repairs are slow."""
+        texts = texts_of(rows)
+        new = [text for text in dict.fromkeys(texts) if text not in self._encoded]
+        self._encoded.update(zip(new, encode(self.tokenizer, new), strict=True))
+        return [self._encoded[text] for text in texts]
+
+    def build(self, **settings: Any) -> Any:
+        """A network of the recipe's architecture, with these settings in its config."""
+        model_class = ARCHITECTURES[self.recipe.architecture]
+        if self.recipe.dropout is not None:
+            settings["dropout"] = self.recipe.dropout
+        settings = self.recipe.config | settings | self.corpus.heads.to_settings()
+        return model_class(model_class.config_class(**settings))
 
 
 class Fit(NamedTuple):
@@ -70,10 +81,10 @@ class Method:
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.identity = job.identity  # A folder is resumed only by a run with the same.
+        self.identity = job.identity
 
     def prepare(self, index: int, folder: RunFolder) -> None:
-        """Do what has saved steps of its own, or should fail before anything is written."""
+        """Work before a fit that saves steps of its own, or should fail before any is written."""
 
     def fit(self, index: int, scratch: Path) -> Fit:
         raise NotImplementedError
@@ -87,46 +98,34 @@ class Method:
 
 
 class Supervised(Method):
-    """Trains a network on the rows' own labels."""
+    """Trains a network on the rows' own labels. Each family of recipes has a subclass."""
 
     factory: ModelFactory
 
     def __init__(self, job: Job) -> None:
-        heads = job.corpus.heads
-        if job.recipe.architecture == "stock" and (len(heads) > 1 or not heads[0].exclusive):
-            raise OlidError(
-                "A stock classifier has one head. Choose --subtask a, b or c, or the recipe "
-                "`hierarchical`."
-            )
+        assert isinstance(job.recipe, TrainerRecipe)
         super().__init__(job)
-        self.recipe = job.recipe  # with the settings that any search chose
+        self.recipe = job.recipe
 
     def prepare(self, index: int, folder: RunFolder) -> None:
-        if hasattr(self, "factory"):
-            return
-        job = self.job
-        adapted = pretrain(job, folder) if job.recipe.unlabelled else None
-        self.factory = factory_for(job.recipe, job.corpus, adapted, folder.step_path(fit_name(0)))
-        if job.recipe.search:
-            best = self._search(folder)[0]
-            settings = {name: best[name] for name in ("batch_size", "dropout", "epochs")}
-            self.recipe = replace(job.recipe, patience=0, **settings)
+        if not hasattr(self, "factory"):
+            self.set_up(folder)
+
+    def set_up(self, folder: RunFolder) -> None:
+        """Make `factory`. This is called once, before the first fit that is not yet saved."""
+        raise NotImplementedError
 
     def fit(self, index: int, scratch: Path) -> Fit:
-        recipe, title = self.recipe, self.title(index)
-        trainer = self.trainer(recipe, index, scratch, title)
-        trainer.train()
-        if recipe.refit and recipe.patience:
-            recipe = replace(recipe, patience=0, epochs=trainer.best_epoch)
-            trainer = self.trainer(recipe, index, scratch, f"{title}, refit")
-            trainer.train()
+        trainer = self.trained(index, scratch)
         fit = Fit.of(trainer, self.factory)
         return fit._replace(provenance=fit.provenance | trainer.facts)
 
-    def findings(self, outcome: Outcome, folder: RunFolder) -> dict[str, Any]:
-        return {"search": self._search(folder)} if self.job.recipe.search else {}
+    def trained(self, index: int, scratch: Path) -> OlidTrainer:
+        trainer = self.trainer(self.recipe, index, scratch, self.title(index))
+        trainer.train()
+        return trainer
 
-    def trainer(self, recipe: Recipe, index: int, scratch: Path, title: str) -> OlidTrainer:
+    def trainer(self, recipe: TrainerRecipe, index: int, scratch: Path, title: str) -> OlidTrainer:
         """A trainer with a new model and its examples, ready to run."""
         factory, asked = self.factory, self.job.corpus.heads
         seed, (rows, _) = 100 * self.job.seed + index, self.job.corpus.split(index)
@@ -134,7 +133,7 @@ class Supervised(Method):
         if recipe.patience:
             rows, stopping_rows = set_aside(rows, asked, STOPPING_SHARE, seed)
         set_seed(seed)
-        model = factory.new_model(index, rows, recipe.dropout)
+        model = factory.new_model(index, rows)
         heads = Heads.of(model.config)
 
         weights = class_weights(given_probabilities(rows, heads), heads)
@@ -142,8 +141,7 @@ class Supervised(Method):
             rows = oversample(rows, asked, seed)
         if recipe.balance == "undersample":
             rows = undersample(rows, asked, seed)
-        if recipe.counterfactuals and "a" in asked.names:
-            rows = rows + counterfactual_rows(recipe.counterfactuals, seed)
+        rows = rows + self._added_rows(seed)
         training, stopping = (
             Examples(factory.inputs(part), given_probabilities(part, heads))
             for part in (rows, stopping_rows)
@@ -156,45 +154,12 @@ class Supervised(Method):
             model, factory.tokenizer, recipe, scratch, title, seed, training, stopping or None
         )
 
-    def held_out_by_epoch(
-        self, recipe: Recipe, index: int, scratch: Path, title: str
-    ) -> list[np.ndarray]:
-        """One fit stands for every number of epochs, since the rate does not depend on it."""
-        trainer, found = self.trainer(recipe, index, scratch, title), []
-        inputs = self.factory.inputs(self.job.corpus.split(index)[1])
-
-        class ScoreEachEpoch(TrainerCallback):
-            def on_epoch_end(self, *args: Any, **kwargs: Any) -> None:
-                found.append(trainer.probabilities(inputs))
-
-        trainer.add_callback(ScoreEachEpoch())
-        trainer.train()
-        return found
+    def _added_rows(self, seed: int) -> list[Row]:
+        """Posts to train on that are not the corpus's."""
+        return []
 
     def _new_trainer(self, *arguments: Any) -> OlidTrainer:
         return OlidTrainer(*arguments)
-
-    def _search(self, folder: RunFolder) -> list[dict[str, Any]]:
-        """Paper 2's grid search: every setting with its macro-F1 on the first fold, best first."""
-        base = self.job.recipe
-        base = replace(base, epochs=min(base.epochs, MOST_SEARCHED_EPOCHS), patience=0)
-        results = []
-        for batch_size, dropout in product(BATCH_SIZES, DROPOUTS):
-            recipe = replace(base, batch_size=batch_size, dropout=dropout)
-            done = folder.step(f"search-{batch_size}-{dropout}", partial(self._try, recipe))
-            results += read_json(done / "scores.json")
-        return sorted(results, key=lambda result: -result["macro_f1"])
-
-    def _try(self, recipe: Recipe, draft: Path) -> None:
-        corpus, title = self.job.corpus, f"Batch size {recipe.batch_size}, dropout {recipe.dropout}"
-        setting = {"batch_size": recipe.batch_size, "dropout": recipe.dropout}
-        _, held_out = corpus.split(0)
-        results = [
-            setting | {"epochs": epochs, "macro_f1": _mean_macro_f1(scores, held_out, corpus.heads)}
-            for epochs, scores in enumerate(self.held_out_by_epoch(recipe, 0, draft, title), 1)
-        ]
-        if processes().is_main_process:
-            write_json(draft / "scores.json", results)
 
 
 class Tfidf(Method):
@@ -222,15 +187,3 @@ class Tfidf(Method):
 
 def fit_name(index: int) -> str:
     return "all-folds" if index == ALL_FOLDS else f"fold-{index}"
-
-
-def _mean_macro_f1(probabilities: np.ndarray, rows: list[Row], heads: Heads) -> float:
-    scores = []
-    for head in heads.exclusive:
-        true = class_ids(rows, head)
-        own, true = (
-            probabilities[true != NO_LABEL, heads.columns[head.name]],
-            true[true != NO_LABEL],
-        )
-        scores.append(macro_f1(true, decide(own, tune_offsets(own, true)), len(head.labels)))
-    return float(np.mean(scores))

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,17 @@ from olid_hf.models.architectures import ARCHITECTURES
 from olid_hf.models.base import add_class_offsets
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
 from olid_hf.training.calibration import cross_fitted_decisions, tune_offsets
-from olid_hf.training.factories import factory_for
-from olid_hf.training.job import with_options
-from olid_hf.training.recipes import Recipe, find_recipe
+from olid_hf.training.encoders import HierarchicalFactory, StockFactory
+from olid_hf.training.methods import ModelFactory
+from olid_hf.training.papers import WordVectorFactory
+from olid_hf.training.recipes import (
+    EncoderRecipe,
+    HierarchicalRecipe,
+    LexiconRecipe,
+    PaperRecipe,
+    find_recipe,
+    with_options,
+)
 
 
 def new_model(
@@ -50,27 +58,30 @@ def new_model(
     """
     paths = {"vectors": vectors, "encoder": encoder, "lexicon_file": lexicon}
     chosen = with_options(find_recipe(recipe), **{k: v and str(v) for k, v in paths.items()})
-    heads = _heads(subtask)
-    _check_can_build(chosen, heads)
+    if not isinstance(chosen, PaperRecipe | EncoderRecipe):
+        raise OlidError(f"{recipe} starts from a trained model. Load that with AutoModel.")
+    if isinstance(chosen, LexiconRecipe) and not lexicon:
+        raise OlidError(f"{recipe} needs a dictionary. Give a file of words as lexicon=.")
     network = ARCHITECTURES.get(chosen.architecture)
     known = {field.name for field in fields(network.config_class)} if network else set()
     own = {name: value for name, value in config.items() if name in known}
     of_encoder = {name: config[name] for name in config.keys() - known - {"max_tokens"}}
-    if of_encoder and not chosen.encoder:
+    if of_encoder and isinstance(chosen, PaperRecipe):
         raise _no_setting(recipe, of_encoder)
-    chosen = replace(
+    chosen = with_options(
         chosen,
         config=chosen.config | own,
-        hidden_sizes=None if "hidden_size" in config else chosen.hidden_sizes,
-        dimension=config.get("embedding_size", chosen.dimension),
-        max_tokens=config.get("max_tokens", chosen.max_tokens),
+        max_tokens=config.get("max_tokens"),
+        dropout=own.get("dropout"),
+        dimension=own.get("embedding_size"),
+        hidden_sizes={} if "hidden_size" in own else None,
     )
     if texts is None:
-        texts = texts_of(read_olid("train")) if chosen.vectors else []
+        texts = texts_of(read_olid("train")) if isinstance(chosen, PaperRecipe) else []
     rows = [{"text": text} for text in texts]
-    factory = factory_for(chosen, Corpus("texts", heads, rows, np.zeros(len(rows)), [], []))
-    model = factory.new_model(0, rows, own.get("dropout", chosen.dropout))
-    if chosen.encoder and own.pop("max_tokens", None):
+    factory = _factory(chosen, Corpus("texts", _heads(subtask), rows, np.zeros(len(rows)), [], []))
+    model = factory.new_model(0, rows)
+    if isinstance(chosen, EncoderRecipe) and own.pop("max_tokens", None):
         model.config.max_tokens = min(model.config.max_tokens, chosen.max_tokens)
     for name, value in own.items():
         if (actual := getattr(model.config, name)) != value:
@@ -213,10 +224,9 @@ def _heads(subtask: str) -> Heads:
     return OLID if subtask == "all" else known_heads([subtask])
 
 
-def _check_can_build(recipe: Recipe, heads: Heads) -> None:
-    if recipe.start_from:
-        raise OlidError(f"{recipe.name} starts from a trained model. Load that with AutoModel.")
-    if recipe.config.get("lexicon") and not recipe.lexicon_file:
-        raise OlidError(f"{recipe.name} needs a dictionary. Give a file of words as lexicon=.")
-    if recipe.architecture == "stock" and len(heads) > 1:
-        raise OlidError(f"{recipe.name} has one head. Choose a, b or c, or `hierarchical`.")
+def _factory(recipe: PaperRecipe | EncoderRecipe, corpus: Corpus) -> ModelFactory:
+    if isinstance(recipe, PaperRecipe):
+        return WordVectorFactory(recipe, corpus)
+    if isinstance(recipe, HierarchicalRecipe):
+        return HierarchicalFactory(recipe, corpus)
+    return StockFactory(recipe, corpus)

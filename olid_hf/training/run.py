@@ -1,4 +1,4 @@
-"""The one run: it makes the fits, joins them into a model, and writes its records."""
+"""A training run, which makes the fits, joins them into a model, and writes its records."""
 
 import shutil
 from functools import partial
@@ -13,10 +13,34 @@ from olid_hf.models.base import add_class_offsets
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
 from olid_hf.saving import read_json, save_model, write_json
 from olid_hf.training.calibration import platt_scaling, scale_last_layer, scaled
-from olid_hf.training.methods import ALL_FOLDS, Method, fit_name
+from olid_hf.training.encoders import HierarchicalTraining, StockTraining
+from olid_hf.training.fine_tuning import FineTuning
+from olid_hf.training.job import Job
+from olid_hf.training.methods import ALL_FOLDS, Method, Tfidf, fit_name
+from olid_hf.training.papers import PaperTraining
+from olid_hf.training.recipes import (
+    EncoderRecipe,
+    FineTuningRecipe,
+    HierarchicalRecipe,
+    PaperRecipe,
+)
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.scoring import Outcome, class_offsets, hardware, write_records
 from olid_hf.training.trainer import processes
+
+
+def method_for(job: Job) -> Method:
+    """The method for the recipe's family. Distillation is made by its caller, with teachers."""
+    match job.recipe:
+        case PaperRecipe():
+            return PaperTraining(job)
+        case HierarchicalRecipe():
+            return HierarchicalTraining(job)
+        case EncoderRecipe():
+            return StockTraining(job)
+        case FineTuningRecipe():
+            return FineTuning(job)
+    return Tfidf(job)
 
 
 class Run:
@@ -30,7 +54,7 @@ class Run:
         """Do whatever is not done yet. Only the main process gets the records."""
         job, output = self.job, self.folder.path
         folds = [self.fit(index) for index in range(job.fits)]
-        # The folds say how they were made, since an earlier release may have had another recipe.
+        # Read from the folds, since an earlier release may have trained them with other settings.
         made = [read_json(fold / "provenance.json") for fold in folds]
         if made[-1].get("final_fit"):
             saved = [self.fit(ALL_FOLDS)]
@@ -87,7 +111,7 @@ class Run:
         return held_out
 
     def _joined(self, fits: list[Path], outcome: Outcome, scaling: np.ndarray | None) -> Any:
-        """The fits as one model, with what was fitted on the held-out posts inside it."""
+        """The fits as one model, which includes the class offsets and any Platt scaling."""
         members = [AutoModelForSequenceClassification.from_pretrained(fit) for fit in fits]
         for member in members:
             member.config.name_or_path = ""

@@ -19,9 +19,9 @@ from olid_hf.heads import known_heads
 from olid_hf.saving import read_json, write_json
 from olid_hf.training.trainer import processes, say
 
-# Of run folders. 2 has `heads` where 1 had `levels`.
+# The format of `run.json`. Version 2 has `heads` where version 1 had `levels`.
 FORMAT_VERSION = 2
-# Libraries written in Rust give these only as the text of an error of their own.
+# A full disk is known by its message, since libraries written in Rust raise no OSError.
 _NO_ROOM = [os.strerror(number) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
 
 

@@ -20,7 +20,6 @@ from olid_hf.evaluation.figures import save_confusion
 from olid_hf.evaluation.records import FORMAT_VERSION, Record
 from olid_hf.evaluation.scores import macro_f1, score, score_label
 from olid_hf.heads import NO_LABEL, Head, title_of
-from olid_hf.inference.checkpoint import public_name
 from olid_hf.saving import staged
 from olid_hf.tables.writing import escape_formula
 from olid_hf.training.calibration import cross_fitted_decisions, decide, tune_offsets
@@ -158,7 +157,7 @@ def _header(job: Job, head: Head, seconds: float) -> dict[str, Any]:
         "fits": job.fits,
         "settings": job.settings,
         "vectors": None,
-        "encoders": [public_name(job.recipe.encoder)] if job.recipe.encoder else [],
+        "encoders": [encoder] if (encoder := job.settings.get("encoder")) else [],
         "data": job.corpus.description,
         "corpora": [CORPORA[name].credit_line for name in job.corpus.sources],
         "versions": {"olid_hf": __version__} | {name: version(name) for name in libraries},

@@ -1,8 +1,6 @@
 """`Trainer`, with our loss, paper 1's schedule and our progress bar."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,7 +28,7 @@ from olid_hf.evaluation.metric import MacroF1
 from olid_hf.heads import Heads
 from olid_hf.models.layers import probabilities, soft_loss
 from olid_hf.training.examples import Examples, collate
-from olid_hf.training.recipes import Recipe
+from olid_hf.training.recipes import EncoderRecipe, TrainerRecipe
 
 
 def stepped_rate(initial: float, epoch: int) -> float:
@@ -46,14 +44,16 @@ def gpu_has_bfloat16() -> bool:
     return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def training_arguments(recipe: Recipe, scratch: Path, seed: int, **more: Any) -> TrainingArguments:
+def training_arguments(
+    recipe: TrainerRecipe, scratch: Path, seed: int, **more: Any
+) -> TrainingArguments:
     gpu = torch.cuda.is_available()
     more.setdefault("save_strategy", "no")
     arguments = TrainingArguments(
         output_dir=str(scratch),
         seed=seed,
         use_cpu=not torch.accelerator.is_available(),
-        bf16=recipe.encoder is not None and gpu_has_bfloat16(),
+        bf16=isinstance(recipe, EncoderRecipe) and gpu_has_bfloat16(),
         num_train_epochs=recipe.epochs,
         per_device_train_batch_size=recipe.batch_size,
         per_device_eval_batch_size=1024 if gpu else 64,
@@ -87,7 +87,7 @@ class OlidTrainer(Trainer):
         self,
         model: PreTrainedModel,
         tokenizer: PreTrainedTokenizerBase,
-        recipe: Recipe,
+        recipe: TrainerRecipe,
         scratch: Path,
         title: str,
         seed: int = 0,
@@ -123,12 +123,6 @@ class OlidTrainer(Trainer):
         )
         self.model_accepts_loss_kwargs = False
         show_progress_as(self, title)
-
-    def train(self, *args: Any, **kwargs: Any) -> Any:
-        if not self.recipe.many_languages:
-            return super().train(*args, **kwargs)
-        with only_seen_rows(self.model, self.train_dataset.inputs, self.pad_id):
-            return super().train(*args, **kwargs)
 
     @property
     def best_epoch(self) -> int:
@@ -203,34 +197,6 @@ class OlidTrainer(Trainer):
         return MacroF1().for_trainer(
             EvalPrediction(probabilities[labelled], targets[labelled].argmax(1))
         )
-
-
-class _SeenRows(nn.Module):
-    def __init__(self, table: nn.Embedding, ids: Tensor) -> None:
-        super().__init__()
-        self.ids = nn.Buffer(ids.to(table.weight.device))
-        self.weight = nn.Parameter(table.weight.data[ids])
-
-    def forward(self, input_ids: Tensor) -> Tensor:
-        return nn.functional.embedding(torch.searchsorted(self.ids, input_ids), self.weight)
-
-
-@contextmanager
-def only_seen_rows(model: Any, inputs: list[dict[str, list[int]]], pad_id: int) -> Iterator[None]:
-    """Train only the embeddings that these inputs use. Meanwhile the model can read no others.
-
-    Most of a multilingual encoder's weights are embeddings for other languages, and stepping them
-    all costs a CPU as much as the rest of a small batch does.
-    """
-    table = model.get_input_embeddings()
-    seen = {pad_id}.union(*(one["input_ids"] for one in inputs))
-    rows = _SeenRows(table, torch.tensor(sorted(seen)))
-    model.set_input_embeddings(rows)
-    try:
-        yield
-    finally:
-        table.weight.data[rows.ids] = rows.weight.data
-        model.set_input_embeddings(table)
 
 
 def processes() -> PartialState:

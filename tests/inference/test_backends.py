@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import compress
 from random import Random
 
@@ -16,10 +17,10 @@ from olid_hf import Classifier, OlidError
 from olid_hf.data.folds import make_corpus
 from olid_hf.heads import LEVELS, known_heads
 from olid_hf.inference.backend import add_length_guard, remove_length_guard
-from olid_hf.inference.spans import least_score
+from olid_hf.inference.spans import token_threshold
 from olid_hf.publishing.onnx import export_onnx
 from olid_hf.tables.labels import read_labelled
-from olid_hf.training.factories import StockFactory
+from olid_hf.training.encoders import StockFactory
 from olid_hf.training.recipes import RECIPES
 
 POSTS = [text for text in TEXTS if text] + ["<pad> and <s> are text", "\u200b"]
@@ -135,7 +136,7 @@ def test_a_windowed_network_gives_one_answer_at_any_length_by_every_route(name, 
         output, places = model(**tokens), tokens.encodings[0].offsets
         first, end = output.passage[0].tolist()
         scores = output.token_logits[0].sigmoid()
-        offending = scores >= least_score(scores.max().item(), floor=0.5)
+        offending = scores >= token_threshold(scores.max().item(), floor=0.5)
         marked = [post[slice(*at)] for at in compress(places, offending)]
         for classifier in (by_torch, Classifier(tmp_path)):
             [prediction] = classifier.predict(post)
@@ -196,9 +197,10 @@ def stock_pipeline(tmp_path_factory):
 
     rows = read_labelled(write_rows(folder / "labels.csv", toy_rows()), None, None, "utf-8", "a")
     start = StockFactory(
-        RECIPES["bert"], make_corpus("toy", rows, [], known_heads("a"), 0), str(encoder)
+        replace(RECIPES["bert"], encoder=str(encoder)),
+        make_corpus("toy", rows, [], known_heads("a"), 0),
     )
-    start.new_model(0, rows, None).save_pretrained(folder / "model")
+    start.new_model(0, rows).save_pretrained(folder / "model")
     start.tokenizer.save_pretrained(folder / "model")
     return pipeline("text-classification", model=str(folder / "model"))
 

@@ -8,10 +8,10 @@ from toy_corpus import olid_hf, toy_rows, write_rows
 from transformers import AutoModel, pipeline
 
 from olid_hf import DEFAULT_MODEL, Classifier, OlidError, Policy
-from olid_hf.data.written_posts import written_rows
 from olid_hf.heads import KNOWN, LABELS
 from olid_hf.saving import read_json
 from olid_hf.training import fine_tuning
+from olid_hf.training.built_in.written_posts import written_rows
 from olid_hf.training.examples import Examples, encode
 from olid_hf.training.fine_tuning import RehearsingTrainer
 from olid_hf.training.recipes import RECIPES

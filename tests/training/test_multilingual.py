@@ -12,9 +12,9 @@ from olid_hf import Classifier, Policy
 from olid_hf.heads import known_heads
 from olid_hf.saving import read_json
 from olid_hf.server.app import create_app
+from olid_hf.training.built_in.normalizer import multilingual_normalizer
+from olid_hf.training.encoders import only_seen_rows
 from olid_hf.training.examples import undersample
-from olid_hf.training.normalizer import multilingual_normalizer
-from olid_hf.training.trainer import only_seen_rows
 
 LANGUAGES = ("ar", "da", "el", "en", "tr")
 

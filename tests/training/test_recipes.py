@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification, AutoToke
 from olid_hf.heads import LABELS
 from olid_hf.models.word_tokenizer import tag_names
 from olid_hf.saving import read_json
-from olid_hf.training import methods
+from olid_hf.training import papers
 from olid_hf.training.recipes import RECIPES
 from olid_hf.training.trainer import OlidTrainer
 
@@ -17,10 +17,10 @@ from olid_hf.training.trainer import OlidTrainer
 def train(labelled, vectors, encoder, tmp_path, request):
     def run(name, options=""):
         recipe = RECIPES[name]
-        if recipe.emoji_vectors:
+        if getattr(recipe, "emoji_vectors", False):
             request.getfixturevalue("emoji_vectors")
-        source = ["--vectors", vectors] * bool(recipe.vectors)
-        source += ["--encoder", encoder] * bool(recipe.encoder)
+        source = ["--vectors", vectors] * hasattr(recipe, "vectors")
+        source += ["--encoder", encoder] * hasattr(recipe, "encoder")
         folder = tmp_path / "run"
         olid_hf("train", name, "--input", labelled, *source, *options.split(), "--output", folder)
         return folder
@@ -88,8 +88,8 @@ def test_the_users_dictionary_is_saved_even_where_it_has_no_vector(train, tmp_pa
 
 
 def test_the_search_scores_each_setting_and_puts_the_best_first(train, monkeypatch):
-    monkeypatch.setattr(methods, "BATCH_SIZES", (16, 64))
-    monkeypatch.setattr(methods, "DROPOUTS", (0.1,))
+    monkeypatch.setattr(papers, "BATCH_SIZES", (16, 64))
+    monkeypatch.setattr(papers, "DROPOUTS", (0.1,))
     fits, real = [], OlidTrainer.train
     monkeypatch.setattr(OlidTrainer, "train", lambda self: fits.append(self) or real(self))
     record = read_json(train("stacked-bilstm", "--search --fits 1 --epochs 2") / "record-a.json")

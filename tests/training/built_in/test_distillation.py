@@ -11,11 +11,11 @@ from olid_hf import Classifier, OlidError
 from olid_hf.data.folds import text_hash
 from olid_hf.data.rows import texts_of
 from olid_hf.saving import read_json
-from olid_hf.training.distillation import method, teachers
-from olid_hf.training.distillation.method import Distillation
-from olid_hf.training.distillation.teachers import Labeller, RunTeacher, open_teacher
+from olid_hf.training.built_in import distillation, teachers
+from olid_hf.training.built_in.distillation import Distillation
+from olid_hf.training.built_in.recipes import FAST_RECIPE
+from olid_hf.training.built_in.teachers import Labeller, RunTeacher, open_teacher
 from olid_hf.training.job import make_job, read_unlabelled
-from olid_hf.training.recipes import FAST_RECIPE
 
 CORPORA = ["olid", "convabuse"]
 
@@ -50,7 +50,7 @@ def folder(olid_dir, corpora_dir, encoder, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(folder):
-    recipe = replace(FAST_RECIPE.shrunk(), unlabelled=(str(folder / "posts.txt"),))
+    recipe = replace(FAST_RECIPE, unlabelled=(str(folder / "posts.txt"),))
     job = make_job(recipe, "all", fits=1, quick=True, corpora=CORPORA)
     return Distillation(job, [RunTeacher(folder / "big")], folder / "cache")
 
@@ -82,8 +82,10 @@ def test_the_record_credits_every_source(folder):
 
 
 def test_a_held_out_student_owes_nothing_to_its_fold(run, monkeypatch):
-    asked, from_people = [], method.from_people
-    monkeypatch.setattr(method, "from_people", lambda *x: asked.extend(x[0]) or from_people(*x))
+    asked, from_people = [], distillation.from_people
+    monkeypatch.setattr(
+        distillation, "from_people", lambda *x: asked.extend(x[0]) or from_people(*x)
+    )
     for number in range(run.recipe.rounds):
         run.examples(0, number)
     trained, held_out = (set(texts_of(part)) for part in run.corpus.split(0))

@@ -6,7 +6,7 @@ import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from olid_hf.data.disguises import DISGUISES
-from olid_hf.training.normalizer import tweet_normalizer
+from olid_hf.training.built_in.normalizer import tweet_normalizer
 
 
 def saved(lowercase):
@@ -155,6 +155,8 @@ def test_an_endless_run_shrinks(student, unit, expected):
 
 
 def test_building_it_prints_nothing():
-    code = "from olid_hf.training.normalizer import tweet_normalizer; tweet_normalizer(True)"
+    code = (
+        "from olid_hf.training.built_in.normalizer import tweet_normalizer; tweet_normalizer(True)"
+    )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

@@ -1,6 +1,5 @@
 """Trains either built-in model in saved rounds, on labels that teachers complete."""
 
-import hashlib
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
@@ -9,18 +8,14 @@ from random import Random
 
 import numpy as np
 from safetensors.torch import load_model, save_model
-from transformers import (
-    AutoTokenizer,
-    set_seed,
-)
+from transformers import AutoTokenizer, set_seed
 
+from olid_hf.data.catalogue import language_of
 from olid_hf.data.folds import Corpus
 from olid_hf.data.rows import Row, given_probabilities
-from olid_hf.data.written_posts import HELD_OUT_SHARE, LANGUAGES, counterfactual_rows, written_rows
 from olid_hf.errors import OlidError
 from olid_hf.heads import CATEGORIES
-from olid_hf.inference.checkpoint import public_name
-from olid_hf.training.distillation.examples import (
+from olid_hf.training.built_in.examples import (
     CALM,
     Example,
     as_typed,
@@ -32,11 +27,12 @@ from olid_hf.training.distillation.examples import (
     from_written,
     in_calm_context,
     is_prose,
-    language_of,
     real_posts,
     variations,
 )
-from olid_hf.training.distillation.student import (
+from olid_hf.training.built_in.recipes import DistillationRecipe
+from olid_hf.training.built_in.sources import other_sources
+from olid_hf.training.built_in.student import (
     BuiltInFactory,
     Student,
     encode_marked,
@@ -45,14 +41,20 @@ from olid_hf.training.distillation.student import (
     uses_bfloat16,
     worst_passages,
 )
-from olid_hf.training.distillation.teachers import RunTeacher, Teacher
+from olid_hf.training.built_in.teachers import RunTeacher, Teacher
+from olid_hf.training.built_in.written_posts import (
+    HELD_OUT_SHARE,
+    LANGUAGES,
+    counterfactual_rows,
+    written_rows,
+)
 from olid_hf.training.job import Job, read_unlabelled
 from olid_hf.training.methods import ALL_FOLDS, Fit, Method, fit_name
-from olid_hf.training.recipes import DistillationRecipe
+from olid_hf.training.recipes import TrainerRecipe
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.trainer import OlidTrainer, processes
 
-# What each other language gets, for one English written post and for one about a group.
+# How many written posts each other language gets for one in English: in general, and about groups.
 _WRITTEN_SHARE, _GROUP_SHARE = 0.095, 0.27
 
 
@@ -62,12 +64,8 @@ class Distillation(Method):
     def __init__(self, job: Job, teachers: list[Teacher], cache: Path) -> None:
         assert isinstance(job.recipe, DistillationRecipe)
         super().__init__(job)
-        self.recipe, self.corpus, self.teachers, self.cache = (
-            job.recipe,
-            job.corpus,
-            teachers,
-            cache,
-        )
+        self.recipe, self.corpus = job.recipe, job.corpus
+        self.teachers, self.cache = teachers, cache
         for teacher in teachers:
             if isinstance(teacher, RunTeacher):
                 teacher.check_shares_folds(job.corpus, job.seed)
@@ -100,7 +98,7 @@ class Distillation(Method):
         return factory
 
     def examples(self, index: int, number: int) -> list[Example]:
-        """One round's examples, which owe nothing to fold `index`."""
+        """The examples of round `number`. None is made from a post in the held-out fold `index`."""
         recipe, heads = self.recipe, self.job.corpus.heads
         rng, share = Random(self._seed(index, number)), recipe.epochs / recipe.rounds
         allowed = [row for row in self.posts if row["fold"] != index and row["text"].strip()]
@@ -123,7 +121,7 @@ class Distillation(Method):
         return list(as_typed(examples, words or ["thing"], recipe.disguised_share, heads, rng))
 
     def _written(self, index: int) -> list[Row]:
-        """A whole fit's written posts, in the corpora's languages and in no order."""
+        """The written posts for all of a fit's rounds, in the corpora's languages, shuffled."""
         if index not in self._written_by_fit:
             recipe, seed, rows = self.recipe, self._seed(index, 0), []
             for language, share in self._written_shares().items():
@@ -145,7 +143,7 @@ class Distillation(Method):
         return 10_000 * self.job.seed + 100 * index + number
 
     def _vote(self, rows: list[Row], index: int) -> np.ndarray:
-        """The teachers' mean, with NaN where none has a view."""
+        """The teachers' mean probabilities, [posts, labels], with NaN where none gives one."""
         labels = self.job.corpus.heads.labels
         votes = np.full((len(self.teachers), len(rows), len(labels)), np.nan, np.float32)
         for teacher, vote in zip(self.teachers, votes, strict=True):
@@ -167,7 +165,7 @@ class Distillation(Method):
         factory = self.factory
         set_seed(self._seed(index, 0))
         sources = sorted({row["corpus"] for row in self.posts})
-        student = Student(factory.new_model(index, [], None), sources)
+        student = Student(factory.new_model(index, []), sources)
         student.to(processes().device)
         with factory.for_whole_fit(student.network):
             for number in range(self.recipe.rounds):
@@ -182,12 +180,12 @@ class Distillation(Method):
         self._trained = student.network
 
     def fit(self, index: int, scratch: Path) -> Fit:
-        recipe = replace(self.recipe, batch_size=1)
+        recipe = TrainerRecipe(self.recipe.name, "Only scores posts", self.recipe.architecture)
         scorer = OlidTrainer(self._trained, self.factory.tokenizer, recipe, scratch, "Scoring")
         exact = Fit.of(scorer, self.factory)
 
         def probabilities(rows: list[Row]) -> np.ndarray:
-            # The held-out posts are many. The test set's answers must be the saved model's own.
+            # The many held-out posts are scored faster. The test set gets the exact scores.
             is_test = rows is self.job.corpus.test_rows
             with nullcontext() if is_test else in_bfloat16(self._trained):
                 return exact.probabilities(rows)
@@ -212,9 +210,10 @@ class Distillation(Method):
             student.network.config.save_pretrained(draft)
 
     def _with_generated_held_out(self, corpus: Corpus) -> Corpus:
-        """The corpora have too few threats to calibrate on, and no self-harm.
+        """The corpus, with written posts added to its held-out fold for calibration.
 
-        These rows count for the independent labels alone, so no level's score rests on them.
+        The corpora have too few threats to calibrate on, and no self-harm. The added rows count for
+        the independent labels alone, so no level's score rests on them.
         """
         recipe, seed = self.recipe, self.job.seed + 1000
         count = recipe.written_posts / recipe.epochs / HELD_OUT_SHARE
@@ -243,50 +242,3 @@ class Distillation(Method):
 def _is_cleared(row: Row) -> bool:
     """Whether raters cleared the post of every category, so that no teacher need be asked."""
     return row.get("probabilities", {}).get("OFF") == 0
-
-
-# By content, so that a user's file of the same name gets no such credit.
-_UNLABELLED = {
-    "63d86028348d51ab9fd59c7606ed22cca128281846b859ac5620ae23f9943a3c": (
-        "TweetEval",
-        "Barbieri et al., 2020",
-        "CC BY 3.0 for its sentiment part, none stated for the rest, and Twitter's terms",
-    ),
-    "9fe913a5e439020df767aaf5b1d00e9c1e42b462ad4549e7a91705611a0e251f": (
-        "SOLID",
-        "Rosenthal et al., 2021",
-        "None stated; Twitter's terms apply",
-    ),
-}
-_MODELS = {
-    "unitary/toxic-bert": ("Unitary, as detoxify's original model", "Apache 2.0"),
-    "sentence-transformers/all-MiniLM-L6-v2": ("Sentence Transformers", "Apache 2.0"),
-    "sentence-transformers/all-mpnet-base-v2": ("Sentence Transformers", "Apache 2.0"),
-    "olid_hf.DEFAULT_MODEL": ("This project", "Those of the sources on its own card"),
-    "ibm-granite/granite-embedding-107m-multilingual": ("IBM", "Apache 2.0"),
-    "olid-hf-0.3.0-fast": (
-        "This project, as that release's `fast` model",
-        "Those of its sources: the English corpora here, toxic-bert and MiniLM (Apache 2.0), "
-        "RoBERTa (MIT), and tweets from TweetEval and SOLID, to which Twitter's terms apply",
-    ),
-    "FacebookAI/roberta-base": ("Liu et al., 2019", "MIT"),
-}
-
-
-def other_sources(recipe: DistillationRecipe, teachers: list[str]) -> list[dict[str, str]]:
-    """What the model owes besides its corpora, for its records and its card.
-
-    `teachers` are the pretrained models that the teachers are, or were built on.
-    """
-    uses = dict.fromkeys(teachers, "A teacher, or what one was built on")
-    for name in (recipe.encoder or recipe.vectors or "", *recipe.more_vectors):
-        uses.setdefault(public_name(name), "Its first weights")
-    sources = [(name, *_MODELS.get(name, ("", "Not known")), use) for name, use in uses.items()]
-    for path in map(Path, recipe.unlabelled):
-        known = _UNLABELLED.get(hashlib.sha256(path.read_bytes()).hexdigest())
-        sources.append((*(known or (path.name, "", "Not known")), "Unlabelled text"))
-    if recipe.dictionary_words:
-        sources.append(("wordsegment's word counts", "Grant Jenks", "Apache 2.0", "English words"))
-    written = "Model-written, model-labelled posts"
-    sources.append((written, "This project", "MIT", "The kinds of post that the corpora lack"))
-    return [dict(zip(("title", "credit", "terms", "use"), one, strict=True)) for one in sources]

@@ -1,7 +1,7 @@
 import torch
 from tiny import tiny_model
 
-from olid_hf.training.distillation.student import projected_embeddings
+from olid_hf.training.built_in.student import projected_embeddings
 
 
 def test_what_is_learned_of_one_piece_reaches_its_twin_and_stays_in_the_plain_table():

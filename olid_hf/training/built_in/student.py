@@ -17,17 +17,17 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.optim.lr_scheduler import LambdaLR
 from transformers import PreTrainedModel
 
+from olid_hf.data.disguises import without_marks
 from olid_hf.data.folds import Corpus
 from olid_hf.data.rows import Row, texts_of
-from olid_hf.data.written_posts import without_marks
 from olid_hf.models.any_length import among
 from olid_hf.models.architectures import ARCHITECTURES
 from olid_hf.models.layers import split_by_head
-from olid_hf.training.distillation.examples import PROSE, UNMARKED, WRITTEN, Example
-from olid_hf.training.distillation.vocabulary import learn_vocabulary
+from olid_hf.training.built_in.examples import PROSE, UNMARKED, WRITTEN, Example
+from olid_hf.training.built_in.recipes import DistillationRecipe
+from olid_hf.training.built_in.vocabulary import learn_vocabulary
 from olid_hf.training.examples import collate
-from olid_hf.training.factories import ModelFactory
-from olid_hf.training.recipes import DistillationRecipe
+from olid_hf.training.methods import ModelFactory
 from olid_hf.training.trainer import (
     cpu_has_bfloat16,
     gpu_has_bfloat16,
@@ -38,12 +38,12 @@ from olid_hf.training.trainer import (
 from olid_hf.training.vectors import load_encoder, reduce_by_pca
 
 Inputs = dict[str, list[int]]
-# A token's mark. Padding is zero, so that must be unknown.
+# What is known of a token. Padding is zero, so zero must mean unknown.
 UNKNOWN, CLEAN, OFFENDS = range(3)
 _WEIGHT_OF_A_TOKEN = 0.15
 _TOKENS_IN_A_USUAL_POST = 25
 _ENCODED_AT_ONCE, _TOKENS_SCORED_AT_ONCE = 20_000, 16_000
-# Of all training. The rate then falls in a line to zero.
+# The learning rate is at its highest for this share of training, and then falls linearly to zero.
 _SHARE_AT_FULL_RATE = 0.25
 # A round starts a new optimiser, so that only weights need be saved to resume.
 _FIRST_WARM_UP, _LATER_WARM_UP = 150, 15
@@ -52,7 +52,7 @@ _AVERAGINGS_IN_A_ROUND = 16
 _RATE_FACTOR_OF_EMBEDDINGS, _RATE_FACTOR_OF_HEADS = 3, 4
 _RATE_OF_SCALES, _DECAY_OF_SCALES = 2e-3, 0.3
 _ANCHORS = ("olid", WRITTEN, PROSE)
-# Every post of Toxic Spans is offensive, so a shift of its own would explain them all away.
+# Toxic Spans holds only offensive posts, so with a shift of its own it would teach nothing.
 _SAME_RATERS = {"toxic-spans": "civil-comments"}
 
 
@@ -84,7 +84,7 @@ class Student(nn.Module):
         with in_bfloat16(self.network):
             output = self.network(input_ids, attention_mask)
         logits = output.level_logits.float()
-        # Levels B and C are OLID's alone to define.
+        # Only OLID labels levels B and C, so they have no slope or shift.
         is_shared = among(heads, {"NOT", "OFF", *heads.independent_labels}, logits)
         slopes, shifts = ((self.scales * self.is_free)[sources] * is_shared).unbind(1)
         wanted, weights = targets.unbind(1)
@@ -149,7 +149,7 @@ def worst_passages(student: Student, inputs: list[Inputs], longest: int) -> list
 
 
 def uses_bfloat16(network: Any) -> bool:
-    """An encoder runs twice as fast in it, on a device that has it. The small network does not."""
+    """Whether the device has bfloat16 and the network is an encoder, which it makes much faster."""
     has_it = cpu_has_bfloat16() if network.device.type == "cpu" else gpu_has_bfloat16()
     return has_it and hasattr(network, "encoder")
 
@@ -210,7 +210,7 @@ def _binary_loss(logits: Tensor, probabilities: Tensor) -> Tensor:
 
 
 def _batches(lengths: list[int], tokens: int, rng: Random) -> list[list[int]]:
-    """Posts of like length, as many as make up `tokens`."""
+    """The places of posts of similar length, in batches of at most `tokens` after padding."""
     batches: list[list[int]] = [[]]
     for index in sorted(rng.sample(range(len(lengths)), len(lengths)), key=lengths.__getitem__):
         if batches[-1] and (len(batches[-1]) + 1) * lengths[index] > tokens:
@@ -240,7 +240,7 @@ def _parameter_groups(student: Student, recipe: DistillationRecipe) -> list[dict
 
 
 class BuiltInFactory(ModelFactory):
-    """A vocabulary for `rows`, with what its pieces mean to pretrained encoders."""
+    """Learns a vocabulary from `rows`, and takes its pieces' first vectors from pretrained encoders."""
 
     recipe: DistillationRecipe
 
@@ -254,7 +254,7 @@ class BuiltInFactory(ModelFactory):
         self.tables = [vocabulary.vectors(self.encoder, own)]
         self.tables += [vocabulary.vectors(*load_encoder(name)) for name in recipe.more_vectors]
 
-    def new_model(self, fold: int, rows: list[Row], dropout: float | None) -> PreTrainedModel:
+    def new_model(self, fold: int, rows: list[Row]) -> PreTrainedModel:
         network: Any = ARCHITECTURES[self.recipe.architecture]
         settings = self.recipe.config | self.corpus.heads.to_settings()
         if not self.recipe.encoder:

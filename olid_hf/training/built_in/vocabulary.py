@@ -17,7 +17,7 @@ from anyascii import anyascii
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
-from olid_hf.training.normalizer import emoji_name, tweet_normalizer
+from olid_hf.training.built_in.normalizer import emoji_name, tweet_normalizer
 
 _PAD, _UNKNOWN, _START, _END = _SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]")
 _SENTENCE_ENDS = [f"{space}{mark}" for mark in ".!?" for space in ("", " ")]
@@ -54,7 +54,7 @@ class Vocabulary:
         for meaning, ids in zip(self.meanings, spelled, strict=True):
             uses = known.get(meaning) or Counter(ids or [own.unk_token_id])
             parts, weights = table[list(uses)], torch.tensor([*uses.values()]).to(table)
-            # A mean is shorter than its parts.
+            # A mean of vectors is shorter than they are, so their usual length is restored.
             length = parts.norm(dim=1).mean()
             rows.append(length * torch.nn.functional.normalize(weights @ parts, dim=0))
         return torch.stack(rows)
@@ -97,7 +97,7 @@ def learn_vocabulary(
     meanings |= {word: word for word in new}
     known = [word for word in common if word in meanings]
     rudest = nlargest(_DISGUISED_WORDS, known, lambda w: rude[w] / (words[w] + 20))
-    # Where two words have one disguise, it is taken for the ruder.
+    # A disguise that fits two words, such as "sh*t", stands for the ruder one.
     for word in [*rudest, *known[:_DISGUISED_WORDS]]:
         for form in _disguises(word[1:]):
             meanings.setdefault(f" {form}", word)

@@ -1,6 +1,6 @@
-"""What a built-in model trains on: posts with their targets, typed in the many ways of people.
+"""The examples that a built-in model trains on: how they are drawn, labelled and augmented.
 
-An example's text carries its spans as marks, or `UNMARKED` if they are not known.
+An example's text has its offending spans between marks, or ends in `UNMARKED` if they are unknown.
 """
 
 import re
@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from olid_hf.data.catalogue import CORPORA
-from olid_hf.data.disguises import as_address, augment, with_handles, with_trimmings
+from olid_hf.data.catalogue import CORPORA, language_of
+from olid_hf.data.disguises import as_address, augment, with_handles, with_marks, with_trimmings
 from olid_hf.data.folds import Corpus, pooled_fold, text_hash
 from olid_hf.data.rows import Row, given_probabilities
-from olid_hf.data.written_posts import group_names, with_marks
 from olid_hf.heads import CATEGORIES, OFFENCES, Heads
 from olid_hf.models.preprocessing import word_counts
+from olid_hf.training.built_in.written_posts import group_names
 
 UNMARKED = "\ue002"
 WRITTEN, PROSE = "written", "prose"
@@ -29,9 +29,9 @@ MOST_MARKED = 40
 # How much a target counts, where a person's label counts 1.
 # Patterns are surer of a post's target than OLID's raters were, and should not outvote them.
 _WEIGHT_OF_WRITTEN_LEVELS = 0.15
-# Nobody rated the prose, and its novels have quarrels.
+# Nobody rated the calm prose, and some of it is not harmless: novels have quarrels.
 _WEIGHT_OF_PROSE = 0.6
-# A teacher that only fills gaps is weaker than its student. A guess is safer on a calm post.
+# A guess is a teacher's answer for a label that people did not give. It is safer on a calm post.
 WEIGHT_OF_A_GUESS, WEIGHT_OF_A_SAFE_GUESS = 0.15, 0.35
 # The guess at OFF for a post that is only known not to be hate, where no teacher can read it.
 _OFFENCE_IF_NOT_HATE = 0.15
@@ -51,11 +51,6 @@ class Example(NamedTuple):
     language: str
     targets: np.ndarray  # a probability for each label
     weights: np.ndarray  # how much each counts; 0 if it is unknown
-
-
-def language_of(row: Row) -> str:
-    entry = CORPORA.get(row.get("corpus", ""))
-    return row.get("language") or (entry.language if entry else "en")
 
 
 def is_prose(row: Row) -> bool:
@@ -127,7 +122,7 @@ def from_prose(documents: Sequence[Row], count: int, heads: Heads, rng: Random) 
 
 
 def _draw_documents(documents: Sequence[Row], count: int, rng: Random) -> list[Row]:
-    """A corpus's share goes by the square root of its size, so that small ones are heard too."""
+    """Draw each corpus by the square root of its size, so that large ones do not swamp the rest."""
     sizes: dict[str, int] = defaultdict(int)
     for row in documents:
         sizes[row["corpus"]] += len(row["text"])
@@ -225,7 +220,7 @@ def _examples(
 
 
 def _marked_text(row: Row, offence: float) -> str:
-    """Where raters agreed on no word of an offensive post, that does not make its words clean."""
+    """The text with its spans marked. In an offensive post with no span, they count as unknown."""
     spans = [span[:2] for span in row.get("spans", ()) if span[2] > 0.5]
     if spans and ("corpus" not in row or sum(end - start for start, end in spans) <= MOST_MARKED):
         return with_marks(row["text"], spans)
@@ -254,7 +249,7 @@ def real_posts(corpus: Corpus, unlabelled: list[Row], seed: int) -> list[Row]:
 
 
 def first_of_each(rows: list[Row], count: int | None) -> list[Row]:
-    """A sample of each corpus, in an order that makes a larger one hold a smaller."""
+    """Up to `count` rows of each corpus, chosen by hash, so a larger sample contains a smaller."""
     by_corpus = defaultdict(list)
     for row in sorted(rows, key=lambda row: text_hash(row["text"])):
         by_corpus[row["corpus"]].append(row)
@@ -264,20 +259,24 @@ def first_of_each(rows: list[Row], count: int | None) -> list[Row]:
 def draw_posts(
     rows: list[Row], passes: dict[str, tuple[float, float]], start: float, end: float, seed: int
 ) -> list[Row]:
-    """The posts for this stretch of epochs. None comes again before the rest of its kind have."""
+    """The posts to show from epoch `start` to epoch `end`, which may be fractions.
+
+    A corpus's offensive posts are gone through in turn, and so are its others, at `passes`' rates.
+    """
     kinds = defaultdict(list)
     for row in rows:
         kinds[row["corpus"], row.get("subtask_a") != "OFF"].append(row)
     chosen = []
     for (corpus, is_other), own in kinds.items():
         Random(seed).shuffle(own)
-        pace = len(own) * passes.get(corpus, (1, 1))[is_other]
-        chosen += [own[turn % len(own)] for turn in range(int(start * pace), int(end * pace))]
+        per_epoch = len(own) * passes.get(corpus, (1, 1))[is_other]
+        turns = range(int(start * per_epoch), int(end * per_epoch))
+        chosen += [own[turn % len(own)] for turn in turns]
     return chosen
 
 
 def dictionary_rows(count: int) -> list[Row]:
-    """Common words as posts. A student would judge an unseen word by its rude substrings."""
+    """Common words as posts. Without them, a student judges a rare word by any rude part of it."""
     counts = word_counts()
     words = nlargest(count, counts, key=counts.__getitem__)
     return [{"text": word, "corpus": DICTIONARY, "fold": NO_FOLD} for word in words]

@@ -4,7 +4,7 @@ import pytest
 import torch
 from transformers import AutoTokenizer, BertConfig, BertModel, BertTokenizer
 
-from olid_hf.training.distillation.vocabulary import learn_vocabulary
+from olid_hf.training.built_in.vocabulary import learn_vocabulary
 
 RUDE = ["@USER you are a total clown 🤡", "what an ass, you don't listen!!"] * 30
 TEXTS = [*RUDE, *["the class will pass the test", "such a lovely morning #sunshine"] * 30]

@@ -10,12 +10,12 @@ import torch
 from scipy.special import expit, logit
 from tiny import tiny_model, tiny_tokenizer
 
+from olid_hf.data.disguises import without_marks
 from olid_hf.data.rows import given_probabilities
-from olid_hf.data.written_posts import without_marks, written_rows
 from olid_hf.heads import KNOWN, OFFENCES, Head, Heads
 from olid_hf.training import calibration
-from olid_hf.training.distillation import examples
-from olid_hf.training.distillation.student import (
+from olid_hf.training.built_in import examples
+from olid_hf.training.built_in.student import (
     CLEAN,
     OFFENDS,
     UNKNOWN,
@@ -23,6 +23,7 @@ from olid_hf.training.distillation.student import (
     encode_marked,
     worst_passages,
 )
+from olid_hf.training.built_in.written_posts import written_rows
 
 OFF = KNOWN.labels.index("OFF")
 
@@ -143,7 +144,7 @@ def test_rounds_share_out_each_corpus_as_often_as_the_recipe_says():
 
 
 def test_a_long_example_is_cut_to_the_passage_that_the_student_scores_worst(monkeypatch):
-    monkeypatch.setattr("olid_hf.training.distillation.student.cpu_has_bfloat16", lambda: False)
+    monkeypatch.setattr("olid_hf.training.built_in.student.cpu_has_bfloat16", lambda: False)
     torch.manual_seed(0)
     config = tiny_model("sentence-reader").config
     network = type(tiny_model("reader"))(config).eval()

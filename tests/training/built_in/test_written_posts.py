@@ -7,9 +7,14 @@ from random import Random
 
 import pytest
 
-from olid_hf.data.written_posts import LANGUAGES, counterfactual_rows, group_names, written_rows
 from olid_hf.evaluation.audit import audit_sentences
 from olid_hf.heads import CATEGORIES, OFFENCES
+from olid_hf.training.built_in.written_posts import (
+    LANGUAGES,
+    counterfactual_rows,
+    group_names,
+    written_rows,
+)
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +59,7 @@ def test_nothing_that_measures_the_model_is_written_for_training(rows, cases_dir
     if language != "en":
         rows = written_rows(8000, 0, language=language) + counterfactual_rows(4000, 0, language)
     both = set(map(plain, measured)) & {plain(row["text"]) for row in rows}
-    assert not both, "add these to written/kept_out.txt"
+    assert not both, "add these to built_in/written/kept_out.txt"
 
 
 @pytest.mark.parametrize("language", LANGUAGES[1:])

@@ -13,7 +13,7 @@ import re
 import tomllib
 from bisect import bisect
 from collections import ChainMap, Counter
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterator, MutableMapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, islice
@@ -22,6 +22,7 @@ from random import Random
 from typing import Any, NamedTuple, TypeVar
 from zlib import crc32
 
+from olid_hf.data.disguises import CLOSE, OPEN, without_marks
 from olid_hf.data.rows import Row
 from olid_hf.heads import CATEGORIES, OLID, column_of
 
@@ -29,32 +30,6 @@ _WRITTEN = Path(__file__).with_name("written")
 LANGUAGES = ("en", "es", "pt", "fr", "de", "it")
 # In each language, this file says the same things of every group.
 _GROUPS = "groups.toml"
-
-# Private-use characters, which no disguise touches.
-OPEN, CLOSE = "\ue000", "\ue001"
-_MARK = re.compile(f"([{OPEN}{CLOSE}])")
-
-
-def with_marks(text: str, spans: Iterable[tuple[int, int]]) -> str:
-    """Write spans into a text, so that they survive a disguise. They must be in order and apart."""
-    text, parts, position = _MARK.sub(" ", text), [], 0
-    for start, end in spans:
-        parts += [text[position:start], OPEN, text[start:end], CLOSE]
-        position = end
-    return "".join(parts) + text[position:]
-
-
-def without_marks(marked: str) -> tuple[str, list[tuple[int, int]]]:
-    text, spans, depth = "", [], 0
-    for part in _MARK.split(marked):
-        if part in (OPEN, CLOSE):
-            depth += 1 if part == OPEN else -1
-            continue
-        if depth > 0 and part:
-            spans.append((len(text), len(text) + len(part)))
-        text += part
-    return text, spans
-
 
 Words = MutableMapping[str, list[str]]
 
@@ -93,6 +68,7 @@ def read_grammar(source: dict[str, Any]) -> Grammar:
 
 
 def expand(pattern: str, words: Words, rng: Random) -> str:
+    """One English sentence from a pattern, with "an" for "a" where the next word needs it."""
     return _ARTICLE.sub("an", _fill(pattern, words, rng))
 
 
@@ -148,14 +124,11 @@ def written_rows(count: int, seed: int, held_out: bool = False, language: str = 
 def _rows(
     patterns: list[_Pattern], count: int, seed: int, held_out: bool, language: str
 ) -> list[Row]:
-    rng, rows = Random(seed), []
+    rng, rows, fill = Random(seed), [], expand if language == "en" else _fill
     patterns = [p for p in patterns if (crc32(p.text.encode()) % HELD_OUT_SHARE == 0) == held_out]
     drawn = _evenly(patterns, _weights(patterns), count, rng)
     for index, (pattern, group) in enumerate(zip(drawn, group_words(rng), strict=False)):
-        sentence = _fill(pattern.text, ChainMap(pattern.words, group), rng)
-        sentence = " ".join(
-            (_ARTICLE.sub("an", sentence) if language == "en" else sentence).split()
-        )
+        sentence = " ".join(fill(pattern.text, ChainMap(pattern.words, group), rng).split())
         # Writers put smileys in kind posts. Training adds them under every label alike.
         sentence = _SMILEY.sub("", sentence) or sentence
         if sentence.translate(_NO_MARKS).lower() in _kept_out():
@@ -171,7 +144,7 @@ def _rows(
 
 
 def _evenly(items: list[_Pattern], weights: list[float], count: int, rng: Random) -> list[_Pattern]:
-    """Draws at equal steps along the weights. Free draws would repeat some and miss others."""
+    """Systematic sampling by weight. Independent draws would repeat some items and miss others."""
     totals, start = list(accumulate(weights)), rng.random()
     drawn = [items[bisect(totals, (start + turn) / count * totals[-1])] for turn in range(count)]
     return rng.sample(drawn, count)

@@ -1,1 +1,0 @@
-"""Training a built-in model on labels that teachers complete."""
