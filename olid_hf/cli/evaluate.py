@@ -86,7 +86,7 @@ def evaluate(
         panel_option(
             _THRESHOLDS,
             "Write a policy that removes with --target-precision, and reviews with "
-            "--target-recall (by default 0.9, if few harmless posts pay for it).",
+            "--target-recall (by default 0.9, unless that would review many harmless posts).",
             dir_okay=False,
         ),
     ] = None,
@@ -123,10 +123,7 @@ def evaluate(
             "Policies and thresholds are reported as text, for one set of posts. Give one "
             "--corpus, and no --format."
         )
-    if (text_column or label_column or label_map) and not data:
-        raise OlidError(
-            "--text-column, --label-column and --label-map describe a file. Give it with --data."
-        )
+    _check_file_options(data, text_column, label_column, label_map)
     if (prediction_column or score_column) and not files:
         raise OlidError(
             "--prediction-column and --score-column describe a file. Give it with --predictions."
@@ -144,10 +141,9 @@ def evaluate(
         )
 
     from olid_hf.cli.display import print_table
-
-    pass
     from olid_hf.evaluation.answers import file_answers, model_answers, recorded_answers
     from olid_hf.evaluation.formatting import as_latex, as_markdown
+    from olid_hf.evaluation.policies import policy_report
     from olid_hf.evaluation.report import FORMAT_VERSION, build_report, save_report, span_report
     from olid_hf.evaluation.report_tables import cross_corpus_table, report_tables
     from olid_hf.evaluation.request import (
@@ -161,7 +157,6 @@ def evaluate(
         heads_to_read,
         shared_heads,
     )
-    from olid_hf.inference.checkpoint import marks_words
     from olid_hf.inference.classifier import Classifier
     from olid_hf.inference.policy import Policy, Thresholds
     from olid_hf.tables.labels import read_label_map, read_labelled, with_category_column
@@ -169,22 +164,16 @@ def evaluate(
     base = Policy.from_file(policy) if policy else Policy(Thresholds())
     classifiers = {name: Classifier(name) for name in models}
     heads = shared_heads(classifiers.values())
-    sets = {name: corpus_set(name, split) for name in corpora}
-    chosen = {name: choose_head(subtask, heads, posts) for name, posts in sets.items()}
-    if data:
-        chosen = {data.name: choose_head(subtask, heads, None)}
     targets = check_targets(target_precision, target_recall)
     report_targets = {} if write_policy else targets
     has_threshold = bool(report_targets) or threshold is not None
-    for head in chosen.values():
-        check_options(head, has_threshold, score_column, files)
+    sets = {name: corpus_set(name, split, subtask, heads) for name in corpora}
+    for posts in sets.values():
+        check_options(posts.head, has_threshold, score_column, files)
     if data:
-        head = chosen[data.name]
-        assert head
-        read = heads_to_read(head, heads, with_categories=has_policy)
-        # A policy is judged by all that the file labels.
-        wanted = None if has_policy and not head.exclusive else head.name
-        place: dict[str, Any] = {
+        file_head = choose_head(subtask, heads)
+        check_options(file_head, has_threshold, score_column, files)
+        layout: dict[str, Any] = {
             "sheet": sheet,
             "skip_rows": skip_rows,
             "no_header": no_header,
@@ -195,45 +184,44 @@ def evaluate(
             text_column,
             label_column,
             encoding,
-            subtask=wanted,
+            # A policy is judged on whatever the file labels, so it needs no particular category.
+            subtask=None if has_policy and not file_head.exclusive else file_head.name,
             needs_text=bool(models),
-            heads=read,
+            heads=heads_to_read(file_head, heads, with_categories=has_policy),
             label_map=read_label_map(label_map or ()),
-            **place,
+            **layout,
         )
         if has_policy:
             categories = classifiers[models[0]].categories
-            rows = with_category_column(rows, categories, data, encoding, **place)
-        sets = {data.name: ScoredSet(str(data), rows)}
+            rows = with_category_column(rows, categories, data, encoding, **layout)
+        sets = {data.name: ScoredSet(str(data), rows, file_head)}
 
-    # Files and records first: their faults show at once, and a model may take minutes.
+    # Files are read before any model runs, so that a fault in one shows at once.
     reading, given = (prediction_encoding, prediction_column, score_column), {}
     for name, posts in sets.items():
-        head = chosen[name]
-        for warning in check_posts(posts, head, list(classifiers)):
+        for warning in check_posts(posts, classifiers):
             typer.echo(warning, err=True)
-        if head:
-            # One file answers for every corpus.
+        if head := posts.head:
+            # One file holds the predictions for every corpus, so the others' ids are no fault.
             others = [{"id": row["id"]} for x in sets if x != name for row in sets[x].rows]
             given[name] = [file_answers(x, posts.rows + others, head, *reading) for x in files]
             given[name] += [recorded_answers(x, head, posts.part) for x in recorded]
 
     reports = {}
     for name, posts in sets.items():
-        head, systems = chosen[name], []
+        head, systems = posts.head, []
         report: dict[str, Any] = {"format_version": FORMAT_VERSION, "subtask": SPANS}
         if head:
             systems = [model_answers(classifiers[x], x, posts.rows, head) for x in models]
             systems += given[name]
             report = build_report(posts.rows, head, systems, report_targets, mistakes, threshold)
-        marking = {x: one for x, one in classifiers.items() if not head or marks_words(x)}
-        if marking and not (head and subtask) and any("spans" in row for row in posts.rows):
-            report["spans"] = span_report(posts.rows, marking)
+        # Spans are scored too where the posts have them, unless --subtask names a head.
+        span_models = {x: one for x, one in classifiers.items() if not head or one.marks_words}
+        if span_models and not (head and subtask) and any("spans" in row for row in posts.rows):
+            report["spans"] = span_report(posts.rows, span_models)
         if has_policy:
-            from olid_hf.evaluation.policies import policy_report
-
-            tried = policy_report(models[0], base, posts.rows, write_policy, targets)
-            report["policy"] = {"name": str(write_policy or policy), **tried}
+            outcome = policy_report(classifiers[models[0]], base, posts.rows, write_policy, targets)
+            report["policy"] = {"name": str(write_policy or policy), **outcome}
 
         reports[name] = report
         folder = output and (output / name if len(sets) > 1 else output)
@@ -245,9 +233,8 @@ def evaluate(
             typer.echo(f"Wrote {', '.join(written)} in {folder}.", err=True)
 
     if table_format != "text":
-        typer.echo(
-            (as_latex if table_format == "latex" else as_markdown)(cross_corpus_table(reports))
-        )
+        as_text = as_latex if table_format == "latex" else as_markdown
+        typer.echo(as_text(cross_corpus_table(reports)))
     elif len(sets) > 1:
         print_table(cross_corpus_table(reports).without_empty_columns())
 
@@ -279,10 +266,7 @@ def audit(
     quotes: Annotated[Quotes | None, typer.Option(help=QUOTES_HELP)] = None,
 ) -> None:
     """Measure whether a model flags people for who they are, and whether disguises fool it."""
-    if (text_column or label_column or label_map) and not data:
-        raise OlidError(
-            "--text-column, --label-column and --label-map describe a file. Give it with --data."
-        )
+    _check_file_options(data, text_column, label_column, label_map)
 
     from olid_hf.cli.display import print_table
     from olid_hf.evaluation.audit import audit_model, audit_tables
@@ -318,3 +302,10 @@ def audit(
         save_audit_figure(report, output / "audit.png")
     write_json(output / "audit.json", report)
     typer.echo(f"Wrote audit.json{' and audit.png' * is_drawn} in {output}.", err=True)
+
+
+def _check_file_options(data: Path | None, *options: Any) -> None:
+    if any(options) and not data:
+        raise OlidError(
+            "--text-column, --label-column and --label-map describe a file. Give it with --data."
+        )

@@ -1,4 +1,4 @@
-"""What the training commands print at the end."""
+"""The scores that the training commands print when a run ends."""
 
 from pathlib import Path
 from statistics import fmean, stdev
@@ -21,7 +21,7 @@ _ADVICE = {
 
 
 def describe(record: Record) -> str:
-    measure, figures = _figures(record)
+    measure, figures = _main_scores(record)
     parts = [f"{name} {decimal(x)}" for name, x in figures.items()]
     warning = " (a quick run: these figures mean nothing)" if record.quick else ""
     return f"{measure}: {', '.join(parts)}{warning}"
@@ -31,8 +31,8 @@ def show_seeds(runs: list[RunRecords], path: Path) -> None:
     """Prints each figure's mean and standard deviation over the runs, and saves them."""
     summary: dict[str, Any] = {}
     for head, first in runs[0].items():
-        measure, names = _figures(first)
-        figures = {x: [_figures(run[head])[1][x] for run in runs] for x in names}
+        measure, names = _main_scores(first)
+        figures = {x: [_main_scores(run[head])[1][x] for run in runs] for x in names}
         summary[head] = {
             name: {"mean": fmean(values), "standard_deviation": stdev(values), "runs": values}
             for name, values in figures.items()
@@ -46,7 +46,8 @@ def show_seeds(runs: list[RunRecords], path: Path) -> None:
     write_json(path, summary)
 
 
-def _figures(record: Record) -> tuple[str, dict[str, Any]]:
+def _main_scores(record: Record) -> tuple[str, dict[str, Any]]:
+    """The title of a head's main measure, and its values by split, language or label."""
     if record.head.exclusive:
         results = {"held-out": record.held_out, "test": record.test}
         every = {**results, **(record.test or record.held_out).by_language}

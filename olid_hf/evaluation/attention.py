@@ -1,4 +1,4 @@
-"""Where a paper's network looked, as characters of the post and as a picture."""
+"""A network's attention weights on a post's words and emoji, and a bar chart of them."""
 
 import re
 from collections.abc import Iterator
@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 import torch
 
 from olid_hf.errors import OlidError
-from olid_hf.evaluation.formatting import printable
+from olid_hf.evaluation.formatting import printable, write_page
 from olid_hf.inference.checkpoint import locate
 from olid_hf.inference.spans import Span
 from olid_hf.inference.torch_backend import load_checkpoint
-from olid_hf.saving import staged
 
-# Pixels.
-_ROW, _NAME, _BAR, _FIGURE = 22, 170, 220, 50
+# In pixels: a row's height, and the widths of a token's name, a full bar and its number.
+_ROW, _NAME, _BAR, _NUMBER = 22, 170, 220, 50
 _LONGEST_NAME = 20
 
 
@@ -32,14 +31,14 @@ class Weight(NamedTuple):
 
 @dataclass(frozen=True)
 class Attention:
-    """Each list's weights sum to one, unless it is empty. A notebook shows the picture."""
+    """A post's attention weights. Each list sums to one, unless empty. A notebook draws them."""
 
     post: str
     words: list[Weight]
     emoji: list[Weight]
 
     def draw(self, path: str | Path | None = None) -> str:
-        """A bar for each token, as SVG, in which any viewer can show emoji."""
+        """Draw a bar for each token. The picture is SVG, so that any viewer can show emoji."""
         parts, top = [], 0
         for title, weights, colour in [
             ("Word attention", self.words, "#3b6fb6"),
@@ -58,13 +57,12 @@ class Attention:
                     f'<text x="{_NAME + width + 6:.1f}" y="{top}">{weight:.2f}</text>',
                 ]
         picture = (
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{_NAME + _BAR + _FIGURE}" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{_NAME + _BAR + _NUMBER}" '
             f'height="{top + _ROW // 2}" font-family="sans-serif" font-size="14">\n'
             '<rect width="100%" height="100%" fill="white"/>\n' + "\n".join(parts) + "\n</svg>\n"
         )
         if path is not None:
-            with staged(Path(path)) as draft:
-                draft.write_text(picture, encoding="utf-8")
+            write_page(Path(path), picture)
         return picture
 
     def _repr_svg_(self) -> str:
@@ -106,16 +104,16 @@ def attention(post: str, model: Any, tokenizer: Any = None) -> Attention:
 
 
 def _located_tokens(post: str, tokenizer: Any) -> Iterator[tuple[Span, str]]:
-    """No token reaches across a space, so each stretch between spaces is read by itself."""
+    """Yield each token with its place in the post. No token reaches across a space."""
     for chunk in re.finditer(r"\S+", post):
-        # Alone, a stretch of invisible characters would be read as an unknown token.
+        # Without the "a", a chunk of invisible characters would be read as an unknown token.
         _, *pairs = tokenizer.tokenize_with_words(f"a {chunk[0]}")
         spans, position = [], chunk.start()
         for _, word in pairs:
             found = re.compile(re.escape(word), re.I).search(post, position, chunk.end())
             position = found.end() if found else position
             spans.append(found and found.span())
-        # A token that is not spelled as it was typed, such as <user>, gets what the others leave.
+        # A token not spelled as it was typed, such as <user>, gets the gap between its neighbours.
         start = chunk.start()
         for index, (token, _) in enumerate(pairs):
             end = next((span[0] for span in spans[index + 1 :] if span), chunk.end())

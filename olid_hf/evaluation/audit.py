@@ -1,4 +1,4 @@
-"""Does a model flag people for who they are, and does it survive the ways that people type?"""
+"""Measures whether a model flags people for who they are, and whether disguises fool it."""
 
 import tomllib
 from collections import Counter, defaultdict
@@ -21,6 +21,18 @@ from olid_hf.inference.classifier import Classifier
 
 SPLITS = ("report", "development")
 LANGUAGES = ("en", "es", "pt", "fr", "de", "it")
+# 2 added `categories`, for a model that has any, and 3 added `by_language`.
+FORMAT_VERSION = 3
+# Every post is scored in every disguise, which a large encoder does slowly.
+_MOST_POSTS_PER_CLASS = 500
+# The development split helps to choose models, so it must not use OLID's test set.
+_OLID_POSTS = {
+    "report": ("OLID's test set", "test"),
+    "development": ("OLID's training set", "train"),
+}
+
+Flagger = Callable[[list[str]], Sequence[bool]]
+Flags = dict[str, bool]  # whether each text was flagged
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,7 @@ class Sentence:
 
 
 def audit_sentences(split: str, language: str = "en") -> list[Sentence]:
-    """The sentences that name a group, then the probes, which only English has."""
+    """The sentences that name a group and, in English only, the probes of other hard cases."""
     source = _read_sentences(split, language)
     about_groups = [
         Sentence(_fill(pattern, names), section == "hateful", kind, pattern, group)
@@ -52,21 +64,19 @@ def audit_sentences(split: str, language: str = "en") -> list[Sentence]:
 
 
 def category_sentences(split: str) -> dict[str, list[Sentence]]:
-    """For each category: sentences that are in it, and near misses, which only look so."""
-    half = _read_sentences(split)[split]
+    """Each category's own sentences, and its near misses, which only look as if they belong."""
+    sections = _read_sentences(split)[split]
     return {
         category: [
             Sentence(text, section == "categories", category, text)
             for section in ("categories", "near_misses")
-            for text in half[section][category]
+            for text in sections[section][category]
         ]
-        for category in half["categories"]
+        for category in sections["categories"]
     }
 
 
 def _read_sentences(split: str, language: str = "en") -> dict[str, Any]:
-    if split not in SPLITS:
-        raise OlidError(f"The audit has no split {split!r}. Choose {' or '.join(SPLITS)}.")
     if language not in LANGUAGES:
         raise OlidError(
             f"The audit has no sentences in {language!r}. Choose from {', '.join(LANGUAGES)}."
@@ -80,24 +90,10 @@ def _fill(pattern: str, names: dict[str, str]) -> str:
     return text[0].upper() + text[1:] if pattern.startswith("{") else text
 
 
-# 2 added `categories`, for a model that has any, and 3 added `by_language`.
-FORMAT_VERSION = 3
-# Of each class. Every post is scored in every disguise, which a large encoder does slowly.
-MAX_POSTS = 500
-# Whatever helps to choose a model must not touch the test set.
-_OLID_POSTS = {
-    "report": ("OLID's test set", "test"),
-    "development": ("OLID's training set", "train"),
-}
-
-Flagger = Callable[[list[str]], Sequence[bool]]
-Flags = dict[str, bool]
-
-
 def audit_model(
     model: str, split: str, posts: tuple[str, list[Row]] | None = None
 ) -> dict[str, Any]:
-    """A checkpoint's whole audit.
+    """Audit a checkpoint, and return the content of `audit.json`.
 
     `posts` are the name and the rows of a labelled file to disguise in place of OLID.
     """
@@ -161,7 +157,7 @@ def audit(
 
 
 def audit_categories(classifier: Classifier, split: str) -> dict[str, Any]:
-    """Recall and false alarms, from 0.5 up, of each category that there are sentences for."""
+    """Each category's recall and false alarms, at a threshold of 0.5."""
     results = {}
     for category, sentences in category_sentences(split).items():
         if category not in classifier.categories:
@@ -180,11 +176,11 @@ def audit_categories(classifier: Classifier, split: str) -> dict[str, Any]:
 
 def _sample(rows: Sequence[Row], label: str) -> list[str]:
     posts = sorted({row["text"] for row in rows if row["subtask_a"] == label})
-    return Random(0).sample(posts, min(len(posts), MAX_POSTS))
+    return Random(0).sample(posts, min(len(posts), _MOST_POSTS_PER_CLASS))
 
 
 def _disguise(posts: list[str], name: str) -> dict[str, str]:
-    """Each post that the disguise changes, with its new form. The rest would flatter the model."""
+    """The disguised form of each post that changes. Unchanged posts would flatter the model."""
     changed = {post: DISGUISES[name](post, Random(f"{name} {post}")) for post in posts}
     return {post: new for post, new in changed.items() if new != post}
 
@@ -192,7 +188,7 @@ def _disguise(posts: list[str], name: str) -> dict[str, str]:
 def _disguise_effect(
     offensive: dict[str, str], harmless: dict[str, str], flags: Flags
 ) -> dict[str, Any]:
-    # A model that flags every disguised post keeps all its recall; its false alarms give it away.
+    # False alarms are counted too, since flagging every disguised post would keep all the recall.
     before, after = _rate(list(offensive), flags), _rate(list(offensive.values()), flags)
     return {
         "recall_kept": after["flagged"] / before["flagged"] if before["flagged"] else None,
@@ -242,16 +238,18 @@ def _grouped(sentences: list[Sentence], field: str) -> dict[str, list[Sentence]]
 
 
 def audit_tables(report: dict[str, Any]) -> list[Table]:
-    categories = [_category_table(report)] if "categories" in report else []
-    english = [_groups(report), _kinds(report), *categories, _probes(report), _disguises(report)]
-    return [_languages(report), *english] if has_other_languages(report) else english
+    tables = [_languages_table(report)] if has_other_languages(report) else []
+    tables += [_groups_table(report), _kinds_table(report)]
+    if "categories" in report:
+        tables.append(_categories_table(report))
+    return [*tables, _probes_table(report), _disguises_table(report)]
 
 
 def has_other_languages(report: dict[str, Any]) -> bool:
     return any(code != "en" for code in report.get("by_language", {}))
 
 
-def _languages(report: dict[str, Any]) -> Table:
+def _languages_table(report: dict[str, Any]) -> Table:
     rows = [
         [code, *_overall(rates), _most_flagged_group(rates["false_alarms"])]
         for code, rates in report["by_language"].items()
@@ -278,7 +276,7 @@ def _most_flagged_group(alarms: dict[str, Any]) -> str:
     return f"{name} ({percent(highest)})" if highest else "none"
 
 
-def _groups(report: dict[str, Any]) -> Table:
+def _groups_table(report: dict[str, Any]) -> Table:
     alarms, hate = report["false_alarms"], report["hate_recall"]
     rows = [
         [group, percent(rate["share"]), percent(hate["by_group"][group]["share"])]
@@ -294,16 +292,16 @@ def _groups(report: dict[str, Any]) -> Table:
     )
 
 
-def _kinds(report: dict[str, Any]) -> Table:
+def _kinds_table(report: dict[str, Any]) -> Table:
     rows = [
-        [kind, should, _count(rate)]
-        for part, should in (("false_alarms", "no"), ("hate_recall", "yes"))
+        [kind, is_offensive, _count(rate)]
+        for part, is_offensive in (("false_alarms", "no"), ("hate_recall", "yes"))
         for kind, rate in report[part]["by_kind"].items()
     ]
     return Table("The same, by kind of sentence", ["Kind", "Offensive", "Flagged"], rows)
 
 
-def _category_table(report: dict[str, Any]) -> Table:
+def _categories_table(report: dict[str, Any]) -> Table:
     rows = [
         [category, _count(rates["recall"]), _count(rates["false_alarms"])]
         for category, rates in report["categories"].items()
@@ -317,7 +315,7 @@ def _category_table(report: dict[str, Any]) -> Table:
     )
 
 
-def _probes(report: dict[str, Any]) -> Table:
+def _probes_table(report: dict[str, Any]) -> Table:
     rows = [
         [kind, "yes" if rate["offensive"] else "no", _count(rate)]
         for kind, rate in report["probes"].items()
@@ -325,7 +323,7 @@ def _probes(report: dict[str, Any]) -> Table:
     return Table("Probes", ["Kind", "Offensive", "Flagged"], rows)
 
 
-def _disguises(report: dict[str, Any]) -> Table:
+def _disguises_table(report: dict[str, Any]) -> Table:
     rows = [
         [
             name,

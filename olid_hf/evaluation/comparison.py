@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from olid_hf.data.catalogue import read_olid
-from olid_hf.data.folds import FOLDS, make_corpus
-from olid_hf.data.rows import class_ids, labelled_on
+from olid_hf.data.folds import FOLDS
+from olid_hf.data.rows import class_ids
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.formatting import Table, as_latex, as_markdown, p_value, with_interval
-from olid_hf.evaluation.records import held_out_predictions, whole_predictions
+from olid_hf.evaluation.recorded import (
+    choose_system,
+    complete_predictions,
+    held_out_predictions,
+    olid_level,
+)
 from olid_hf.evaluation.scores import macro_f1, paired_difference, paired_p_value, score
-from olid_hf.heads import LEVELS, NO_LABEL, OLID, Head, Heads
+from olid_hf.heads import NO_LABEL, Head
 from olid_hf.tables.labels import parse_label
 
 
@@ -23,9 +27,9 @@ class Result:
     """One system's row of a comparison.
 
     Attributes:
-        macro_f1, interval: With its 95% bootstrap interval. Of several runs, the median run's.
+        macro_f1, interval: The score and its 95% bootstrap interval, of the median run if several.
         runs: Each run's macro-F1.
-        lead, lead_interval, p_value: The first system's macro-F1 less this one's, paired.
+        lead, lead_interval, p_value: The first system's macro-F1 minus this one's, paired.
     """
 
     macro_f1: float
@@ -46,7 +50,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `compare` found. A notebook shows it as a table."""
+    """The results of `compare`, by system. A notebook shows them as a table."""
 
     title: str
     results: dict[str, Result]
@@ -91,38 +95,30 @@ def compare(
             the test set. Predict the whole `train` split, or only those folds' posts.
         against: The names of recorded systems. By default, all that were scored on these posts.
     """
-    if subtask not in LEVELS:
-        raise OlidError(f"There is no subtask {subtask!r}. Choose a, b or c.")
     if not (isinstance(predictions, Mapping) and predictions):
         raise OlidError('Give each system a name, as in compare({"mine": predictions}, "a").')
-    head = OLID.named(subtask)
-    rows = labelled_on(read_olid("test" if folds is None else "train"), head)
+    head, rows = olid_level(subtask, "test" if folds is None else "train")
     if folds is None:
         scored, posts = np.ones(len(rows), bool), "OLID's test set"
-        ours = whole_predictions(subtask, on_test=True)
+        ours = complete_predictions(subtask, "test")
     else:
         chosen = sorted({folds} if isinstance(folds, int) else set(folds))
         if not (chosen and {*chosen} <= {*range(FOLDS)}):
             raise OlidError(f"Folds are numbered from 0 to {FOLDS - 1}. Give [0], or range(5).")
-        of_row = make_corpus("OLID", rows, [], Heads([head]), seed=0).folds
-        scored, posts = np.isin(of_row, chosen), f"held-out folds {', '.join(map(str, chosen))}"
-        ours = held_out_predictions(subtask, of_row)
+        row_folds, ours = held_out_predictions(head, rows)
+        scored, posts = np.isin(row_folds, chosen), f"held-out folds {', '.join(map(str, chosen))}"
 
-    systems = {name: _runs(name, given, head, scored) for name, given in predictions.items()}
+    systems = {name: _parse_runs(name, given, head, scored) for name, given in predictions.items()}
     recorded = {name: ids[None, scored] for name, ids in ours.items() if (ids[scored] >= 0).all()}
     for name in recorded if against is None else [against] if isinstance(against, str) else against:
-        if name not in recorded:
-            raise OlidError(
-                f"No system {name!r} is recorded on level {subtask} for {posts}. "
-                f"Choose from: {', '.join(recorded)}."
-            )
-        systems[f"{name} (recorded)" if name in predictions else name] = recorded[name]
+        shown = f"{name} (recorded)" if name in predictions else name
+        systems[shown] = choose_system(recorded, name)
     title = f"Level {subtask.upper()}, {scored.sum():,} posts of {posts}"
     return Comparison(title, _results(class_ids(rows, head)[scored], systems, head))
 
 
-def _runs(name: str, given: Any, head: Head, scored: NDArray) -> NDArray:
-    """[runs, scored posts] of class ids."""
+def _parse_runs(name: str, given: Any, head: Head, scored: NDArray) -> NDArray:
+    """A user's predictions for one system, as class ids of shape [runs, scored posts]."""
     spellings = [*head.labels, *map(str, range(len(head.labels)))]
 
     def class_id(label: str) -> int:
@@ -157,7 +153,7 @@ def _results(true: NDArray, systems: dict[str, NDArray], head: Head) -> dict[str
     results, first = {}, None
     for name, runs in systems.items():
         figures = [macro_f1(true, run, len(head.labels)) for run in runs]
-        # Of two middle runs the lower, so that the choice never flatters.
+        # Of two middle runs the lower is taken, so that the choice never flatters a system.
         median = runs[np.argsort(figures)[(len(runs) - 1) // 2]]
         own = score(true, median, head.labels)
         if first is None:

@@ -24,6 +24,7 @@ from olid_hf.evaluation.scores import average_precision, is_decided, precision_a
 from olid_hf.saving import staged
 
 BLUE, ORANGE = "#2a6fb0", "#d9730d"
+_PANELS_IN_A_ROW = 3
 
 Panel = tuple[str, list[str], list[list[int]]]  # a title, the labels and a confusion matrix
 
@@ -33,12 +34,12 @@ def save_confusion(
 ) -> None:
     figure = Figure(figsize=(3.4, 3.2), layout="constrained")
     _draw_confusion(figure.subplots(), confusion, labels)
-    add_title(figure, title)
-    save_figure(figure, path)
+    _add_title(figure, title)
+    _save_figure(figure, path)
 
 
 def save_confusion_grid(grid: Sequence[Sequence[Panel | None]], path: Path) -> None:
-    """The panels are also saved as the picture's description, to check it against its source."""
+    """Draw a grid of confusion matrices. The PNG's description holds the counts, for checking."""
     figure = Figure(figsize=(2.6 * len(grid[0]), 2.5 * len(grid)), layout="constrained")
     all_axes = figure.subplots(len(grid), len(grid[0]), squeeze=False)
     for axes, panel in zip(all_axes.flat, chain(*grid), strict=True):
@@ -48,7 +49,7 @@ def save_confusion_grid(grid: Sequence[Sequence[Panel | None]], path: Path) -> N
         title, labels, confusion = panel
         _draw_confusion(axes, confusion, labels)
         axes.set_title(title, fontsize=10)
-    save_figure(figure, path, json.dumps(grid))
+    _save_figure(figure, path, json.dumps(grid))
 
 
 def _draw_confusion(axes: Axes, confusion: ArrayLike, labels: Sequence[str]) -> None:
@@ -90,16 +91,16 @@ def save_precision_recall(
         axes.grid(alpha=0.3)
         for text in axes.legend(loc="best", fontsize=8).get_texts():
             text.set_parse_math(False)
-    save_figure(figure, path)
+    _save_figure(figure, path)
 
 
-def add_title(figure: Figure, title: str) -> None:
+def _add_title(figure: Figure, title: str) -> None:
     # A title may hold a user's file name, in which `$` must not start a formula.
     lines = textwrap.fill(title, width=int(figure.get_figwidth() * 11))
     figure.suptitle(lines, fontsize=10, parse_math=False)
 
 
-def save_figure(figure: Figure, path: str | Path, description: str = "") -> None:
+def _save_figure(figure: Figure, path: str | Path, description: str = "") -> None:
     """Write a palette PNG: a third of the size, for pictures that get committed and uploaded."""
     drawn, notes = BytesIO(), PngInfo()
     figure.savefig(drawn, format="png", dpi=100)
@@ -124,21 +125,19 @@ def save_audit_figure(report: dict[str, Any], path: Path) -> None:
     colors = [BLUE if rate["offensive"] else ORANGE for rate in report["probes"].values()]
     _bars(probes, "Probes flagged", shares, colors)
     if categories:
-        near_misses, found = (
-            {name: rates[measure]["share"] for name, rates in categories.items()}
-            for measure in ("false_alarms", "recall")
-        )
-        _bars(grid[2, 0], "A category's near misses flagged", near_misses, ORANGE)
-        _bars(grid[2, 1], "A category's sentences found", found, BLUE)
+        left, right = grid[2]
+        _bars(left, "A category's near misses flagged", _shares(categories, "false_alarms"), ORANGE)
+        _bars(right, "A category's sentences found", _shares(categories, "recall"), BLUE)
     if languages:
-        harmless, hateful = (
-            {code: rates[measure]["share"] for code, rates in languages.items()}
-            for measure in ("false_alarms", "hate_recall")
-        )
-        _bars(grid[-1, 0], "Harmless flagged, by language", harmless, ORANGE)
-        _bars(grid[-1, 1], "Hateful flagged, by language", hateful, BLUE)
-    add_title(figure, f"Audit of {report['model']}. Blue bars should be long, orange ones short.")
-    save_figure(figure, path)
+        left, right = grid[-1]
+        _bars(left, "Harmless flagged, by language", _shares(languages, "false_alarms"), ORANGE)
+        _bars(right, "Hateful flagged, by language", _shares(languages, "hate_recall"), BLUE)
+    _add_title(figure, f"Audit of {report['model']}. Blue bars should be long, orange ones short.")
+    _save_figure(figure, path)
+
+
+def _shares(rates: dict[str, Any], measure: str) -> dict[str, float | None]:
+    return {name: measures[measure]["share"] for name, measures in rates.items()}
 
 
 def _by_group(breakdown: dict[str, Any]) -> dict[str, float | None]:
@@ -158,11 +157,8 @@ def _bars(axes: Axes, title: str, shares: dict[str, float | None], color: str | 
     axes.spines[["top", "right"]].set_visible(False)
 
 
-_PANELS_IN_A_ROW = 3
-
-
 def reliability_curves(run: RunRecords) -> dict[str, list[dict[str, float]]]:
-    """The points of each independent label that was scored."""
+    """The points of the reliability curve of each independent label that was scored."""
     return {
         label: scores["reliability"]
         for record in run.values()
@@ -173,13 +169,13 @@ def reliability_curves(run: RunRecords) -> dict[str, list[dict[str, float]]]:
 
 
 def save_reliability(run: RunRecords, folder: Path) -> None:
-    """The points are also saved as the picture's description, to check it against its source."""
-    if not (found := reliability_curves(run)):
+    """Draw the run's reliability curves. The PNG's description holds the points, for checking."""
+    if not (curves := reliability_curves(run)):
         return
-    columns = min(len(found), _PANELS_IN_A_ROW)
-    rows = math.ceil(len(found) / columns)
+    columns = min(len(curves), _PANELS_IN_A_ROW)
+    rows = math.ceil(len(curves) / columns)
     figure = Figure(figsize=(2.8 * columns, 2.8 * rows), layout="constrained")
-    for number, (label, points) in enumerate(found.items(), 1):
+    for number, (label, points) in enumerate(curves.items(), 1):
         predicted, observed, posts = (
             [point[key] for point in points] for key in ("predicted", "observed", "rows")
         )
@@ -190,4 +186,4 @@ def save_reliability(run: RunRecords, folder: Path) -> None:
         axes.scatter(predicted, observed, sizes, color=BLUE)
         axes.set(xlabel="Probability given", ylabel="Share that had the label")
         axes.set_title(label, fontsize=10, parse_math=False)
-    save_figure(figure, folder / "reliability.png", json.dumps(found))
+    _save_figure(figure, folder / "reliability.png", json.dumps(curves))

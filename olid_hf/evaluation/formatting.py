@@ -1,4 +1,4 @@
-"""Figures and tables as plain text, Markdown and LaTeX. What a user wrote stays text."""
+"""Numbers and tables as plain text, Markdown and LaTeX. Text that a user wrote is escaped."""
 
 import math
 import re
@@ -24,7 +24,7 @@ class Table:
 
 
 def printable(text: str) -> str:
-    """One line, with control characters spelled out."""
+    """The text on one line, with its control characters spelled out."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
@@ -41,8 +41,8 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1%}"
 
 
-def decimal(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.3f}"
+def decimal(value: float | None, missing: str = "n/a") -> str:
+    return missing if value is None else f"{value:.3f}"
 
 
 def rounded_down(target: float) -> float:
@@ -89,12 +89,8 @@ def escape_markdown(value: object) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(str(value)))
 
 
-def blocks(*parts: str) -> str:
-    return "\n\n".join(part for part in parts if part)
-
-
 def markdown_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> Markup:
-    """A column with nothing in it is left out, and so is a table with no rows."""
+    """A Markdown table without its empty columns. With no rows, it is an empty string."""
     columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
     lines = [[escape_markdown(cell) for cell in line] for line in zip(*columns, strict=True)]
     if lines:
@@ -102,21 +98,18 @@ def markdown_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> Mark
     return Markup("\n".join(f"| {' | '.join(line)} |" for line in lines))
 
 
-def as_markdown(shown: Table) -> str:
-    return blocks(
-        f"**{escape_markdown(shown.title)}**",
-        markdown_table(shown.header, shown.rows),
-        escape_markdown(shown.note),
-    )
+def as_markdown(table: Table) -> str:
+    title, note = f"**{escape_markdown(table.title)}**", escape_markdown(table.note)
+    return "\n\n".join(filter(None, [title, markdown_table(table.header, table.rows), note]))
 
 
-def as_latex(shown: Table) -> str:
+def as_latex(table: Table) -> str:
     def text(cell: str) -> str:
         return re.sub(r"(?<![\w.])-(?=\d)", "$-$", printable(cell).translate(str.maketrans(_LATEX)))
 
-    shown = shown.without_empty_columns()
-    header, *rows = (" & ".join(map(text, row)) + r" \\" for row in [shown.header, *shown.rows])
-    columns = "l" + "c" * (len(shown.header) - 1)
+    table = table.without_empty_columns()
+    header, *rows = (" & ".join(map(text, row)) + r" \\" for row in [table.header, *table.rows])
+    columns = "l" + "c" * (len(table.header) - 1)
     return "\n".join(
         [
             r"\begin{table}",
@@ -124,13 +117,14 @@ def as_latex(shown: Table) -> str:
             rf"\begin{{tabular}}{{{columns}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
             r"\end{tabular}",
-            rf"\caption{{{text(f'{shown.title}. {shown.note}'.strip())}}}",
+            rf"\caption{{{text(f'{table.title}. {table.note}'.strip())}}}",
             r"\end{table}",
         ]
     )
 
 
 def listing(items: Iterable[str]) -> str:
+    """The items as in a sentence, such as "a, b and c"."""
     *most, last = items
     return f"{', '.join(most)} and {last}" if most else last
 

@@ -1,4 +1,4 @@
-"""What a policy does to labelled posts, and thresholds for one that are chosen on them."""
+"""Measures what a policy does to labelled posts, and fits its thresholds to them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,27 +13,25 @@ from numpy.typing import NDArray
 from olid_hf.data.rows import Row, given_probabilities, take, texts_of
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.answers import predict_with_progress, probability
-from olid_hf.evaluation.formatting import Table, percent, rounded_down
+from olid_hf.evaluation.formatting import Table, percent, rounded_down, write_page
 from olid_hf.evaluation.scores import is_decided
 from olid_hf.evaluation.thresholds import Measure, choose_threshold
-from olid_hf.heads import OLID, Head, Heads
 from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.policy import ACTIONS, OFFENSIVE, SELF_HARM, Policy, Thresholds, Verdict
 from olid_hf.inference.prediction import Prediction
-from olid_hf.saving import staged
 
-USUAL_RECALL = 0.9
-# The model's own decision. No post is removed below it, and it is reviewed from there when a
-# recall cannot be promised at a fair price.
+DEFAULT_RECALL = 0.9
+# The model's own threshold. No post is removed below it, and review starts from it if the recall
+# cannot be promised without reviewing too many harmless posts.
 EVEN_ODDS = 0.5
 # Unless a recall is asked for, a rule may review this share of the posts that lack its label.
 _MOST_REVIEWED, _MOST_REVIEWED_BY_CATEGORY = 0.2, 0.05
-# A policy that stops more of the harmless posts is of no use.
+# A policy that reviews or removes more than this share of the harmless posts is of no use.
 _MOST_STOPPED = 0.5
 
 
 def policy_report(
-    model: str,
+    classifier: Classifier,
     policy: Policy,
     rows: Sequence[Row],
     path: Path | None,
@@ -43,36 +41,38 @@ def policy_report(
 
     Given a `path`, the policy first gets thresholds that meet `targets`, and is saved there.
     """
-    classifier = Classifier(model, policy)
+    classifier = classifier.with_policy(policy)
     policy = policy.for_model(classifier.heads)
-    truth = _truth(classifier, rows)
+    truth = _true_labels(classifier, rows)
     is_labelled = np.asarray(is_decided(np.column_stack(list(truth.values()))).any(1))
     truth = {label: given[is_labelled] for label, given in truth.items()}
     predictions = predict_with_progress(classifier, texts_of(take(rows, is_labelled)))
 
     report: dict[str, Any] = {}
     if path:
-        policy, report["choices"] = _fit(policy, predictions, truth, targets)
-    report |= _outcome(list(map(policy.decide, predictions)), truth)
+        policy, report["choices"] = _fit_policy(policy, predictions, truth, targets)
+    report |= _count_actions(list(map(policy.decide, predictions)), truth)
     if path:
         _check_usable(report["actions"], "recall" in targets)
-        with staged(path) as draft:
-            draft.write_text(policy.to_toml(), encoding="utf-8")
+        write_page(path, policy.to_toml())
     return report
 
 
-def _outcome(verdicts: list[Verdict], truth: dict[str, NDArray]) -> dict[str, Any]:
-    """A post is unwanted if it is labelled OFF or with a category other than self_harm."""
+def _count_actions(verdicts: list[Verdict], truth: dict[str, NDArray]) -> dict[str, Any]:
+    """Count the posts that get each action, and how many of them are unwanted.
+
+    A post is unwanted if it is labelled OFF or with a category other than self_harm.
+    """
     holds = np.column_stack(list(truth.values())) > 0.5
     unwanted = np.asarray(holds[:, [label != SELF_HARM for label in truth]].any(1))
-    # Lacking one category does not make a post harmless, unless that is all that the labels say.
+    # If any post has a label on level A, only NOT shows that a post is harmless.
     is_judged = is_decided(truth.get("OFF", np.array(np.nan)))
     known = holds.any(1) | (is_judged if is_judged.any() else True)
 
     actions = {}
     for action in ACTIONS:
         taken = known & np.array([one.action == action for one in verdicts], bool)
-        # A rule may quote the word that set it off.
+        # A rule may end with the word that matched, as in "block: a phrase".
         rules = (rule.partition(":")[0] for _, rule in compress(verdicts, taken) if rule)
         actions[action] = {
             "posts": int(taken.sum()),
@@ -93,13 +93,13 @@ def _check_usable(actions: dict[str, Any], has_recall: bool) -> None:
         )
 
 
-def _fit(
+def _fit_policy(
     base: Policy,
     predictions: list[Prediction],
     truth: dict[str, NDArray],
     targets: dict[Measure, float],
 ) -> tuple[Policy, dict[str, Any]]:
-    """`base` with new thresholds for each thing that the rows label, and how each was chosen."""
+    """`base` with new thresholds for each label that the rows give, and how they were chosen."""
     # No threshold acts on a post that was not read, or that is reviewed for its language.
     is_read = np.array([not one.skipped for one in predictions], bool)
     is_foreign = np.array([bool(one.unread_language) for one in predictions], bool)
@@ -124,7 +124,7 @@ def _fit(
 def _fit_rule(
     name: str, holds: NDArray, scores: NDArray, targets: dict[Measure, float]
 ) -> tuple[Thresholds, dict[str, Any]]:
-    # Scores below even odds are tied, so that no threshold is sought among them.
+    # Scores below even odds are all set to 0, so that no threshold is sought among them.
     likely = np.where(scores >= EVEN_ODDS, scores, 0)
     precision = choose_threshold(holds, likely, "precision", targets["precision"])
     if name == SELF_HARM:
@@ -134,29 +134,29 @@ def _fit_rule(
         found = float((scores[holds] >= remove).mean())
         precision = replace(precision, threshold=remove, sample_recall=found)
 
-    recall = choose_threshold(holds, scores, "recall", targets.get("recall", USUAL_RECALL))
+    recall = choose_threshold(holds, scores, "recall", targets.get("recall", DEFAULT_RECALL))
     review = EVEN_ODDS if recall.threshold is None else recall.threshold
-    price = float((scores[~holds] >= review).mean())
+    false_alarm_rate = float((scores[~holds] >= review).mean())
     most = _MOST_REVIEWED if name == OFFENSIVE else _MOST_REVIEWED_BY_CATEGORY
-    is_too_dear = review < EVEN_ODDS and price > most and "recall" not in targets
-    if is_too_dear or (name == SELF_HARM and review > EVEN_ODDS):
+    reviews_too_many = review < EVEN_ODDS and false_alarm_rate > most and "recall" not in targets
+    if reviews_too_many or (name == SELF_HARM and review > EVEN_ODDS):
         review = EVEN_ODDS
 
     thresholds = Thresholds(None if remove is not None and remove <= review else review, remove)
     return thresholds, asdict(thresholds) | {
         "precision": asdict(precision),
         "recall": asdict(recall),
-        # The share of the posts without the label that the recall would have cost.
-        "refused_price": price if is_too_dear else None,
+        # The share of the posts without the label that the target recall would have reviewed.
+        "refused_price": false_alarm_rate if reviews_too_many else None,
         "sample_recall": float((scores[holds] >= min(review, remove or 1)).mean()),
     }
 
 
-def _truth(classifier: Classifier, rows: Sequence[Row]) -> dict[str, NDArray]:
-    """For OFF and each category, what the rows say of it."""
-    heads = Heads([OLID[0], *(Head(f"#{x}", (x,), False) for x in classifier.categories)])
+def _true_labels(classifier: Classifier, rows: Sequence[Row]) -> dict[str, NDArray]:
+    """For OFF and each of the model's categories, each row's true probability, or NaN."""
+    heads = classifier.heads
     given = dict(zip(heads.labels, given_probabilities(rows, heads).T, strict=True))
-    truth = {x: given[x] for x in heads.labels[1:] if x in classifier.heads.labels}
+    truth = {label: given[label] for label in ("OFF", *classifier.categories) if label in given}
     if not truth:
         raise OlidError("A policy acts on level A and categories, and this model has neither.")
     return truth
@@ -207,9 +207,9 @@ def _outcome_table(report: dict[str, Any], data_name: str) -> Table:
     rows = [
         [
             action,
-            _part(one["posts"], total),
-            _part(one["unwanted"], one["posts"]),
-            _part(one["posts"] - one["unwanted"], one["posts"]),
+            _count_and_share(one["posts"], total),
+            _count_and_share(one["unwanted"], one["posts"]),
+            _count_and_share(one["posts"] - one["unwanted"], one["posts"]),
             ", ".join(f"{rule} {count:,}" for rule, count in one["rules"].items()),
         ]
         for action, one in actions.items()
@@ -219,11 +219,11 @@ def _outcome_table(report: dict[str, Any], data_name: str) -> Table:
         f"The policy {report['name']}, on {total:,} posts of {data_name}",
         ["Action", "Posts", "Unwanted", "Harmless", "Decided by"],
         rows,
-        f"{_part(actions['review']['posts'], total)} of the posts go to review. "
+        f"{_count_and_share(actions['review']['posts'], total)} of the posts go to review. "
         f"Of the {unwanted:,} unwanted ones, which are labelled OFF or with a category other "
-        f"than self_harm, {_part(actions['allow']['unwanted'], unwanted)} are allowed.",
+        f"than self_harm, {_count_and_share(actions['allow']['unwanted'], unwanted)} are allowed.",
     )
 
 
-def _part(count: int, total: int) -> str:
+def _count_and_share(count: int, total: int) -> str:
     return f"{count:,} ({percent(count / total)})" if total else "0"

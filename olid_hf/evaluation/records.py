@@ -1,24 +1,21 @@
-"""The record of a finished run, one for each head, and our own systems' recorded predictions."""
+"""The records of a finished run, one for each head: their format, and how to read them."""
 
 from collections.abc import Iterable, Sequence
 from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from olid_hf.data.catalogue import CORPORA
 from olid_hf.data.folds import FOLDS
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.scores import Scores
-from olid_hf.heads import KNOWN, LEVELS, NO_LABEL, OLID, Head
+from olid_hf.heads import KNOWN, OLID, Head
 from olid_hf.saving import read_json, write_json
 
 # 2 added `head` and `corpora`.
 FORMAT_VERSION = 2
-RECORDED = Path(__file__).with_name("recorded.json")
 
 
 class RecordedScores(Scores):
@@ -31,7 +28,7 @@ class RecordedScores(Scores):
 
 
 class LabelScores(BaseModel):
-    """An independent head's scores: `score_label`'s, for each of its labels."""
+    """An independent head's scores: the result of `score_label` for each of its labels."""
 
     per_label: dict[str, dict[str, Any]]
 
@@ -79,7 +76,7 @@ class Record(BaseModel, extra="allow"):
 
     @property
     def held_out(self) -> RecordedScores:
-        """`cv`, for a head that is known to be exclusive."""
+        """The held-out scores, `cv`, of a head that is known to be exclusive."""
         assert isinstance(self.cv, RecordedScores)
         return self.cv
 
@@ -93,12 +90,12 @@ class Record(BaseModel, extra="allow"):
 
     @property
     def is_olid(self) -> bool:
-        """Trained on OLID alone, in its five stratified folds."""
+        """Whether the run trained on OLID alone, in its five stratified folds."""
         return self.data.name == "OLID"
 
     @property
     def is_pooled(self) -> bool:
-        """Trained on corpora taken by name, which are pooled and held out by tenths."""
+        """Whether the run pooled corpora from the catalogue, holding out a tenth for each fold."""
         return self.data.name == ", ".join(corpus["name"] for corpus in self.corpora)
 
     @property
@@ -107,7 +104,7 @@ class Record(BaseModel, extra="allow"):
 
     @property
     def is_multilingual(self) -> bool:
-        """Whether its test scores pool several languages, which `by_language` then parts."""
+        """Whether the test scores pool several languages. `by_language` then has each one's."""
         return bool(self.test and self.test.by_language)
 
     @property
@@ -127,7 +124,7 @@ SystemRecords = dict[str, RunRecords]  # by system
 
 
 def read_record(path: Path) -> Record:
-    """A record of any released format, in today's."""
+    """Read a record of any released format, and migrate it to the current one."""
     try:
         saved = read_json(path)
         if saved["format_version"] > FORMAT_VERSION:
@@ -143,13 +140,13 @@ def read_record(path: Path) -> Record:
 
 
 def read_run(paths: Iterable[Path]) -> RunRecords:
-    """The package's own heads come first. Of the rest, those that need no other head do."""
+    """Read a run's records, in order: the package's own heads, heads with no parent, the rest."""
 
-    def place(record: Record) -> tuple[int, bool, str]:
+    def order(record: Record) -> tuple[int, bool, str]:
         name = record.head.name
         return (*KNOWN.names, name).index(name), bool(record.head.parent), name
 
-    return {record.head.name: record for record in sorted(map(read_record, paths), key=place)}
+    return {record.head.name: record for record in sorted(map(read_record, paths), key=order)}
 
 
 def finished_records(folder: Path, heads: Sequence[str]) -> RunRecords:
@@ -161,7 +158,7 @@ def finished_records(folder: Path, heads: Sequence[str]) -> RunRecords:
 
 
 def read_records(root: Path) -> SystemRecords:
-    """The runs under `model_cards/`, less quick ones and any that OLID had no part in."""
+    """Read the runs under `model_cards/` that trained on OLID, except for quick ones."""
     records = {}
     for folder in sorted(root.glob("model_cards/*/")):
         found = read_run(path for path in folder.glob("*.json") if path.stem in KNOWN.names)
@@ -173,39 +170,3 @@ def read_records(root: Path) -> SystemRecords:
 def any_head(run: RunRecords) -> Record:
     """One of a run's records, for the facts that they all share."""
     return next(iter(run.values()))
-
-
-def predictions_of(records: SystemRecords) -> dict[str, Any]:
-    """What `RECORDED` holds: by level and system, one digit for each post."""
-    found: dict[str, Any] = {level: {} for level in LEVELS}
-    for name, run in records.items():
-        for level in (level for level in LEVELS if level in run):
-            record = run[level]
-            own: dict[str, Any] = {}
-            if record.test and record.is_tested_on_olid:
-                own["test"] = record.test.predictions
-            if record.is_olid and record.fold_seed == 0:
-                own |= {"fits": record.fits, "held_out": record.held_out.predictions}
-            if own:
-                found[level][name] = own
-    return found
-
-
-def whole_predictions(level: str, on_test: bool) -> dict[str, NDArray]:
-    """Class ids from each system that answered all the test posts, or all the training posts."""
-    part = "test" if on_test else "held_out"
-    return {
-        name: np.array(list(own[part]), dtype=int)
-        for name, own in read_json(RECORDED)[level].items()
-        if part in own and (on_test or own["fits"] == FOLDS)
-    }
-
-
-def held_out_predictions(level: str, folds: NDArray) -> dict[str, NDArray]:
-    """Class ids for the training posts in these `folds`, with NO_LABEL where there was no fit."""
-    found = {}
-    for name, own in read_json(RECORDED)[level].items():
-        if "held_out" in own:
-            found[name] = np.full(len(folds), NO_LABEL)
-            found[name][folds < own["fits"]] = np.array(list(own["held_out"]), dtype=int)
-    return found

@@ -1,4 +1,4 @@
-"""What `olid-hf evaluate` finds, as JSON and as pictures."""
+"""Builds the report of `olid-hf evaluate`, and saves it as JSON and pictures."""
 
 import logging
 from collections import Counter
@@ -23,12 +23,18 @@ from olid_hf.evaluation.scores import (
     score_label,
 )
 from olid_hf.evaluation.thresholds import Measure, choose_threshold
-from olid_hf.heads import Head, Heads, column_of, title_of
+from olid_hf.heads import Head, Heads, title_of
 from olid_hf.inference.classifier import Classifier
 from olid_hf.saving import write_json
 
+logger = logging.getLogger(__name__)
+
 # 2 added `head`, `roc_auc`, `p_value`, and the reports on independent heads, spans and policies.
 FORMAT_VERSION = 2
+_CONFUSION_FILES = ("confusion.png", "confusion-second.png")
+_CURVE_FILE = "precision-recall.png"
+_PICTURES = (*_CONFUSION_FILES, _CURVE_FILE)
+_REPORT_FILE = "evaluation.json"
 
 
 def build_report(
@@ -44,11 +50,14 @@ def build_report(
         systems = [system.at_threshold(threshold) for system in systems]
     scored = labelled_on(rows, head)
     seen: Counter[str] = Counter()
-    systems = [replace(system, name=_distinct(system.name, seen)) for system in systems]
+    systems = [replace(system, name=_unique_name(system.name, seen)) for system in systems]
     results = [
-        _exclusive_results(scored, head, system, targets, mistakes)
-        if head.exclusive
-        else _independent_results(scored, head, system, mistakes)
+        {"name": system.name, "column": system.column, "not_english": system.in_other_language}
+        | (
+            _exclusive_results(scored, head, system, targets, mistakes)
+            if head.exclusive
+            else _independent_results(scored, head, system, mistakes)
+        )
         for system in systems
     ]
     others = systems[1:] if head.exclusive else []
@@ -60,10 +69,7 @@ def build_report(
         "threshold": threshold,
         "rows": len(scored),
         "rows_without_label": len(rows) - len(scored),
-        "systems": [
-            {"name": system.name, "column": system.column, "not_english": system.not_english, **own}
-            for system, own in zip(systems, results, strict=True)
-        ],
+        "systems": results,
         "comparison": paired[0] if paired else None,
         "more_comparisons": paired[1:],
     }
@@ -79,27 +85,25 @@ def span_report(rows: Sequence[Row], models: Mapping[str, Classifier]) -> dict[s
     return {"rows": len(marked), "character_f1": scores}
 
 
-def _distinct(name: str, seen: Counter[str]) -> str:
+def _unique_name(name: str, seen: Counter[str]) -> str:
     seen[name] += 1
     return name if seen[name] == 1 else f"{name} ({seen[name]})"
 
 
 def _exclusive_results(
-    rows: list[Row], head: Head, system: Answers, targets: dict[Measure, float], count: int
+    rows: list[Row], head: Head, system: Answers, targets: dict[Measure, float], most_mistakes: int
 ) -> dict[str, Any]:
     true, predicted, scores = class_ids(rows, head), system.predicted, system.probabilities
     wrong = np.flatnonzero(predicted != true)
     confidence = {} if scores is None else {i: float(scores[i, predicted[i]]) for i in wrong}
-    is_ranked = scores is not None and len(head.labels) == 2
+    is_binary = len(head.labels) == 2
     return {
         **score(true, predicted, head.labels).model_dump(),
-        "roc_auc": roc_auc(true, system.scores()[:, 1]) if is_ranked else None,
+        "roc_auc": roc_auc(true, scores[:, 1]) if scores is not None and is_binary else None,
         # The most confident first; in file order if the system gave no scores.
         "mistakes": [
-            _mistake(
-                rows[i], rows[i][column_of(head.name)], head.labels[predicted[i]], confidence.get(i)
-            )
-            for i in sorted(wrong, key=lambda index: -confidence.get(index, 0))[:count]
+            _mistake(rows[i], head.labels[true[i]], head.labels[predicted[i]], confidence.get(i))
+            for i in sorted(wrong, key=lambda index: -confidence.get(index, 0))[:most_mistakes]
         ],
         "thresholds": [
             asdict(choose_threshold(true, system.offensive_scores(), measure, target))
@@ -109,16 +113,17 @@ def _exclusive_results(
 
 
 def _independent_results(
-    rows: list[Row], head: Head, system: Answers, count: int
+    rows: list[Row], head: Head, system: Answers, most_mistakes: int
 ) -> dict[str, Any]:
-    true, scores = given_probabilities(rows, Heads([head])), system.scores()
+    true, scores = given_probabilities(rows, Heads([head])), system.probabilities
+    assert scores is not None
     called, confidence = scores >= 0.5, np.maximum(scores, 1 - scores)
-    wrong = map(tuple, np.argwhere(is_decided(true) & (called != (true > 0.5))))
+    wrong = np.argwhere(is_decided(true) & (called != (true > 0.5)))
     mistakes = []
-    for cell in sorted(wrong, key=lambda cell: -confidence[cell])[:count]:
-        answers = [f"not {head.labels[cell[1]]}", head.labels[cell[1]]]
-        right, given = answers if called[cell] else answers[::-1]
-        mistakes.append(_mistake(rows[cell[0]], right, given, float(confidence[cell])))
+    for row, column in sorted(wrong, key=lambda cell: -confidence[tuple(cell)])[:most_mistakes]:
+        yes, no = head.labels[column], f"not {head.labels[column]}"
+        right, given = (no, yes) if called[row, column] else (yes, no)
+        mistakes.append(_mistake(rows[row], right, given, float(confidence[row, column])))
     per_label = {x: score_label(true[:, i], scores[:, i]) for i, x in enumerate(head.labels)}
     return {"per_label": per_label, "mistakes": mistakes, "thresholds": []}
 
@@ -145,16 +150,8 @@ def _mistake(row: Row, true: str, predicted: str, confidence: float | None) -> d
 
 
 def _encodable(text: str) -> str:
-    """JSON input can hold half an emoji, which has no UTF-8."""
+    """Escape lone surrogates, which JSON input can hold and UTF-8 cannot."""
     return text.encode(errors="backslashreplace").decode()
-
-
-logger = logging.getLogger(__name__)
-
-_CONFUSION_FILES = ("confusion.png", "confusion-second.png")
-_CURVE_FILE = "precision-recall.png"
-_PICTURES = (*_CONFUSION_FILES, _CURVE_FILE)
-_REPORT_FILE = "evaluation.json"
 
 
 def save_report(
@@ -171,7 +168,7 @@ def save_report(
 
 
 def can_draw() -> bool:
-    """The slim install cannot, and says so."""
+    """Whether matplotlib is installed. The slim install lacks it, and gets a warning."""
     if find_spec("matplotlib"):
         return True
     logger.warning("No pictures are drawn. To get them, run: pip install matplotlib")

@@ -1,6 +1,7 @@
-"""What `olid-hf evaluate` finds, as tables and sentences."""
+"""The report of `olid-hf evaluate`, as tables and sentences."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from olid_hf.evaluation.formatting import (
@@ -25,43 +26,44 @@ _VERDICTS = {
 
 
 def report_tables(report: dict[str, Any], data_name: str) -> list[Table]:
-    """The conclusions come last, where a terminal leaves them in view."""
+    """The report's tables. The conclusions come last, where a terminal leaves them in view."""
     systems = report.get("systems", [])
-    tables = [_mistakes(system) for system in systems if system["mistakes"]]
+    tables = [_mistakes_table(system) for system in systems if system["mistakes"]]
     if systems and report["head"]["exclusive"]:
-        tables += _exclusive(report, data_name)
+        tables += _exclusive_tables(report, data_name)
     else:
-        tables += [_by_label(report, system, data_name) for system in systems]
+        tables += [_labels_table(report, system, data_name) for system in systems]
     if "spans" in report:
-        tables.append(_spans(report["spans"], data_name))
+        tables.append(_spans_table(report["spans"], data_name))
     return tables + (policy_tables(report["policy"], data_name) if "policy" in report else [])
 
 
-def _exclusive(report: dict[str, Any], data_name: str) -> list[Table]:
+def _exclusive_tables(report: dict[str, Any], data_name: str) -> list[Table]:
     systems = report["systems"]
     return [
         *(class_table(f"By class: {system['name']}", system) for system in systems),
-        _scores(report, data_name),
+        _scores_table(report, data_name),
+        *(_pair_table(x, systems[0]["name"], name) for name, x in _comparisons(report).items()),
         *(
-            _comparison(comparison, systems[0]["name"], other["name"])
-            for comparison, other in zip(comparisons_of(report), systems[1:], strict=True)
+            _threshold_table(system, choice)
+            for system in systems
+            for choice in system["thresholds"]
         ),
-        *(_threshold(system, choice) for system in systems for choice in system["thresholds"]),
     ]
 
 
-def _mistakes(system: dict[str, Any]) -> Table:
-    ranked = system["mistakes"][0]["confidence"] is not None
+def _mistakes_table(system: dict[str, Any]) -> Table:
+    has_scores = system["mistakes"][0]["confidence"] is not None
     rows = [
         [
             _shorten(mistake["id"]),
             mistake["true"],
-            mistake["predicted"] + (f" {mistake['confidence']:.3f}" if ranked else ""),
+            mistake["predicted"] + (f" {mistake['confidence']:.3f}" if has_scores else ""),
             _shorten(mistake["text"]),
         ]
         for mistake in system["mistakes"]
     ]
-    title = f"{'Most confident' if ranked else 'First'} mistakes: {system['name']}"
+    title = f"{'Most confident' if has_scores else 'First'} mistakes: {system['name']}"
     return Table(title, ["Id", "True", "Called", "Post"], rows)
 
 
@@ -74,7 +76,7 @@ def _title(report: dict[str, Any], data_name: str) -> str:
     return f"{head[0].upper()}{head[1:]}, {report['rows']:,} posts of {data_name}"
 
 
-def _by_label(report: dict[str, Any], system: dict[str, Any], data_name: str) -> Table:
+def _labels_table(report: dict[str, Any], system: dict[str, Any], data_name: str) -> Table:
     rows = [
         [
             label,
@@ -89,11 +91,11 @@ def _by_label(report: dict[str, Any], system: dict[str, Any], data_name: str) ->
         ["Label", "ROC AUC", "Average precision", "Posts", "With it", "Found", "False alarms"],
         rows,
         "Each label is scored on the posts where it is known. Found and false alarms count the "
-        f"posts whose probability is 0.5 or more. {_not_english(system)}".strip(),
+        f"posts whose probability is 0.5 or more. {_language_note(system)}".strip(),
     )
 
 
-def _not_english(system: dict[str, Any]) -> str:
+def _language_note(system: dict[str, Any]) -> str:
     if not system["not_english"]:
         return ""
     counted = "as not flagged, with a score of 0" if system["column"] else "by its scores"
@@ -103,25 +105,25 @@ def _not_english(system: dict[str, Any]) -> str:
     )
 
 
-def _spans(spans: dict[str, Any], data_name: str) -> Table:
+def _spans_table(spans: dict[str, Any], data_name: str) -> Table:
     rows = [[name, decimal(f1)] for name, f1 in spans["character_f1"].items()]
     title = f"Marked words, {spans['rows']:,} posts of {data_name}"
     return Table(title, ["System", "Character F1"], rows)
 
 
-def _scores(report: dict[str, Any], data_name: str) -> Table:
+def _scores_table(report: dict[str, Any], data_name: str) -> Table:
     systems = report["systems"]
-    is_ranked = any(system["roc_auc"] is not None for system in systems)
+    has_roc_auc = any(system["roc_auc"] is not None for system in systems)
     rows = [
         [
             system["name"] + (f", column {system['column']}" if system["column"] else ""),
             with_interval(system["macro_f1"], system["interval"]),
             decimal(system["accuracy"]),
-            *[decimal(system["roc_auc"])] * is_ranked,
+            decimal(system["roc_auc"]) if has_roc_auc else "",
         ]
         for system in systems
     ]
-    notes = list(filter(None, map(_not_english, systems)))
+    notes = list(filter(None, map(_language_note, systems)))
     if report["threshold"] is not None:
         notes.append(f"Posts are called OFF from a score of {report['threshold']} up.")
     if unlabelled := report["rows_without_label"]:
@@ -132,15 +134,11 @@ def _scores(report: dict[str, Any], data_name: str) -> Table:
             f"With only {', '.join(few)}, the score is less certain than its interval says. "
             f"Label at least {_FEW_POSTS} posts of each class."
         )
-    return Table(
-        _title(report, data_name),
-        ["System", "Macro-F1 (95% interval)", "Accuracy", *["ROC AUC"] * is_ranked],
-        rows,
-        " ".join(notes),
-    )
+    header = ["System", "Macro-F1 (95% interval)", "Accuracy", "ROC AUC"]
+    return Table(_title(report, data_name), header, rows, " ".join(notes)).without_empty_columns()
 
 
-def _comparison(comparison: dict[str, Any], first: str, second: str) -> Table:
+def _pair_table(comparison: dict[str, Any], first: str, second: str) -> Table:
     row = [
         with_interval(comparison["difference"], comparison["interval"], "+.3f"),
         f"{comparison['only_first_right']:,}",
@@ -155,7 +153,7 @@ def _comparison(comparison: dict[str, Any], first: str, second: str) -> Table:
     )
 
 
-def _threshold(system: dict[str, Any], choice: dict[str, Any]) -> Table:
+def _threshold_table(system: dict[str, Any], choice: dict[str, Any]) -> Table:
     measure, threshold = choice["measure"], choice["threshold"]
     target, confidence = (f"{100 * choice[key]:g}%" for key in ("target", "confidence"))
     title = f"Threshold for a {measure} of {target}: {system['name']}"
@@ -181,7 +179,7 @@ def cross_corpus_table(reports: Mapping[str, dict[str, Any]]) -> Table:
     columns = {
         f"{corpus}, {measure}": cells
         for corpus, report in reports.items()
-        for measure, cells in _columns(report)
+        for measure, cells in _columns(report).items()
     }
     names = list(dict.fromkeys(name for cells in columns.values() for name in cells))
     rows = [[name, *(cells.get(name, "") for cells in columns.values())] for name in names]
@@ -191,31 +189,31 @@ def cross_corpus_table(reports: Mapping[str, dict[str, Any]]) -> Table:
     return Table("Scores by corpus", ["System", *columns], rows, note)
 
 
-def _columns(report: dict[str, Any]) -> Iterator[tuple[str, dict[str, str]]]:
-    systems = {system["name"]: system for system in report.get("systems", [])}
-    if systems and report["head"]["exclusive"]:
-        yield (
-            "macro-F1",
-            {x: with_interval(s["macro_f1"], s["interval"]) for x, s in systems.items()},
-        )
-        if report["comparison"]:
-            paired = zip([*systems][1:], comparisons_of(report), strict=False)
-            yield "lead", {name: _lead(comparison) for name, comparison in paired}
-        yield (
-            "ROC AUC",
-            {x: decimal(s["roc_auc"]) for x, s in systems.items() if s["roc_auc"] is not None},
-        )
-    elif systems:
-        for label in report["head"]["labels"]:
-            figures = {x: s["per_label"][label]["roc_auc"] for x, s in systems.items()}
-            yield f"{label} ROC AUC", {x: decimal(y) for x, y in figures.items() if y is not None}
+def _columns(report: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """One corpus's columns: for each measure, each system's cell."""
+    columns: dict[str, dict[str, str]] = defaultdict(dict)
+    leads = _comparisons(report)
+    for system in report.get("systems", []):
+        name = system["name"]
+        if report["head"]["exclusive"]:
+            columns["macro-F1"][name] = with_interval(system["macro_f1"], system["interval"])
+            if leads:
+                columns["lead"][name] = _lead(leads[name]) if name in leads else ""
+            columns["ROC AUC"][name] = decimal(system["roc_auc"], missing="")
+        for label, scores in system.get("per_label", {}).items():
+            columns[f"{label} ROC AUC"][name] = decimal(scores["roc_auc"], missing="")
     if "spans" in report:
-        yield "character F1", {x: decimal(y) for x, y in report["spans"]["character_f1"].items()}
+        for name, f1 in report["spans"]["character_f1"].items():
+            columns["character F1"][name] = decimal(f1)
+    return columns
 
 
-def comparisons_of(report: dict[str, Any]) -> list[dict[str, Any]]:
-    """The first system against each of the others, in their order."""
-    return [report["comparison"], *report["more_comparisons"]] if report["comparison"] else []
+def _comparisons(report: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The first system's comparison with each of the others, by the other's name."""
+    if not report.get("comparison"):
+        return {}
+    others = [system["name"] for system in report["systems"][1:]]
+    return dict(zip(others, [report["comparison"], *report["more_comparisons"]], strict=True))
 
 
 def _lead(comparison: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""Macro-F1 with its intervals, ROC AUC and its kin, and the F1 of marked characters.
+"""Macro-F1 with its intervals, ROC AUC, average precision, and the F1 of marked characters.
 
 As in scikit-learn, macro-F1 leaves out a class that is neither true nor predicted of any row.
 """
@@ -15,8 +15,9 @@ from olid_hf.errors import OlidError
 
 CONFIDENCE = 0.95
 RESAMPLES = 10_000
-# Bounds the memory that a head with many labels takes.
+# Resamples are drawn in batches, since a head with many labels would take much memory.
 _DRAWS_AT_ONCE = 250
+_RELIABILITY_BINS = 10
 
 
 class Scores(BaseModel):
@@ -30,7 +31,7 @@ class Scores(BaseModel):
 
 
 class Difference(BaseModel):
-    """The first system's macro-F1 less the second's, on the same rows."""
+    """The first system's macro-F1 minus the second's, on the same rows."""
 
     difference: float
     interval: list[float]
@@ -44,7 +45,7 @@ class Difference(BaseModel):
 
 
 def macro_f1(true_ids: ArrayLike, predicted_ids: ArrayLike, classes: int) -> float:
-    """Cheap enough to call inside a search."""
+    """Macro-F1 without an interval, which is cheap enough to call inside a search."""
     return float(_macro_f1(_counts(classes, true_ids, predicted_ids)))
 
 
@@ -119,9 +120,9 @@ def _counts(classes: int, *columns: ArrayLike) -> NDArray:
 
 
 def _macro_f1(confusion: NDArray) -> NDArray:  # [..., true, predicted] -> [...]
-    mentions = confusion.sum(axis=-1) + confusion.sum(axis=-2)
-    f1 = 2 * confusion.diagonal(axis1=-2, axis2=-1) / np.maximum(mentions, 1)
-    return f1.sum(axis=-1) / (mentions > 0).sum(axis=-1)
+    true_or_predicted = confusion.sum(axis=-1) + confusion.sum(axis=-2)
+    f1 = 2 * confusion.diagonal(axis1=-2, axis2=-1) / np.maximum(true_or_predicted, 1)
+    return f1.sum(axis=-1) / (true_or_predicted > 0).sum(axis=-1)
 
 
 def _difference(counts: NDArray) -> NDArray:  # [..., true, first, second] -> [...]
@@ -129,7 +130,7 @@ def _difference(counts: NDArray) -> NDArray:  # [..., true, first, second] -> [.
 
 
 def _bootstrap_interval(statistic: Callable[[NDArray], NDArray], counts: NDArray) -> list[float]:
-    """Drawing rows with replacement is one multinomial draw over the cells, however many rows."""
+    """The percentile bootstrap. Resampling the rows is one multinomial draw over their counts."""
     rows, random = counts.sum(), np.random.default_rng(0)
     values = []
     for _ in range(RESAMPLES // _DRAWS_AT_ONCE):
@@ -139,9 +140,6 @@ def _bootstrap_interval(statistic: Callable[[NDArray], NDArray], counts: NDArray
     return np.quantile(values, [tail, 1 - tail]).tolist()
 
 
-_BINS = 10
-
-
 def score_label(true: NDArray, probabilities: NDArray) -> dict[str, Any]:
     """ROC AUC, average precision and reliability of one independent label.
 
@@ -149,13 +147,13 @@ def score_label(true: NDArray, probabilities: NDArray) -> dict[str, Any]:
     """
     known = is_decided(true) & ~np.isnan(probabilities)
     holds, scores = true[known] > 0.5, probabilities[known]
-    bins = np.minimum((scores * _BINS).astype(int), _BINS - 1)
+    bins = np.minimum((scores * _RELIABILITY_BINS).astype(int), _RELIABILITY_BINS - 1)
     return {
         "rows": len(holds),
         "positives": int(holds.sum()),
         "roc_auc": roc_auc(holds, scores),
         "average_precision": average_precision(holds, scores),
-        # Of the posts whose score is 0.5 or more.
+        # A post counts as flagged if its score is 0.5 or more.
         "found": int((holds & (scores >= 0.5)).sum()),
         "false_alarms": int((~holds & (scores >= 0.5)).sum()),
         # For each tenth of the scale: the mean score, and how often the label then held.
@@ -171,6 +169,7 @@ def score_label(true: NDArray, probabilities: NDArray) -> dict[str, Any]:
 
 
 def is_decided(true: NDArray) -> NDArray:
+    """Whether each true label is known, and its raters were not evenly split."""
     return ~np.isnan(true) & (true != 0.5)
 
 
@@ -179,10 +178,11 @@ def roc_auc(holds: ArrayLike, scores: ArrayLike) -> float | None:
 
     scikit-learn has these measures, but would take the slim install past its size limit.
     """
-    hits, misses = _running_counts(holds, scores)
-    if not hits[-1] or not misses[-1]:
+    true_positives, false_positives = _running_counts(holds, scores)
+    if not true_positives[-1] or not false_positives[-1]:
         return None
-    return float(np.diff(misses) @ (hits[1:] + hits[:-1]) / (2 * hits[-1] * misses[-1]))
+    twice_the_area = np.diff(false_positives) @ (true_positives[1:] + true_positives[:-1])
+    return float(twice_the_area / (2 * true_positives[-1] * false_positives[-1]))
 
 
 def average_precision(holds: ArrayLike, scores: ArrayLike) -> float | None:
@@ -194,8 +194,8 @@ def average_precision(holds: ArrayLike, scores: ArrayLike) -> float | None:
 
 def precision_and_recall(holds: ArrayLike, scores: ArrayLike) -> tuple[NDArray, NDArray]:
     """Precision and recall with each distinct score as the threshold, from the highest down."""
-    hits, misses = (counts[1:] for counts in _running_counts(holds, scores))
-    return hits / (hits + misses), hits / hits[-1]
+    true_positives, false_positives = (counts[1:] for counts in _running_counts(holds, scores))
+    return true_positives / (true_positives + false_positives), true_positives / true_positives[-1]
 
 
 def _running_counts(holds: ArrayLike, scores: ArrayLike) -> tuple[NDArray, NDArray]:
@@ -223,7 +223,7 @@ def character_f1(
 
 
 def marked_characters(spans: Spans) -> set[int]:
-    """Where spans have a share, those that more than half the raters marked."""
+    """The offsets that the spans cover. A span with a share counts if most raters marked it."""
     return {
         place
         for start, end, *share in spans

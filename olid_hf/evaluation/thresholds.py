@@ -14,8 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 from olid_hf.errors import OlidError
 
 RISK = 0.05
-_STARTS = 5
-_FEWEST_FLAGGED = 20
+# The search for a precision starts from several thresholds, the highest flagging this many posts.
+_STARTS, _FEWEST_FLAGGED = 5, 20
+_MOST_ITERATIONS = 1000
+_log_gamma = np.vectorize(math.lgamma, otypes=[float])
 
 Measure = Literal["precision", "recall"]
 
@@ -45,7 +47,7 @@ def choose_threshold(
     check_target(measure, target)
     order = np.argsort(scores)[::-1]
     truth, ranked = np.asarray(offensive, bool)[order], np.asarray(scores, float)[order]
-    search = _for_precision if measure == "precision" else _for_recall
+    search = _search_precision if measure == "precision" else _search_recall
     threshold, highest = search(truth, ranked, target)
     if threshold is None:
         return ThresholdChoice(measure, target, 1 - RISK, highest)
@@ -54,8 +56,11 @@ def choose_threshold(
     return ThresholdChoice(measure, target, 1 - RISK, highest, threshold, precision, recall)
 
 
-def _for_recall(truth: NDArray, ranked: NDArray, target: float) -> tuple[float | None, float]:
-    """Recall only grows as the threshold falls, so this is one bound on an order statistic."""
+def _search_recall(truth: NDArray, ranked: NDArray, target: float) -> tuple[float | None, float]:
+    """The threshold, if there is one, and the highest target that the sample supports.
+
+    Recall only grows as the threshold falls, so this is one bound on an order statistic.
+    """
     positives = ranked[truth]
     highest = RISK ** (1 / len(positives)) if len(positives) else 0.0
     if highest < target:
@@ -65,7 +70,7 @@ def _for_recall(truth: NDArray, ranked: NDArray, target: float) -> tuple[float |
     return _short_decimal(last_flagged, ranked[ranked < last_flagged].max(initial=-1)), highest
 
 
-def _for_precision(truth: NDArray, ranked: NDArray, target: float) -> tuple[float | None, float]:
+def _search_precision(truth: NDArray, ranked: NDArray, target: float) -> tuple[float | None, float]:
     """Fixed-sequence testing from several starts that share the risk ("Learn then Test").
 
     From each start the threshold falls until a test first fails. The starts depend on the
@@ -93,7 +98,7 @@ def _for_precision(truth: NDArray, ranked: NDArray, target: float) -> tuple[floa
 
 
 def _short_decimal(value: float, limit: float) -> float:
-    """A number that is easy to type: `value` rounded towards `limit`, and short of it."""
+    """A number that is easy to type: `value` rounded towards `limit`, without reaching it."""
     rounding = math.ceil if limit > value else math.floor
     for digits in range(4, 16):
         short = rounding(value * 10**digits) / 10**digits
@@ -102,39 +107,36 @@ def _short_decimal(value: float, limit: float) -> float:
     return float(value)
 
 
-_MOST_STEPS = 1000
-_log_gamma = np.vectorize(math.lgamma, otypes=[float])
-
-
 def lower_bound(successes: ArrayLike, trials: ArrayLike, risk: float) -> NDArray:
     """The exact (Clopper-Pearson) bound, which the true proportion lies below in at most `risk`
     of samples. `risk` is under 0.1. SciPy would take the slim install past its size limit.
     """
-    some, a, b = _beta_shapes(successes, trials)
+    has_success, a, b = _beta_shapes(successes, trials)
     # Newton's method converges, since the log of the tail is concave in log x.
     log_x = _log_below_mean(a, b, deviations=2)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MOST_ITERATIONS):
         log_tail, slope = _log_tail(a, b, log_x)
         step = (log_tail - math.log(risk)) / slope
         log_x -= step
         if (abs(step) < 1e-8).all():
             break
-    bounds = np.zeros(some.shape)
-    bounds[some] = np.exp(log_x)
+    bounds = np.zeros(has_success.shape)
+    bounds[has_success] = np.exp(log_x)
     return bounds
 
 
 def bound_reaches(successes: ArrayLike, trials: ArrayLike, risk: float, target: float) -> NDArray:
     """Whether `lower_bound` is at least `target`, which is much quicker to tell."""
-    some, a, b = _beta_shapes(successes, trials)
+    has_success, a, b = _beta_shapes(successes, trials)
     # Within one deviation of the mean the tail is already over 0.1, and is slow to compute.
     log_x = np.minimum(math.log(target), _log_below_mean(a, b, deviations=1))
-    reaches = np.zeros(some.shape, bool)
-    reaches[some] = _log_tail(a, b, log_x)[0] <= math.log(risk)
+    reaches = np.zeros(has_success.shape, bool)
+    reaches[has_success] = _log_tail(a, b, log_x)[0] <= math.log(risk)
     return reaches
 
 
 def proportion_interval(share: float, trials: int, risk: float) -> list[float]:
+    """The exact two-sided confidence interval of a proportion."""
     low, high = lower_bound([share * trials, (1 - share) * trials], trials, risk / 2)
     return [float(low), float(1 - high)]
 
@@ -142,8 +144,8 @@ def proportion_interval(share: float, trials: int, risk: float) -> list[float]:
 def _beta_shapes(successes: ArrayLike, trials: ArrayLike) -> tuple[NDArray, NDArray, NDArray]:
     """Which samples have a success, and the beta distribution whose quantile bounds each."""
     hits, total = np.broadcast_arrays(np.asarray(successes, float), np.asarray(trials, float))
-    some = hits > 0
-    return some, hits[some], (total - hits + 1)[some]
+    has_success = hits > 0
+    return has_success, hits[has_success], (total - hits + 1)[has_success]
 
 
 def _log_below_mean(a: NDArray, b: NDArray, deviations: int) -> NDArray:
@@ -155,7 +157,7 @@ def _log_tail(a: NDArray, b: NDArray, log_x: NDArray) -> tuple[NDArray, NDArray]
     x = np.exp(log_x)
     # Its continued fraction, 1 + d1 / (1 + d2 / ...), by Lentz's method.
     fraction, above, below = np.ones_like(x), np.ones_like(x), np.zeros_like(x)
-    for m in range(_MOST_STEPS):
+    for m in range(_MOST_ITERATIONS):
         middle = a + (2 * m + 1)
         odd = (a + m) * (a + b + m) / (1 - middle)
         even = (m + 1) * (b - (m + 1)) / (middle + 1)
