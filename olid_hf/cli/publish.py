@@ -20,7 +20,7 @@ def export(
     from olid_hf.inference.checkpoint import BUILT_IN
     from olid_hf.publishing.onnx import export_onnx
 
-    # A built-in model's folder is part of the package, so its graph goes into this one.
+    # A built-in model's folder is part of the package, so its graph goes in the current folder.
     built_in, ending = BUILT_IN.get(str(checkpoint)), "-int8.onnx" if int8 else ".onnx"
     output = output or (
         Path(f"{checkpoint}{ending}") if built_in else checkpoint / f"model{ending}"

@@ -40,7 +40,7 @@ def write_run_card(folder: Path) -> None:
 def card_text(
     run: RunRecords, audit: dict[str, Any] | None, folder: Path, built_in: str | None = None
 ) -> str:
-    """The pictures in `folder` are shown. `built_in` names a model that the package has."""
+    """A card that shows the pictures in `folder`. `built_in` is "default" or "fast", if either."""
     record = any_head(run)
     name = f"olid-hf {built_in} model" if built_in else record.recipe
     body = render(
@@ -77,7 +77,7 @@ def _has_spans(record: Record) -> bool:
 
 
 def _trainings(run: RunRecords) -> dict[tuple[str, ...], list[str]]:
-    """Each training's settings, and its heads: a model with three has three records of one."""
+    """The rows of the card's table of settings, each with the heads that were trained that way."""
     heads: dict[tuple[str, ...], list[str]] = {}
     for head, record in run.items():
         settings = record.settings
@@ -108,14 +108,14 @@ def _metadata(name: str, run: RunRecords) -> ModelCardData:
         library_name="transformers",
         pipeline_tag="text-classification",
         tags=["offensive-language", "content-moderation", "olid-hf"],
-        # The Hub refuses a base model that is not one of its ids, as a local folder is not.
+        # The Hub refuses a base model that is not a Hub id, such as a local folder.
         base_model=encoder if re.fullmatch(r"[\w.-]+/[\w.-]+", encoder) else None,
-        eval_results=[result for one in run.values() for result in _results(one)] or None,
+        eval_results=[result for one in run.values() for result in _eval_results(one)] or None,
     )
 
 
 def _sources(run: RunRecords) -> list[dict[str, str]]:
-    """The corpora, then whatever else the records credit."""
+    """The corpora and the other sources that the records credit."""
     found = {
         source["title"]: source
         for record in run.values()
@@ -125,7 +125,7 @@ def _sources(run: RunRecords) -> list[dict[str, str]]:
     return [{key: source[key] for key in keys if key in source} for source in found.values()]
 
 
-def _results(record: Record) -> Iterator[EvalResult]:
+def _eval_results(record: Record) -> Iterator[EvalResult]:
     held_out = "held-out" if record.is_pooled else "cross-validation"
     for scores, split in ((record.cv, held_out), (record.test, "test")):
         if record.quick or not scores:
@@ -146,10 +146,7 @@ def _results(record: Record) -> Iterator[EvalResult]:
 
 def _metrics(scores: Scores | LabelScores) -> list[tuple[str, str, float]]:
     if isinstance(scores, Scores):
-        return [
-            ("f1", "Macro-F1", scores.macro_f1),
-            ("accuracy", "Accuracy", scores.accuracy),
-        ]
+        return [("f1", "Macro-F1", scores.macro_f1), ("accuracy", "Accuracy", scores.accuracy)]
     return [
         ("roc_auc", f"ROC AUC, {printable(label)}", one["roc_auc"])
         for label, one in scores.per_label.items()

@@ -21,17 +21,18 @@ from olid_hf.publishing.onnx import export_onnx
 from olid_hf.publishing.uploading import HubRepo
 
 TOKENIZER_FILES = ["tokenizer*.json", "vocab.json"]
-# A loader would prefer these, if an earlier push left them, to what a later one brings.
-SUPERSEDED = ["model.onnx*", "model*.safetensors*", "uploading.py"]
-SCORE_PICTURES = ["confusion-*.png", "audit.png"]
-# The tags of cards that a program wrote, whose text is all about one set of weights.
-_GENERATED = {"olid-hf", "generated_from_trainer"}
+# These files describe one set of weights, so they are pushed only if the model is unchanged.
+COMPANIONS = ["README.md", "*.png", "model.onnx", "model.onnx.data"]
+# A push deletes these files of an earlier one, which would override or misdescribe the new model.
+SUPERSEDED = ["model.onnx*", "model*.safetensors*", "uploading.py", "confusion-*.png", "audit.png"]
+# The tags of generated cards, whose whole text is about one set of weights.
+_GENERATED_TAGS = {"olid-hf", "generated_from_trainer"}
 
 
 def push_checkpoint(
     checkpoint: Path, repo_id: str, private: bool = False, dry_run: bool = False
 ) -> tuple[dict[str, int], str | None]:
-    """The size of each file of the commit, and the repository's address unless it is a dry run."""
+    """Push a saved checkpoint. Return each file's size and, unless it is a dry run, the URL."""
     try:
         validate_repo_id(repo_id)
     except HFValidationError as error:
@@ -39,7 +40,7 @@ def push_checkpoint(
     model, tokenizer = load_checkpoint(checkpoint)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        write_hub_copy(model, tokenizer, checkpoint, folder)
+        _write_hub_copy(model, tokenizer, checkpoint, folder)
         sizes = {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
         if dry_run:
             return sizes, None
@@ -66,7 +67,7 @@ def push_model(
     revision: str | None = None,
     **options: Any,
 ) -> CommitInfo:
-    """What `model.push_to_hub` does. Code in saved checkpoints calls it by this name."""
+    """The implementation of `model.push_to_hub`. Saved checkpoints import it by this name."""
     repo = HubRepo(repo_id, private=private, token=token)
     if revision and not revision.startswith("refs/pr/") and not options.get("create_pr"):
         repo.create_branch(revision)
@@ -74,7 +75,7 @@ def push_model(
     tokenizer = source and AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        write_hub_copy(model, tokenizer, source, folder, max_shard_size=max_shard_size)
+        _write_hub_copy(model, tokenizer, source, folder, max_shard_size=max_shard_size)
         if tokenizer is None:
             warnings.warn("This model came with no tokenizer: push yours too.", stacklevel=3)
         elif _has_users_tokenizer(repo, revision, tokenizer, model):
@@ -92,9 +93,8 @@ def push_model(
 
 
 def _commit(folder: Path, repo: HubRepo, message: str | None = None, **options: Any) -> CommitInfo:
-    superseded = SUPERSEDED + SCORE_PICTURES
-    if (folder / "tokenizer_config.json").exists():
-        superseded += TOKENIZER_FILES
+    has_tokenizer = (folder / "tokenizer_config.json").exists()
+    superseded = SUPERSEDED + TOKENIZER_FILES if has_tokenizer else SUPERSEDED
     return repo.commit(folder, message or "Upload model", superseded, **options)
 
 
@@ -118,7 +118,7 @@ def _source_folder(origin: dict[str, Any] | None, token: bool | str | None) -> P
 
 
 def _has_users_tokenizer(repo: HubRepo, revision: str | None, ours: Any, model: Any) -> bool:
-    """Whether the repository's tokenizer was pushed for this model, and not with an earlier one."""
+    """Whether the user pushed the repository's tokenizer for this model, so that it must stay."""
     files = repo.files(revision)
     if "tokenizer_config.json" not in files:
         return False
@@ -134,26 +134,22 @@ def _has_users_tokenizer(repo: HubRepo, revision: str | None, ours: Any, model: 
 
 
 def _card_without_scores(repo: HubRepo, revision: str | None = None) -> ModelCard:
-    """A card for weights that bring none. What the repository's owner wrote stays."""
+    """A card for a model that has none. A card that the repository's owner wrote keeps its text."""
     blank = ModelCardData(library_name="transformers", pipeline_tag="text-classification")
     if "README.md" in repo.files(revision):
         path = repo.download(["README.md"], revision) / "README.md"
         card = ModelCard.load(path, ignore_metadata_errors=True)
         card.data.eval_results = None
-        if not _GENERATED.intersection(card.data.tags or []):
+        if not _GENERATED_TAGS.intersection(card.data.tags or []):
             return card
         blank.license = card.data.license
     return ModelCard.from_template(blank)
 
 
-# True of the saved model only, so they stay behind once it has changed.
-COMPANIONS = ["README.md", "*.png", "model.onnx", "model.onnx.data"]
-
-
-def write_hub_copy(
+def _write_hub_copy(
     model: Any, tokenizer: Any, source: Path | None, folder: Path, **options: Any
 ) -> None:
-    """Save both to `folder`, with what still applies of the checkpoint in `source`."""
+    """Save a model and its tokenizer. If it is unchanged from `source`, add its `COMPANIONS`."""
     _forget_paths(model.config)
     model.save_pretrained(folder, **options)
     if source is None:

@@ -41,21 +41,20 @@ TOLERANCE = 1e-4
 INT8_TOLERANCE = 0.1
 # One ONNX file holds 2 GB at most. Larger weights go into `<name>.data` beside it.
 INLINE_BYTES = 1_900_000_000
-# The domain of a node that is not finished yet, so that torch does not check it.
-_STAND_IN = "olid_hf"
-# What enters these layers of an encoder has outliers that 8 bits cannot hold.
+# A smaller tensor is not worth the extra nodes that shrinking it takes.
+_FEWEST_VALUES = 1024
+# A `Scan` node is in this domain until it has its body, so that torch does not check it.
+_PLACEHOLDER_DOMAIN = "olid_hf"
+# The inputs of these layers of an encoder have outliers that 8 bits cannot hold.
 _HAS_OUTLIERS = re.compile(r"layer\.\d+/output/dense")
 
-# Model-written. The first batch is traced, and the others differ from it in both dimensions.
+# Model-written posts. The first batch is traced, and the others test the graph on other shapes.
 _BATCHES = [
     ["@USER thanks, what a lovely day 😍", "you stupid idiot"],
     ["no"],
     ["", "🖕", "@USER you are a moron!!! URL", "This is so very good. " * 6, "it's #Damn late"],
     ["The meeting moved to Tuesday, and some idiot lost the notes. " * 90, "fine by me", "ha"],
 ]
-
-# A smaller tensor is not worth a node of its own.
-_FEWEST_VALUES = 1024
 
 
 class SavedWeights:
@@ -116,10 +115,10 @@ def export_onnx(checkpoint: Path, output: Path, int8: bool = False) -> float:
     batches = [{name: batch[name] for name in network.input_names} for batch in encoded]
 
     config = read_config(checkpoint)
-    # The built-in models' weights are large, and their graphs stay in the checkpoint.
+    # A built-in model is large, so a graph in its folder points to its weights, not to a copy.
     is_inside = output.parent.resolve() == checkpoint.resolve() and (checkpoint / WEIGHTS).exists()
-    shares = is_inside and config.get("any_length") and config.get("dtype") != "bfloat16"
-    saved = SavedWeights(checkpoint / WEIGHTS) if shares else None
+    can_share = is_inside and config.get("any_length") and config.get("dtype") != "bfloat16"
+    saved = SavedWeights(checkpoint / WEIGHTS) if can_share else None
 
     with staged(output) as draft:
         graph = _whole_graph(network, batches[0], draft.parent, int8, saved)
@@ -145,7 +144,7 @@ def export_onnx(checkpoint: Path, output: Path, int8: bool = False) -> float:
 
 
 def int8_session(network: LevelLogits) -> Any:
-    """A quick way to run an encoder on a CPU, with most of its weights in 8 bits."""
+    """An ONNX Runtime session that runs an encoder quickly on a CPU, mostly in 8 bits."""
     batch = dict.fromkeys(network.input_names, torch.tensor([[1, 1, 1], [1, 1, 0]]))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
@@ -166,8 +165,10 @@ def _whole_graph(
     int8: bool,
     saved: SavedWeights | None,
 ) -> onnx.ModelProto:
-    """Tracing would unroll the loop in `read_in_parts`. So what the loop does is traced by
-    itself, and becomes the body of a `Scan` that stands in the loop's place.
+    """The network's ONNX graph.
+
+    Tracing would unroll the loop in `read_in_parts`. So the loop's body is traced by itself, and
+    goes into a `Scan` node that takes the loop's place.
     """
 
     def traced(part: nn.Module, inputs: dict[str, Tensor], outputs: Sequence[str]) -> Any:
@@ -191,19 +192,19 @@ def _whole_graph(
     whole = traced(network, batch, outputs)
     del whole.graph.output[1:]
 
-    scans = [node for node in whole.graph.node if node.domain == _STAND_IN]
+    scans = [node for node in whole.graph.node if node.domain == _PLACEHOLDER_DOMAIN]
     for number, (reader, scan) in enumerate(zip(readers, scans, strict=True)):
         del reader.read_in_parts
         body = traced(_Windows(reader).eval(), windows, ["logits", "token_logits", "token_weights"])
         onnx.compose.add_prefix(body, f"windows.{number}.", inplace=True)
-        # Within a body, ONNX Runtime finds no weights in a file that is a link, as the Hub's are.
+        # ONNX Runtime cannot load a body's weights through a symbolic link, as in the Hub's cache.
         whole.graph.initializer.extend(body.graph.initializer)
         del body.graph.initializer[:]
         scan.domain = ""
         scan.attribute.extend(
             [make_attribute("body", body.graph), make_attribute("num_scan_inputs", len(windows))]
         )
-    for unused in [entry for entry in whole.opset_import if entry.domain == _STAND_IN]:
+    for unused in [entry for entry in whole.opset_import if entry.domain == _PLACEHOLDER_DOMAIN]:
         whole.opset_import.remove(unused)
     return whole
 
@@ -230,7 +231,7 @@ class _Scan(torch.autograd.Function):
 
     @staticmethod
     def symbolic(graph: Any, tokens: Any, mask: Any, reader: Any, ranks: list[int]) -> Any:
-        outputs = graph.op(f"{_STAND_IN}::Scan", tokens, mask, outputs=len(ranks))
+        outputs = graph.op(f"{_PLACEHOLDER_DOMAIN}::Scan", tokens, mask, outputs=len(ranks))
         for output, rank in zip(outputs, ranks, strict=True):
             output.setType(tokens.type().with_dtype(torch.float).with_sizes([None] * rank))
         return outputs
@@ -240,8 +241,8 @@ def _trace(
     network: nn.Module, batch: dict[str, Tensor], outputs: Sequence[str], path: Path
 ) -> None:
     by_token = [name for name in outputs if name.startswith(("token", "local"))]
-    # Only the tracing exporter keeps the peephole cell's loop. Its warnings are about shapes that
-    # it may have frozen, which the comparison on other shapes settles.
+    # Only the tracing exporter keeps the peephole cell's loop. It warns that it may have frozen
+    # shapes, which `_largest_difference` checks.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             network,
@@ -283,9 +284,9 @@ def _largest_difference(path: Path, network: Any, batches: list[dict[str, Tensor
 
 
 def shrink_weights(graph: onnx.GraphProto, saved: SavedWeights | None) -> None:
-    """Halve each large tensor that loses nothing by it, and point to any that is `saved`.
+    """Store large tensors in 16 bits where that is exact, and point to those in `saved`.
 
-    ONNX Runtime widens and turns them once, as it loads.
+    ONNX Runtime casts and transposes them back once, as it loads the graph.
     """
     for tensor in graph.initializer:
         if tensor.data_type != TensorProto.FLOAT or np.prod(tensor.dims) < _FEWEST_VALUES:
@@ -295,26 +296,28 @@ def shrink_weights(graph: onnx.GraphProto, saved: SavedWeights | None) -> None:
             halved = values.astype(np.float16)
         if is_halved := np.array_equal(halved, values):
             values = halved
-        # An export turns a linear layer's matrix.
-        turned = saved and values.ndim == 2 and saved.pointer_to(values.T)
-        stored = turned or (saved and saved.pointer_to(values))
+        # The exporter transposes a linear layer's matrix.
+        transposed = saved and values.ndim == 2 and saved.pointer_to(values.T)
+        stored = transposed or (saved and saved.pointer_to(values))
         tensor.CopyFrom(stored or numpy_helper.from_array(values))
         tensor.name = name
 
-        readers = [node for node in graph.node if name in node.input]
-        if is_halved and not turned and all(node.op_type == "Gather" for node in readers):
-            # A table stays as it is, and only the rows that are looked up are widened.
-            for node in readers:
+        consumers = [node for node in graph.node if name in node.input]
+        if is_halved and not transposed and all(node.op_type == "Gather" for node in consumers):
+            # An embedding table stays in 16 bits, and only the rows that are looked up are cast.
+            for node in consumers:
                 wide, node.output[0] = node.output[0], f"{node.output[0]}.float16"
-                graph.node.insert(list(graph.node).index(node) + 1, _widen(node.output[0], wide))
+                graph.node.insert(
+                    list(graph.node).index(node) + 1, _cast_to_float32(node.output[0], wide)
+                )
             continue
-        if turned:
+        if transposed:
             tensor.name = f"{name}.turned"
             graph.node.insert(0, make_node("Transpose", [tensor.name], [name], perm=[1, 0]))
         if is_halved:
             wide, tensor.name = tensor.name, f"{name}.float16"
-            graph.node.insert(0, _widen(tensor.name, wide))
+            graph.node.insert(0, _cast_to_float32(tensor.name, wide))
 
 
-def _widen(narrow: str, wide: str) -> onnx.NodeProto:
+def _cast_to_float32(narrow: str, wide: str) -> onnx.NodeProto:
     return make_node("Cast", [narrow], [wide], to=TensorProto.FLOAT)

@@ -7,7 +7,7 @@ A template is Markdown, with three rules of its own:
 """
 
 import re
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from olid_hf.data.catalogue import LANGUAGE_NAMES
 from olid_hf.evaluation.formatting import (
     Markup,
+    decimal,
     escape_markdown,
     listing,
     markdown_table,
@@ -29,7 +30,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render(template: Path, macro: str | None = None, **values: Any) -> str:
-    """The template, or one macro of it. It may include those beside it, and the package's own."""
+    """Fill a template, or one macro of it. It may include those beside it and the package's."""
     loaded = _environment(template.parent).get_template(template.name)
     text = getattr(loaded.make_module(values), macro)() if macro else loaded.render(values)
     return re.sub(r"\n{3,}", "\n\n", _unwrap(text)).strip() + "\n"
@@ -53,7 +54,7 @@ def _environment(folder: Path) -> Environment:
         table=_table,
         listing=listing,
         number=format,
-        figure=_figure,
+        figure=partial(decimal, missing=""),
         folds=_folds,
         held_out=_held_out,
         macro_f1=_macro_f1,
@@ -82,12 +83,8 @@ def _head_name(head: str) -> str:
     return head.upper() if head in LEVELS else head
 
 
-def _figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}"
-
-
 def _margin(ours: float, theirs: float) -> float:
-    """Between the figures as printed, so that it never contradicts its table."""
+    """The difference of two scores as they are printed, so that it never contradicts its table."""
     return round(round(ours, 3) - round(theirs, 3), 3) + 0.0
 
 
@@ -97,10 +94,10 @@ def _folds(record: Record) -> str:
 
 
 def _held_out(record: Record) -> str:
-    """The score on OLID's folds. It is blank for pooled corpora, whose folds are others."""
+    """The macro-F1 on OLID's folds. It is blank for pooled corpora, whose folds are different."""
     if record.is_pooled:
         return ""
-    score = _figure(record.held_out.macro_f1)
+    score = decimal(record.held_out.macro_f1)
     return score if record.has_every_fold else f"{score}, {_folds(record)}"
 
 
@@ -109,7 +106,7 @@ def _macro_f1(scores: Scores | None) -> str:
 
 
 def _accuracy(scores: Scores | None) -> str:
-    return _figure(scores.accuracy) if scores else ""
+    return decimal(scores.accuracy) if scores else ""
 
 
 def duration(record: Record) -> str:

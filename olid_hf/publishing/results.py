@@ -1,7 +1,6 @@
-"""What `olid-hf reproduce` writes from a folder's records: a results page and its picture."""
+"""The results page and its picture, which `olid-hf reproduce` writes from the records."""
 
 from pathlib import Path
-from typing import Any
 
 from olid_hf.data.papers import PAPER_2, PAPERS, PaperResult
 from olid_hf.evaluation.figures import Panel, save_confusion_grid
@@ -20,23 +19,20 @@ _PICTURED = (
 
 
 def write_results(root: Path) -> bool:
-    """A results page that something else wrote is left as it is, and the answer is then False."""
+    """Write the page and return True, unless something else wrote the page that is there."""
     records, page = read_records(root), root / RESULTS_PAGE
     if page.exists() and _SIGNATURE not in page.read_bytes():
         return False
     if grid := confusion_grid(records):
         save_confusion_grid(grid, page.with_name("confusion.png"))
-    values: dict[str, Any] = {
-        "records": records,
-        "reproduced": beside_papers(records),
-        "grid": grid,
-    }
-    write_page(page, render(TEMPLATES / "results.md.jinja", PAPERS=PAPERS, **values))
+    template, reproduced = TEMPLATES / "results.md.jinja", beside_papers(records)
+    text = render(template, records=records, reproduced=reproduced, grid=grid, PAPERS=PAPERS)
+    write_page(page, text)
     return True
 
 
 def beside_papers(records: SystemRecords) -> dict[str, list[tuple[PaperResult, Record]]]:
-    """For each paper: those of its results that there is a record for, with the record."""
+    """For each paper, its published results, each paired with our record of the same system."""
     return {
         name: [
             (x, records[x.recipe][x.level])

@@ -1,4 +1,4 @@
-"""One commit to the Hub, or an error that says what to do."""
+"""Uploads a folder to the Hub in one commit, and turns failures into errors that say what to do."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from huggingface_hub.utils import httpx
 
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN to a token with write access."
-# Xet, which takes the large files, gives a status only in its error's text.
+# Xet, the Hub's storage for large files, gives a status only in its error's text.
 _XET_STATUS = re.compile("401 Unauthorized|403 Forbidden|Authentication error")
 
 
@@ -30,7 +30,7 @@ class HubRepo:
         if not isinstance(token, str) and get_token() is None:
             raise PermissionError(f"No Hugging Face token was found. {_LOG_IN}")
         self._api = HfApi(token=token)
-        with _explained(repo_id):
+        with _explaining_errors(repo_id):
             created = self._api.create_repo(
                 repo_id, repo_type=repo_type, private=private, exist_ok=True
             )
@@ -46,17 +46,17 @@ class HubRepo:
             )
 
     def files(self, revision: str | None = None) -> list[str]:
-        with _explained(self.repo_id):
+        with _explaining_errors(self.repo_id):
             return self._api.list_repo_files(**self._where, revision=revision)
 
     def download(self, patterns: list[str], revision: str | None = None) -> Path:
-        """A folder that holds at least the files that match."""
-        with _explained(self.repo_id):
+        """Download the files that match, and return their folder, which may hold others too."""
+        with _explaining_errors(self.repo_id):
             options: dict[str, Any] = {"allow_patterns": patterns, "revision": revision}
             return Path(self._api.snapshot_download(**self._where, **options))
 
     def create_branch(self, name: str) -> None:
-        with _explained(self.repo_id):
+        with _explaining_errors(self.repo_id):
             self._api.create_branch(**self._where, branch=name, exist_ok=True)
 
     def commit(
@@ -82,7 +82,7 @@ class HubRepo:
             if name not in files and any(fnmatch(name, pattern) for pattern in supersedes)
         ]
         additions = [CommitOperationAdd(name, path) for name, path in files.items()]
-        with _explained(self.repo_id):
+        with _explaining_errors(self.repo_id):
             return self._api.create_commit(
                 **self._where,
                 operations=[*deletions, *additions],
@@ -93,7 +93,7 @@ class HubRepo:
 
 
 @contextmanager
-def _explained(repo_id: str) -> Iterator[None]:
+def _explaining_errors(repo_id: str) -> Iterator[None]:
     try:
         yield
     except JSONDecodeError as error:
