@@ -1,4 +1,4 @@
-"""The error that a user can act on, and the settings that mend it."""
+"""The error that users see, and the settings that may fix it."""
 
 import shlex
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Remedy(NamedTuple):
-    """A setting that may mend an error. Each front end words it as its own option or control.
+    """A setting that may fix an error. Each front end words it as its own option or control.
 
     Attributes:
         when: The start of a sentence, such as "To go on past such rows".
@@ -31,11 +31,11 @@ def as_option(remedy: Remedy) -> str:
 class OlidError(ValueError):
     """Bad input or a missing resource. Its text names the cause and the fix.
 
-    A warning that has a remedy is logged as one of these, so that it can be worded likewise.
+    A warning that has a remedy is logged as an `OlidError`, so that front ends can word it too.
 
     Attributes:
         message: The cause, and any fix that is not a setting.
-        remedies: The settings that may mend it.
+        remedies: The settings that may fix it.
     """
 
     def __init__(self, message: str, *remedies: Remedy) -> None:

@@ -1,4 +1,4 @@
-"""Output that appears whole or not at all."""
+"""Writes files and folders so that they appear whole or not at all."""
 
 import errno
 import json
@@ -20,7 +20,7 @@ _ENDING_SIGNALS = [found for found in signal.Signals if found.name in ("SIGTERM"
 
 
 class WriteError(OSError):
-    """Names the path that the user gave, and not the draft's."""
+    """A failure to write, whose message names the user's path and not the draft's."""
 
     def __str__(self) -> str:
         advice = "Make room, or choose" if self.errno in _NO_ROOM else "Choose"
@@ -70,6 +70,7 @@ def _folder_for_draft(path: Path) -> Iterator[Path]:
 
 
 def _keep_permissions(path: Path, draft: Path) -> None:
+    """Give the draft the group and mode of the file that it replaces."""
     if path.is_file():
         # Only a member of the group may give a file to it, and Windows has no groups.
         with suppress(OSError, AttributeError):
@@ -79,7 +80,7 @@ def _keep_permissions(path: Path, draft: Path) -> None:
 
 @contextmanager
 def _exiting_on_signals() -> Iterator[None]:
-    """By default these signals end Python at once, which would leave the draft behind."""
+    """Raise `SystemExit` on SIGTERM and SIGHUP, which by default would leave the draft behind."""
 
     def leave(number: int, _: object) -> NoReturn:
         raise SystemExit(128 + number)

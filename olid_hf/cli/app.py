@@ -33,16 +33,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(predict)
-app.command()(serve)
-app.command()(demo)
-app.command()(evaluate)
-app.command()(audit)
-app.command()(train)
-app.command()(distill)
-app.command()(reproduce)
-app.command()(export)
-app.command()(push)
+for command in (predict, serve, demo, evaluate, audit, train, distill, reproduce, export, push):
+    app.command()(command)
 
 
 def _show_version(is_asked: bool) -> None:

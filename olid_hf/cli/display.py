@@ -1,12 +1,14 @@
-"""Tables and progress in a terminal, where other people's text must never act."""
+"""Tables, progress and summaries for a terminal, with any control codes in posts escaped."""
 
 import io
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import zip_longest
-from typing import NamedTuple, TextIO, TypeVar
+from pathlib import Path
+from typing import NamedTuple, TextIO
 
 import rich.table
 import typer
@@ -18,31 +20,40 @@ from tqdm import tqdm
 from olid_hf.evaluation.formatting import Table, printable
 from olid_hf.heads import LEVELS
 from olid_hf.inference.passages import heaviest_words
+from olid_hf.inference.policy import ACTIONS
 from olid_hf.inference.spans import Span
 from olid_hf.tables.labelling import Labelled, Labelling
 from olid_hf.tables.values import as_text
 
-Item = TypeVar("Item")
-
 # Control codes, and the marks that reverse the text around them.
-_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _SECONDS_BETWEEN_UPDATES = {"terminal": 0.5, "log": 10.0}
+_WIDEST_PADDING = 24
+_MOST_REASONS = 5
+_SHOWN_OF_SKIPPED_POST = 60  # characters
+_NOTHING = "-"
+# The summary's words for the values of `skipped` that would not explain themselves.
+_SKIPPED_WORDING = {
+    "language": "skipped for their language",
+    "missing": "with no text to read",
+    "stopped": "unread when the stream was stopped",
+}
 
 
-def inert(text: str) -> str:
+def _escaped(text: str) -> str:
     """One line, with each control code spelled out as in a Python string."""
-    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-class InertStream(io.StringIO):
-    """Passes on whole lines of CSV, keeping only their tabs and their last line break live."""
+class EscapingStream(io.StringIO):
+    """Writes whole lines of CSV to a terminal, escaping all controls but tabs and line ends."""
 
     def __init__(self, stream: TextIO) -> None:
         super().__init__()
         self._stream = stream
 
     def write(self, line: str) -> int:
-        return self._stream.write("\t".join(map(inert, line.rstrip("\r\n").split("\t"))) + "\n")
+        return self._stream.write("\t".join(map(_escaped, line.rstrip("\r\n").split("\t"))) + "\n")
 
     def flush(self) -> None:
         self._stream.flush()
@@ -51,14 +62,46 @@ class InertStream(io.StringIO):
         return True
 
 
-def with_row_count(batches: Iterable[list[Item]]) -> Iterator[list[Item]]:
+def with_progress(labelling: Labelling) -> Iterator[list[Labelled]]:
     """Count rows on standard error: often in a terminal, and now and then in a log."""
     pause = _SECONDS_BETWEEN_UPDATES["terminal" if sys.stderr.isatty() else "log"]
     shown = "{n:,} rows so far, {rate_noinv_fmt}"
-    with tqdm(unit="", bar_format=shown, delay=pause, mininterval=pause, leave=False) as count:
-        for batch in batches:
+    count = tqdm(unit="", bar_format=shown, delay=pause, mininterval=pause, leave=False)
+    # A signal that stops the stream may also close standard error, which must not lose the rows.
+    try:
+        for batch in labelling:
             yield batch
-            count.update(len(batch))
+            if not labelling.is_stopped:
+                count.update(len(batch))
+    finally:
+        with suppress(OSError):
+            count.close()
+
+
+def print_summary(labelling: Labelling, output: Path | None) -> None:
+    """Print a line such as "8 rows: 6 NOT, 1 OFF, 1 blank. Wrote out.csv." to standard error."""
+    counts = labelling.counts
+    labels = ", ".join(
+        f"{count:,} {_SKIPPED_WORDING.get(name, name)}" for name, count in sorted(counts.items())
+    )
+    sentences = [_counted(counts.total(), "row") + (f": {labels}" if labels else "")]
+    if (labelled := counts.not_english - counts["language"]) > 0:
+        sentences.append(f"{labelled:,} labelled but in another language")
+    if counts.actions:
+        sentences.append("Actions: " + ", ".join(f"{counts.actions[x]:,} {x}" for x in ACTIONS))
+    if counts.bad_rows:
+        sentences.append(f"Left out {_counted(counts.bad_rows, 'bad row')}")
+    if labelling.rows.format != "lines":
+        sentences.append(f"Read the column {labelling.text_column!r}")
+    if output:
+        sentences.append(f"Wrote {output}")
+    # After SIGHUP there is no terminal to write to.
+    with suppress(OSError):
+        typer.echo(". ".join(sentences) + ".", err=True)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def print_table(table: Table) -> None:
@@ -81,45 +124,41 @@ def _text(cell: str) -> Text:
     return Text(printable(cell).encode(encoding, "backslashreplace").decode(encoding))
 
 
-_WIDEST_PADDING = 24
-_MOST_REASONS = 5
-_START_OF_OVERSIZED = 60
-_NOTHING = "-"
-
-
 class _Column(NamedTuple):
     title: str
     read: Callable[[Labelled], str | None]
-    # What to leave room for while more rows may come, since the first say little about the rest.
-    usual: str = ""
+    # A typical long value. The column starts this wide if more rows may follow the first batch.
+    typical: str = ""
 
 
 def write_table(labelling: Labelling, batches: Iterable[list[Labelled]], stream: TextIO) -> None:
+    """Write `predict`'s table batch by batch. The post comes last, and columns only widen."""
     rows, answers = labelling.rows, list(_answer_columns(labelling))
     holder = rows.holder_of(labelling.text_column)
     others = [name for name in rows.columns if name != holder]
-    header = list(map(inert, [*others, *(column.title for column in answers)]))
+    header = list(map(_escaped, [*others, *(column.title for column in answers)]))
     colour = stream.isatty() and not os.environ.get("NO_COLOR")
     widths: list[int] = []
 
     def cells_of(row: Labelled) -> list[str]:
         own = (as_text(row.fields.get(name)) for name in others)
-        return list(map(inert, [*own, *(column.read(row) or _NOTHING for column in answers)]))
+        return list(map(_escaped, [*own, *(column.read(row) or _NOTHING for column in answers)]))
 
     def line(cells: list[str], last: str) -> str:
         return "  ".join([*map(str.ljust, cells, widths), last]).rstrip(" ") + "\n"
 
     for batch in batches:
         table = list(map(cells_of, batch))
-        usual = [""] * len(others) + [column.usual * (not labelling.is_read) for column in answers]
-        longest = (max(map(len, cells)) for cells in zip(header, usual, *table, strict=True))
+        typical = [""] * len(others)
+        typical += ["" if labelling.is_read else column.typical for column in answers]
+        longest = (max(map(len, cells)) for cells in zip(header, typical, *table, strict=True))
         is_first = not widths
         widths[:] = (
             max(old, min(new, _WIDEST_PADDING))
             for old, new in zip_longest(widths, longest, fillvalue=0)
         )
         if is_first:
-            stream.write(line(header, inert(labelling.text_column)))
+            stream.write(line(header, _escaped(labelling.text_column)))
         for row, cells in zip(batch, table, strict=True):
             text = (row.censored or "") if labelling.censor else row.text
             stream.write(line(cells, _post(row, text, _marked(row, labelling) if colour else [])))
@@ -145,7 +184,7 @@ def _answer_columns(labelling: Labelling) -> Iterator[_Column]:
     if classifier.categories:
         yield _Column("categories", _categories, "insult, profanity")
     if labelling.spans:
-        yield _Column("spans", lambda row: ", ".join(f"{a}-{b}" for a, b in row.spans or ()))
+        yield _Column("spans", _spans)
     if classifier.policy:
         yield _Column("action", lambda row: row.prediction.action)
         yield _Column("rule", lambda row: row.prediction.rule, "identity_attack")
@@ -160,18 +199,23 @@ def _categories(row: Labelled) -> str:
     return ", ".join(name for name, score in row.prediction.categories.items() if score >= 0.5)
 
 
+def _spans(row: Labelled) -> str:
+    return ", ".join(f"{start}-{end}" for start, end in row.prediction.spans or ())
+
+
 def _marked(row: Labelled, labelling: Labelling) -> list[Span]:
     if labelling.spans:
-        return row.spans or []
+        return row.prediction.spans or []
     return [(word.start, word.end) for word in heaviest_words(row.words or [])]
 
 
 def _post(row: Labelled, text: str, marked: list[Span]) -> str:
+    """The post, or the passage that decided its label, with the `marked` spans in red."""
     answer = row.prediction
     if answer.skipped == "language":
-        return f"(another language, so no label) {inert(text)}"
+        return f"(another language, so no label) {_escaped(text)}"
     if answer.skipped:
-        return f"({answer.skipped}) {inert(text[:_START_OF_OVERSIZED])}"
+        return f"({answer.skipped}) {_escaped(text[:_SHOWN_OF_SKIPPED_POST])}"
     position, last = answer.span or (0, len(text))
     parts = ["(another language) "] if answer.unread_language else []
     if answer.span:
@@ -179,15 +223,14 @@ def _post(row: Labelled, text: str, marked: list[Span]) -> str:
     for start, end in marked:
         start, end = max(start, position), min(end, last)
         if start < end:
-            red = typer.style(inert(text[start:end]), fg="red", bold=True)
-            parts += [inert(text[position:start]), red]
+            red = typer.style(_escaped(text[start:end]), fg="red", bold=True)
+            parts += [_escaped(text[position:start]), red]
             position = end
-    return "".join(parts) + inert(text[position:last])
+    return "".join(parts) + _escaped(text[position:last])
 
 
 def _reasons(row: Labelled, text: str) -> str:
-    heaviest = sorted(heaviest_words(row.words or []), key=lambda word: -word.weight)[
-        :_MOST_REASONS
-    ]
-    listed = ", ".join(f"{inert(text[x.start : x.end])} {x.weight:+.2f}" for x in heaviest)
+    by_weight = sorted(heaviest_words(row.words or []), key=lambda word: -word.weight)
+    heaviest = by_weight[:_MOST_REASONS]
+    listed = ", ".join(f"{_escaped(text[x.start : x.end])} {x.weight:+.2f}" for x in heaviest)
     return f"^ {listed or 'no word stands out'}"

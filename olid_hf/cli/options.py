@@ -1,4 +1,4 @@
-"""What the commands with many options share."""
+"""Help texts and option helpers that several commands share."""
 
 from typing import Any, Literal
 
@@ -12,9 +12,10 @@ QUOTES_HELP = (
     "In a CSV or TSV, `literal` reads every quote as part of the text, and `csv` lets quotes join "
     "lines even if those look like rows."
 )
-SHEET_HELP = "The sheet of a workbook, if not the first."
+SHEET_HELP = "The name of a workbook's sheet; else the first with posts."
 SKIP_ROWS_HELP = "Pass over this many lines of title at the top of the file."
 
 
 def panel_option(panel: str, text: str, *names: str, **settings: Any) -> Any:
+    """An option that `--help` lists under the heading `panel`."""
     return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **settings)

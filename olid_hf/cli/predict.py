@@ -5,14 +5,14 @@ import os
 import signal
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 
 import typer
 
 from olid_hf import DEFAULT_MODEL
-from olid_hf.cli.options import NO_HEADER_HELP, QUOTES_HELP, Quotes
+from olid_hf.cli.options import NO_HEADER_HELP, QUOTES_HELP, SHEET_HELP, SKIP_ROWS_HELP, Quotes
 from olid_hf.errors import OlidError
 
 if TYPE_CHECKING:
@@ -78,14 +78,11 @@ def predict(
         typer.Option(help="By default what the input's name says, or else a post a line."),
     ] = None,
     encoding: Annotated[
-        str, typer.Option(help="The input's, such as cp1252, if it has no byte-order mark.")
+        str,
+        typer.Option(help="The input's encoding, such as cp1252, if it has no byte-order mark."),
     ] = "utf-8",
-    sheet: Annotated[
-        str | None, typer.Option(help="The name of a workbook's sheet; else the first with posts.")
-    ] = None,
-    skip_rows: Annotated[
-        int, typer.Option(help="Pass over this many lines of title at the top of the input.")
-    ] = 0,
+    sheet: Annotated[str | None, typer.Option(help=SHEET_HELP)] = None,
+    skip_rows: Annotated[int, typer.Option(help=SKIP_ROWS_HELP)] = 0,
     no_header: Annotated[bool, typer.Option("--no-header", help=NO_HEADER_HELP)] = False,
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="Report each unreadable row, and go on.")
@@ -99,31 +96,18 @@ def predict(
     ] = True,
 ) -> None:
     """Label posts: offensive or not, at whom, and what is wrong with them."""
-    from olid_hf.cli.display import write_table
+    from olid_hf.cli.display import print_summary, with_progress, write_table
     from olid_hf.inference.checkpoint import locate
     from olid_hf.inference.classifier import Classifier
     from olid_hf.tables.labelling import Labelling
-    from olid_hf.tables.output import (
-        check_output,
-        check_redirection,
-        format_of,
-        model_files,
-        save,
-        write_submission,
-        write_text,
-    )
+    from olid_hf.tables.output import check_output, format_of, save, write_submission, write_text
     from olid_hf.tables.reading import BINARY_FORMATS, read_rows
     from olid_hf.tables.source import Source
     from olid_hf.tables.writing import text_file
 
     source = _source(texts, source)
     output = None if str(output) == "-" else output
-    settings = model_files(locate(model or DEFAULT_MODEL))
-    settings |= {Path(policy).expanduser(): "the policy"} if policy else {}
-    if output:
-        check_output(output, source, settings)
-    else:
-        check_redirection(sys.stdout, source, settings)
+    check_output(output, source, locate(model or DEFAULT_MODEL), policy)
     if output_format in BINARY_FORMATS and not output:
         raise OlidError(f"That format goes to a file. Add --output labelled.{output_format}.")
     for option, is_given in {"--explain": explain, "--spans": spans, "--censor": censor}.items():
@@ -147,12 +131,10 @@ def predict(
     column = rows.text_column(text_column)
     classifier = Classifier(model or DEFAULT_MODEL, policy)
     labelling = Labelling(classifier, rows, column, subtask, threshold, explain, spans, censor)
-    # Rows that scroll past are their own progress, but a CSV of JSON's rows waits for the last.
-    waits = rows.ragged and file_format in ("csv", "tsv")
-    scrolls = not output and sys.stdout.isatty() and not waits
-    batches: Iterable[list[Labelled]] = (
-        labelling if scrolls else _with_progress_until_stopped(labelling)
-    )
+    # Rows that scroll past need no progress line. But JSON written as CSV appears only at the end.
+    appears_at_end = rows.ragged and file_format in ("csv", "tsv")
+    scrolls = not output and sys.stdout.isatty() and not appears_at_end
+    batches: Iterable[list[Labelled]] = labelling if scrolls else with_progress(labelling)
     errors: list[OlidError] = []
     if rows.live:
         batches = _until_an_error(batches, errors)
@@ -170,9 +152,7 @@ def predict(
                     write_text(labelling, batches, stream, file_format, escape_formulas)
 
     if source or output:
-        # After SIGHUP there is no terminal to write to.
-        with suppress(OSError):
-            _summarise(labelling, output)
+        print_summary(labelling, output)
     if received:
         raise typer.Exit(128 + received[0])
     if errors:
@@ -184,7 +164,7 @@ def predict(
 def _until_an_error(
     batches: Iterable[list["Labelled"]], errors: list[OlidError]
 ) -> Iterator[list["Labelled"]]:
-    """A stream cannot be read again, so an error ends it as a signal does, with the rows so far."""
+    """End a stream at an error, which goes into `errors`, so that the rows so far are saved."""
     has_rows = False
     try:
         for batch in batches:
@@ -196,38 +176,11 @@ def _until_an_error(
         errors.append(error)
 
 
-def _with_progress_until_stopped(labelling: "Labelling") -> Iterator[list["Labelled"]]:
-    """The signal may have closed standard error too, and failing to write there would lose all."""
-    from olid_hf.cli.display import with_row_count
-
-    batches = iter(labelling)
-    for batch in with_row_count(batches):
-        yield batch
-        if labelling.is_stopped:
-            break
-    yield from batches
-
-
-def _summarise(labelling: "Labelling", output: Path | None) -> None:
-    from olid_hf.tables.labelling import summary
-
-    sentences = [summary(labelling.counts)]
-    if labelling.rows.format != "lines":
-        sentences.append(f"Read the column {labelling.text_column!r}.")
-    if output:
-        sentences.append(f"Wrote {output}.")
-    typer.echo(" ".join(sentences), err=True)
-
-
 @contextmanager
 def _ending_a_stream_on_signals(labelling: "Labelling") -> Iterator[list[int]]:
-    """A signal is how a stream ends, so it keeps the rows so far. Gives the signals that came."""
-    handlers = {number: signal.getsignal(number) for number in _ENDING_SIGNALS}
-    usual = {
-        x: handlers[x]
-        for x in handlers
-        if labelling.rows.live and handlers[x] is not signal.SIG_IGN
-    }
+    """Let a signal end a stream, keeping the rows so far. Yield a list of the signals received."""
+    ending = _ENDING_SIGNALS if labelling.rows.live else []
+    previous = {x: signal.getsignal(x) for x in ending if signal.getsignal(x) is not signal.SIG_IGN}
     received: list[int] = []
 
     def stop(number: int, _: object) -> None:
@@ -235,14 +188,14 @@ def _ending_a_stream_on_signals(labelling: "Labelling") -> Iterator[list[int]]:
         labelling.stop()
         # A second Ctrl-C stops at once. Shells and `timeout` send the other signals twice unasked.
         if number == signal.SIGINT:
-            signal.signal(number, usual[signal.SIGINT])
+            signal.signal(number, previous[signal.SIGINT])
 
-    for number in usual:
+    for number in previous:
         signal.signal(number, stop)
     try:
         yield received
     finally:
-        for number, handler in usual.items():
+        for number, handler in previous.items():
             signal.signal(number, handler)
 
 
@@ -260,6 +213,7 @@ def _source(texts: list[str] | None, source: Path | None) -> Path | None:
 
 
 def _typed_rows(texts: list[str]) -> "RowStream":
+    """The posts that were typed on the command line, as rows."""
     from olid_hf.tables.reading import format_of_name
     from olid_hf.tables.stream import RowStream
 
@@ -271,12 +225,12 @@ def _typed_rows(texts: list[str]) -> "RowStream":
 
 @contextmanager
 def _standard_output(file_format: str) -> Iterator[TextIO]:
-    from olid_hf.cli.display import InertStream
+    from olid_hf.cli.display import EscapingStream
 
     stream = sys.stdout
     if isinstance(stream, io.TextIOWrapper):
         # A table suits the terminal's encoding. Data is UTF-8 wherever it is written.
         encoding = stream.encoding if file_format == "table" else "utf-8"
         stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="")
-    is_raw = file_format not in ("table", "json", "jsonl")
-    yield InertStream(stream) if is_raw and stream.isatty() else stream
+    escapes_itself = file_format in ("table", "json", "jsonl")
+    yield EscapingStream(stream) if stream.isatty() and not escapes_itself else stream

@@ -20,7 +20,7 @@ from olid_hf.tables.headers import (
     numbered_columns,
     title_rows,
 )
-from olid_hf.tables.source import Source, TextLines
+from olid_hf.tables.source import Source, text_lines
 from olid_hf.tables.stream import NumberedRow, RowStream
 
 logger = logging.getLogger(__name__)
@@ -38,9 +38,8 @@ _Fields = tuple[int, list[str]]
 
 
 def read_delimited(source: Source, columns: Sequence[str] | None, prefers_tabs: bool) -> RowStream:
-    """Each row is numbered by its first line. Given `columns`, there is no header."""
-    text = TextLines(source)
-    lines, name, skipped, separator = iter(text), source.name, source.skip_rows, None
+    """Read a CSV or TSV, numbering each row by its first line. With `columns` it has no header."""
+    lines, name, skipped, separator = text_lines(source), source.name, source.skip_rows, None
     for first in lines:
         if not separator and (hint := _EXCEL_HINT.fullmatch(first)):
             separator = hint[1]
@@ -50,11 +49,11 @@ def read_delimited(source: Source, columns: Sequence[str] | None, prefers_tabs: 
     else:
         raise OlidError(f"{name} is empty.")
 
-    # Telling a title from a lone column's name takes lines that a live stream may not have yet.
+    # Finding a title takes several lines, and a live stream must not wait for them.
     opening = [first, *islice(lines, 0 if source.live else MOST_TITLE_ROWS)]
     if not (columns or source.live or source.skip_rows or source.no_header):
         title = title_rows(
-            [filled_cells(line, separator) for line in opening],
+            [_filled_cells(line, separator) for line in opening],
             source.text_column,
             is_padded=first.rstrip("\r\n").endswith(tuple(separator or _SEPARATORS)),
             place=lambda index: f"{name}, line {skipped + index + 1}",
@@ -76,24 +75,24 @@ def read_delimited(source: Source, columns: Sequence[str] | None, prefers_tabs: 
         names = header_columns(records.header(), name)
     rows = _rows(body, names, separator, source)
     table = RowStream(name, names, rows, "csv", source.live, source.bad_rows)
-    table.separator, table.needs_mark = separator, text.has_mark
+    table.separator, table.needs_mark = separator, source.has_mark
     return table
 
 
-def filled_cells(line: str, separator: str | None = None) -> list[str]:
-    """A rough split, for a line whose separator may not be known yet."""
+def _filled_cells(line: str, separator: str | None = None) -> list[str]:
+    """A line's non-empty cells, split roughly since its separator may not be known yet."""
     fields = re.findall(
         f' *"[^"]*"|[^{re.escape(separator or _SEPARATORS)}]+', line[:_START_OF_LINE]
     )
     return [cell for field in fields if (cell := field.strip().strip('"'))]
 
 
-def _unquoted(line: str) -> str:
+def _without_quoted_fields(line: str) -> str:
     return re.sub(r'"[^"]*"|(?<![^,;\t|])"[^"]*$', "", line[:_START_OF_LINE])
 
 
 def _likeliest_separator(first: str, prefers_tabs: bool) -> str:
-    line = _unquoted(first)
+    line = _without_quoted_fields(first)
     if prefers_tabs and "\t" in line:
         return "\t"
     # A space after it suggests punctuation, as in `id;Comment, as posted`.
@@ -115,12 +114,13 @@ class _Records:
     def __init__(
         self, source: Source, separator: str, first: str, rest: Iterator[str], skipped: int
     ) -> None:
-        unquoted, self.separator = _unquoted(first), separator
+        unquoted, self.separator = _without_quoted_fields(first), separator
+        # Some programs write a space after every separator.
         self._spaced = 0 < unquoted.count(separator) == unquoted.count(f"{separator} ")
         self._source, self._rest = source, rest
         self._doubts_quotes = source.quotes is None
-        self._waiting = deque([first])
-        self._taken: list[str] = []
+        self._waiting = deque([first])  # lines to read before those of `rest`
+        self._taken: list[str] = []  # the lines of the current record
         self._lines_done = self._read_again_to = skipped
         # The default would stop the whole file at one long comment.
         csv.field_size_limit(2**31 - 1)
@@ -134,7 +134,7 @@ class _Records:
         return next(self.read(refuse))[1]
 
     def read(self, report: Callable[..., None]) -> Iterator[_Fields]:
-        """`report` gets the message and the remedies of each bad record."""
+        """Yield each record's first line number and values. Bad records go to `report` instead."""
         reader, taken = self._reader(), self._taken
         while True:
             taken.clear()
@@ -193,9 +193,9 @@ class _Records:
             yield line
 
     def _give_up_on_quote(self, start: int) -> str:
-        """Drop the line of a stray quote, read those that it ran into again, and say where."""
+        """Drop the line with a stray quote, queue the lines that it swallowed, and say where."""
         end = self._lines_done + len(self._taken)
-        # Just once, or a file of such quotes would take quadratic time.
+        # A line is read again only once, or a file of such quotes would take quadratic time.
         if start >= self._read_again_to:
             self._waiting.extendleft(reversed(self._taken[1:]))
             self._read_again_to, end = end, start
@@ -205,7 +205,7 @@ class _Records:
 
 
 def _joins_rows(values: list[str], separator: str, is_spaced: bool) -> bool:
-    """Whether most line breaks in a field stand between the end of a row and the start of one."""
+    """Whether a stray quote joined several rows: most lines of a quoted field look like rows."""
     # In a post, a comma is followed by a space or by the rest of a number.
     prose = "" if is_spaced or separator == "\t" else r"(?!\s|(?<=\d.)\d{3}\b)"
     between_fields = re.compile(re.escape(separator) + prose)
@@ -231,12 +231,12 @@ def _rows(
     records: Iterator[_Fields], columns: list[str], separator: str, source: Source
 ) -> Iterator[NumberedRow]:
     width = len(columns)
-    # With no quotes to hold them, posts may have separators only if no column follows theirs.
+    # Without quoting, a post may contain the separator only if it is in the last column.
     post_names = [source.text_column] if source.text_column else TEXT_COLUMNS
     ends_with_post = source.quotes == "literal" and names_any(columns[-1:], post_names)
     for line, values in records:
         if not any(map(str.strip, values)):
-            # Spreadsheets leave empty rows about; in a lone column, one is a blank comment.
+            # Spreadsheets leave empty rows. But in a table of one column, that is a blank post.
             if width > 1:
                 continue
             values = values or [""]
@@ -253,7 +253,8 @@ def _rows(
 
 
 def read_lines(source: Source, is_guessed: bool) -> RowStream:
-    lines = iter(TextLines(source))
+    """Read each line as a post. If the user did not choose this format, warn of a likely table."""
+    lines = text_lines(source)
     if is_guessed:
         lines = _warning_of_a_table(lines, source.name)
     rows = (
@@ -263,7 +264,7 @@ def read_lines(source: Source, is_guessed: bool) -> RowStream:
 
 
 def _warning_of_a_table(lines: Iterator[str], name: str) -> Iterator[str]:
-    """A pipe has no name to tell its format, and spreadsheets save tables as .txt."""
+    """Pass the lines on, warning if the first looks like a table's, as in a pipe or a .txt."""
     for first in islice(lines, 1):
         if file_format := table_format(first):
             doubt = f"Each line of {name} is read as one post, but it looks like a table."
@@ -278,4 +279,4 @@ def table_format(first: str) -> str | None:
         return "jsonl"
     if first.startswith(("[{", '["')) or first.strip() in ("[", "{"):
         return "json"
-    return "csv" if looks_like_a_header(filled_cells(first)) else None
+    return "csv" if looks_like_a_header(_filled_cells(first)) else None

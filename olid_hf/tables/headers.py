@@ -1,4 +1,4 @@
-"""What people call their columns, and telling a header from a title above it or data below."""
+"""The usual names of columns, and telling a header row from a title above it or data below."""
 
 import logging
 import re
@@ -59,10 +59,12 @@ def numbered_columns(count: int, name: str) -> list[str]:
 
 
 def plain_name(column: str) -> str:
+    """A name without case or word breaks, so that "Comment Text" matches "comment_text"."""
     return re.sub(r"[\s_-]", "", column).casefold()
 
 
 def names_any(cells: Iterable[str], names: Iterable[str]) -> bool:
+    """Whether any of the cells is one of the names."""
     return not set(map(plain_name, names)).isdisjoint(map(plain_name, cells))
 
 
@@ -80,12 +82,12 @@ def title_rows(
     is_padded: bool,
     place: Callable[[int], str],
 ) -> int:
-    """How many rows stand above one that plainly names the columns.
+    """Count the title rows above the header. Where in doubt, the first row is the header.
 
     Args:
         opening: The filled cells of each of the first rows.
         is_padded: The first row is as wide as a table, as a spreadsheet saves a title.
-        place: Where a row of `opening` is in the file.
+        place: Names the place in the file of a row of `opening`, for messages.
     """
     if text_column and looks_like_a_header(opening[0], [text_column]):
         return 0
@@ -99,14 +101,14 @@ def title_rows(
     above, header = opening[:count], opening[count]
     if not any(above) or names_any(chain(*above), SINGULAR_TEXT_COLUMNS):
         return 0
-    if any(_may_head(cells, header) for cells in above):
+    if any(_may_be_header(cells, header) for cells in above):
         return 0
-    is_lone = all(len(cells) <= 1 for cells in above)
+    is_one_column = all(len(cells) <= 1 for cells in above)
     is_set_apart = is_padded or not above[-1]
-    if names_any(header, ID_COLUMNS + LABEL_COLUMNS) or (is_lone and is_set_apart):
+    if names_any(header, ID_COLUMNS + LABEL_COLUMNS) or (is_one_column and is_set_apart):
         logger.warning("%s names the columns, so the lines above it are skipped.", place(count))
         return count
-    if is_lone:
+    if is_one_column:
         raise OlidError(
             f"{place(count)} may name the columns, or be a post in the one column "
             f"{next(chain(*above))[:60]!r}. If it is a post, name that column `text`.",
@@ -115,7 +117,7 @@ def title_rows(
     return 0
 
 
-def _may_head(cells: Sequence[str], below: Sequence[str]) -> bool:
+def _may_be_header(cells: Sequence[str], below: Sequence[str]) -> bool:
     """Whether `cells` may be the header, and `below` a row that holds a word such as "comment"."""
     if len(cells) < 2 or _has_numbers(cells):
         return False

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from olid_hf.errors import OlidError, Remedy
 from olid_hf.tables import limits
 from olid_hf.tables.headers import check_width, is_usual_for_text, plain_name
-from olid_hf.tables.source import Source, TextLines
+from olid_hf.tables.source import Source, text_lines
 from olid_hf.tables.stream import NumberedRow, RowStream
 from olid_hf.tables.values import EVERY_ITEM, JSON_DECODER, joined_text, nested_fields
 
@@ -28,13 +28,13 @@ _ONE_TO_A_LINE = (
 
 
 def read_json_lines(source: Source, lines: Iterator[str] | None = None) -> RowStream:
-    objects = _objects(source, lines or iter(TextLines(source)))
+    objects = _objects(source, lines or text_lines(source))
     return _rows(source, objects, "jsonl", source.live)
 
 
 def read_json_document(source: Source) -> RowStream:
-    """An array, or an object that holds one. Many programs also give JSON Lines this name."""
-    lines = iter(TextLines(source))
+    """Read an array or an object that holds one. JSON Lines under the name .json are read too."""
+    lines = text_lines(source)
     opening, filled = [], []
     for line in islice(lines, _ROWS_FOR_COLUMNS):
         opening.append(line)
@@ -99,7 +99,7 @@ def _objects(source: Source, lines: Iterator[str]) -> Iterator[NumberedRow]:
 
 
 def _are_json_lines(first: str, second: str) -> bool:
-    """One whole object on either line is enough, since the other may be a bad row."""
+    """Whether either of the first two lines is a whole object. The other may be a bad row."""
     if not first.startswith("{") or first.rstrip().endswith(("[", ":")):
         return False
     for line in (first, second):
@@ -111,7 +111,7 @@ def _are_json_lines(first: str, second: str) -> bool:
 
 
 def _has_more_values(text: str, most: int) -> bool:
-    """Estimate the count without parsing, which is what would fill the memory."""
+    """Whether the text has over `most` values, estimated since parsing could fill the memory."""
     return len(text) > most and sum(map(text.count, ",[{")) > most
 
 
@@ -154,7 +154,7 @@ def _list_of_posts(document: dict[str, Any], source: Source) -> tuple[str, list[
     lists = {path: value for path, value in fields.items() if isinstance(value, list) and value}
     with_posts = [path for path, items in lists.items() if _has_posts(items, path, chosen)]
     own_texts = (path for path, value in fields.items() if isinstance(value, str))
-    if any(_names_posts(path, chosen) for path in own_texts if chosen or "." not in path):
+    if any(_is_text_field(path, chosen) for path in own_texts if chosen or "." not in path):
         if with_posts and not chosen:
             remedy = Remedy(
                 f"To read its list {with_posts[0]!r}", "text_column", f"{with_posts[0]}.FIELD"
@@ -178,10 +178,11 @@ def _has_posts(items: list[Any], path: str, chosen: str | None) -> bool:
         return not chosen and is_usual_for_text(path.rpartition(".")[2])
     fields = chain.from_iterable(map(nested_fields, items[:_ITEMS_FOR_CHOOSING_A_LIST]))
     names = {name for name, value in fields if isinstance(value, str) or joined_text(value)}
-    return any(_names_posts(x, chosen) or _names_posts(f"{path}.{x}", chosen) for x in names)
+    return any(_is_text_field(x, chosen) or _is_text_field(f"{path}.{x}", chosen) for x in names)
 
 
-def _names_posts(path: str, chosen: str | None) -> bool:
+def _is_text_field(path: str, chosen: str | None) -> bool:
+    """Whether a field is the one that the user chose, or else has a usual name for posts."""
     if chosen:
         return plain_name(path) in map(plain_name, (chosen, _INDEX.sub(EVERY_ITEM, chosen)))
     return is_usual_for_text(path.rpartition(".")[2])

@@ -18,14 +18,12 @@ from olid_hf.tables.values import value_at
 
 logger = logging.getLogger(__name__)
 
-YES_OR_NO = {
+_YES_OR_NO = {
     **dict.fromkeys(("0", "0.0", "FALSE", "NO"), "NOT"),
     **dict.fromkeys(("1", "1.0", "TRUE", "YES"), "OFF"),
 }
 _UNLABELLED = ("", "NULL", "NONE", "NA", "N/A", "NAN")
-
-
-_KINDS_SHOWN = 10
+_MOST_FAULTS_SHOWN = 10
 
 
 def read_labelled(
@@ -39,42 +37,44 @@ def read_labelled(
     label_map: Mapping[str, str] | None = None,
     **reading: Any,
 ) -> list[dict[str, Any]]:
-    """Every row in file order, as `id`, `text`, a label or None for each exclusive head, such as
-    `subtask_a`, and any `probabilities`.
+    """Read every row of a labelled file, in order.
 
-    A row with no label or no text is kept, with no labels, and reported. `subtask` is the head
-    that the caller needs: some row must have it. Without `needs_text`, a file of ids and labels
-    alone will do. `reading` goes to `read_rows`.
+    A row has `id`, `text`, a label or None for each exclusive head, such as `subtask_a`, and any
+    `probabilities`. A row with no label or no text is reported, and kept with no labels.
+
+    Args:
+        subtask: The head that the caller needs. Some row must have a label for it.
+        needs_text: If False, a file of ids and labels alone will do.
+        reading: Options for `read_rows`.
     """
-    rows = (_open_table if needs_text else open_labels)(
-        Path(path), encoding, text_column=text_column, **reading
-    )
+    open_file = _open_table if needs_text else open_labels
+    rows = open_file(Path(path), encoding, text_column=text_column, **reading)
     if needs_text or text_column or rows.find_column(*TEXT_COLUMNS):
         text_column = rows.text_column(text_column)
     id_column = rows.find_column(*ID_COLUMNS)
     cells = LabelCells(rows, heads, label_column, subtask, label_map or {})
 
-    examples, naming, unusable, faults = [], [], [], []
+    examples, with_named_label, unusable, faults = [], [], [], []
     for number, (line, fields) in enumerate(rows, 1):
         text = (rows.text((line, fields), text_column) if text_column else None) or ""
         try:
-            labels, soft = cells.read(fields)
+            labels, probabilities = cells.read(fields)
         except OlidError as error:
             faults.append((rows.place(line), str(error)))
             continue
         row_id = fields.get(id_column) if id_column else number
         example: Row = {"id": _text(row_id), "text": text}
-        if not (labels or soft) or (text_column and not text.strip()):
+        if not (labels or probabilities) or (text_column and not text.strip()):
             unusable.append(line)
-            labels, soft = {}, {}
+            labels, probabilities = {}, {}
         elif heads.independent_labels and cells.names_a_label(fields):
-            naming.append(example)
+            with_named_label.append(example)
         example |= {column_of(head.name): labels.get(head.name) for head in heads.exclusive}
-        example |= {"probabilities": soft} if soft else {}
+        example |= {"probabilities": probabilities} if probabilities else {}
         examples.append(example)
     refuse_faults(faults)
 
-    _deny_unnamed(naming, cells.categories_by_name)
+    _add_negatives(with_named_label, cells.categories_without_columns)
     needed = [heads.named(subtask)] if subtask in heads.names else heads
     if not any(is_labelled(example, head) for example in examples for head in needed):
         raise OlidError(
@@ -90,18 +90,18 @@ def read_labelled(
     return examples
 
 
-def _deny_unnamed(examples: list[dict[str, Any]], categories: list[str]) -> None:
-    """Where some rows' label is a category, a row with another label is not in that category."""
+def _add_negatives(examples: list[dict[str, Any]], categories: list[str]) -> None:
+    """If any row's label is a category, give the other rows a probability of 0 for it."""
     named = {label for example in examples for label in example.get("probabilities", ())}
-    if denied := {label: 0.0 for label in categories if label in named}:
+    if negatives := {label: 0.0 for label in categories if label in named}:
         for example in examples:
-            example["probabilities"] = denied | example.get("probabilities", {})
+            example["probabilities"] = negatives | example.get("probabilities", {})
 
 
 def open_labels(
     path: Path, encoding: str, known_ids: Collection[str] = (), **reading: Any
 ) -> RowStream:
-    """A table with a header, or OffensEval's `id,label` lines, which have none."""
+    """Open a table with a header, or OffensEval's `id,label` lines, which have none."""
     # Looking at the first line would use up a pipe.
     if _is_delimited(path) and path.is_file():
         with suppress(OlidError, StopIteration):
@@ -122,8 +122,10 @@ def _is_delimited(path: Path) -> bool:
 
 
 class LabelCells:
-    """Labels stand in a column for each exclusive head, or in one column for all heads. Any label
-    may also have a column of its own, with yes, no or a probability. An empty cell is unknown.
+    """Finds a file's columns of labels, and reads each row's labels from them.
+
+    Labels stand in a column for each exclusive head, or in one column for all heads. Any label may
+    also have a column of its own, with yes, no or a probability. An empty cell is unknown.
     """
 
     def __init__(
@@ -141,35 +143,35 @@ class LabelCells:
                 f"--label-map gives {unknown[0]!r}, which is not a label. After each =, "
                 f"put one of: {', '.join(heads.labels)}."
             )
-        self._own_columns = _own_columns(rows, heads)
+        self._columns_by_label = _columns_by_label(rows, heads)
         wanted = [head for head in heads if head.name == subtask and not head.exclusive]
-        is_enough = wanted and self._own_columns.keys() & wanted[0].labels
+        is_enough = wanted and self._columns_by_label.keys() & wanted[0].labels
         self._columns = {} if is_enough and not chosen else self._label_columns(rows, chosen)
 
     def read(self, fields: dict[str, Any]) -> tuple[dict[str, str], dict[str, float]]:
         """The label on each exclusive head that the row states or implies, and probabilities."""
-        cells = {label: _cell(fields, column) for label, column in self._own_columns.items()}
-        soft = {
-            label: _share(cell, self._own_columns[label])
+        cells = {label: _cell(fields, column) for label, column in self._columns_by_label.items()}
+        probabilities = {
+            label: _probability(cell, self._columns_by_label[label])
             for label, cell in cells.items()
             if cell.upper() not in _UNLABELLED
         }
         path: dict[str, str] = {}
         for column, head in self._columns.items():
             if label := self._label(_cell(fields, column), column, head):
-                self._imply(label, path, soft)
+                self._imply(label, path, probabilities)
         for head in self._heads.exclusive:
-            if likeliest := _likeliest(soft, head):
+            if likeliest := _likeliest(probabilities, head):
                 path.setdefault(head.name, likeliest)
-        return path, soft
+        return path, probabilities
 
     def names_a_label(self, fields: dict[str, Any]) -> bool:
         return any(self._label(_cell(fields, c), c, head) for c, head in self._columns.items())
 
     @property
-    def categories_by_name(self) -> list[str]:
-        """The independent labels that a row can only get by naming them."""
-        return [x for x in self._heads.independent_labels if x not in self._own_columns]
+    def categories_without_columns(self) -> list[str]:
+        """The categories that have no column of their own, and so appear only as a row's label."""
+        return [x for x in self._heads.independent_labels if x not in self._columns_by_label]
 
     def _label_columns(self, rows: RowStream, chosen: str | None) -> dict[str, Head | None]:
         """Each column of labels, with the head that it is limited to."""
@@ -194,7 +196,7 @@ class LabelCells:
                 )
             return by_head
         usual = [name for name in LABEL_COLUMNS if name.upper() not in self._spellings]
-        if chosen is None and self._own_columns and not rows.find_column(*usual):
+        if chosen is None and self._columns_by_label and not rows.find_column(*usual):
             return {}
         return {rows.path("label", chosen, LABEL_COLUMNS): None}
 
@@ -213,12 +215,12 @@ class LabelCells:
             "--label-map says what other words mean."
         )
 
-    def _imply(self, label: str, path: dict[str, str], soft: dict[str, float]) -> None:
-        """A label holds, and so do those that lead to it."""
+    def _imply(self, label: str, path: dict[str, str], probabilities: dict[str, float]) -> None:
+        """Record a label and those that it implies, as IND implies TIN and OFF."""
         implied: str | None = label
         while implied and (head := self._heads.owner(implied)):
             if not head.exclusive:
-                soft.setdefault(implied, 1.0)
+                probabilities.setdefault(implied, 1.0)
             elif path.setdefault(head.name, implied) != implied:
                 raise OlidError(
                     f"{label} applies only to {implied} posts, but this one is "
@@ -227,7 +229,8 @@ class LabelCells:
             implied = head.parent or ("OFF" if implied in OFFENCES else None)
 
 
-def _own_columns(rows: RowStream, heads: Heads) -> dict[str, str]:
+def _columns_by_label(rows: RowStream, heads: Heads) -> dict[str, str]:
+    """The column that is named after each label, for the labels that have one."""
     # A column named "ind" or "off" is more likely something else than one of OLID's labels.
     # `english` is a column of `predict`'s own answers.
     labelled = [head for head in heads if head.name not in LEVELS and head != LANGUAGE]
@@ -241,8 +244,8 @@ def _cell(fields: dict[str, Any], column: str) -> str:
     return _text(value_at(fields, column))
 
 
-def _likeliest(soft: dict[str, float], head: Head) -> str | None:
-    given = {label: soft[label] for label in head.labels if label in soft}
+def _likeliest(probabilities: dict[str, float], head: Head) -> str | None:
+    given = {label: probabilities[label] for label in head.labels if label in probabilities}
     if given and (len(given) < len(head.labels) or abs(sum(given.values()) - 1) > 0.02):
         raise OlidError(f"give a probability for each of {', '.join(head.labels)}, summing to 1.")
     return max(given, key=given.__getitem__, default=None)
@@ -251,7 +254,7 @@ def _likeliest(soft: dict[str, float], head: Head) -> str | None:
 def parse_label(value: Any, labels: Sequence[str], yes_is_off: bool = False) -> str | None:
     """The one of `labels` that a cell names, in any case."""
     word, spellings = _text(value).upper(), {label.upper(): label for label in labels}
-    return spellings.get(word) or spellings.get(YES_OR_NO.get(word, "") if yes_is_off else "")
+    return spellings.get(word) or spellings.get(_YES_OR_NO.get(word, "") if yes_is_off else "")
 
 
 def parse_probability(value: Any) -> float | None:
@@ -266,20 +269,20 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _share(cell: str, column: str) -> float:
+def _probability(cell: str, column: str) -> float:
     if answer := parse_label(cell, LABELS["a"], yes_is_off=True):
         return float(answer == "OFF")
-    if (share := parse_probability(cell)) is None:
+    if (probability := parse_probability(cell)) is None:
         raise OlidError(
             f"{column!r} holds {cell!r:.60}. Give yes, no, or a probability from 0 to 1."
         )
-    return share
+    return probability
 
 
 def with_category_column(
     rows: list[Row], categories: Sequence[str], path: Path, encoding: str, **reading: Any
 ) -> list[Row]:
-    """The file's `rows`, with what a `category` column beside their labels says of them.
+    """Add probabilities to the file's `rows` from its `category` column, if it has one.
 
     A post lacks a category if it is NOT or names another. Other words, such as a forum's
     sections, say nothing.
@@ -305,12 +308,12 @@ def with_category_column(
 
 
 def refuse_faults(faults: Sequence[tuple[str, str]]) -> None:
-    """Each fault is a place and a message. A message is shown once, at its first place."""
+    """Raise one error for all (place, message) pairs. Each message shows at its first place."""
     if not faults:
         return
     counts = Counter(message for _, message in faults)
     first_place = {message: place for place, message in reversed(faults)}
-    shown = list(counts.items())[:_KINDS_SHOWN]
+    shown = list(counts.items())[:_MOST_FAULTS_SHOWN]
     lines = [
         f"{first_place[message]}: {message}" + (f" ({count:,} such rows)" if count > 1 else "")
         for message, count in shown
@@ -321,7 +324,7 @@ def refuse_faults(faults: Sequence[tuple[str, str]]) -> None:
 
 
 def read_label_map(options: Iterable[str]) -> dict[str, str]:
-    """From `removed=OFF,ok=NOT`, the label for each word in upper case. It may be empty."""
+    """Parse `removed=OFF,ok=NOT` into upper-case words and their labels, which may be empty."""
     pairs = [pair.rpartition("=") for option in options for pair in option.split(",")]
     for _, equals, rest in pairs:
         if not equals:

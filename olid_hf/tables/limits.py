@@ -9,16 +9,16 @@ MOST_VALUES_IN_A_ROW = 1_000_000
 MOST_VALUES_IN_A_DOCUMENT = 10_000_000
 MOST_COLUMNS = 16_384
 MOST_WORKBOOK_BYTES = 250_000_000
-# Real text packs about five to one. Up to this size, any ratio is harmless.
-MOST_PACKING = 100
+# Real text compresses about five to one. Up to `HARMLESS_BYTES`, any ratio is allowed.
+MOST_COMPRESSION = 100
 HARMLESS_BYTES = 10_000_000
-# Rows are gathered into a batch, a sample or a queue only until they are this large together.
+# A batch, a sample or a queue of rows is full once it holds about this many characters.
 MOST_SIZE_GATHERED = 2_000_000
 
 
-def check_packing(name: str, packed: int, unpacked: int, leeway: int = 1) -> None:
+def check_compression(name: str, packed: int, unpacked: int, leeway: int = 1) -> None:
     """Refuse a small archive that unpacks to a huge one."""
-    harmless, ratio = HARMLESS_BYTES * leeway, MOST_PACKING * leeway
+    harmless, ratio = HARMLESS_BYTES * leeway, MOST_COMPRESSION * leeway
     if unpacked > harmless and unpacked > ratio * packed:
         raise OlidError(
             f"{name} unpacks to over {harmless // 10**6} MB and over {ratio:,} times its own "
@@ -26,6 +26,6 @@ def check_packing(name: str, packed: int, unpacked: int, leeway: int = 1) -> Non
         )
 
 
-def check_repeats(name: str, packed: int, spelled_out: int) -> None:
-    """Parquet and workbooks store a repeated value once, so real ones grow more than archives."""
-    check_packing(name, packed, spelled_out, leeway=10)
+def check_repeats(name: str, packed: int, expanded: int) -> None:
+    """The same check, but looser, for Parquet and workbooks, which store a repeated value once."""
+    check_compression(name, packed, expanded, leeway=10)

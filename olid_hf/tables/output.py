@@ -2,8 +2,7 @@
 
 import csv
 import os
-import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from operator import attrgetter
@@ -17,25 +16,25 @@ from olid_hf.tables.headers import ID_COLUMNS
 from olid_hf.tables.labelling import Counts, Labelled, Labelling
 from olid_hf.tables.reading import BINARY_FORMATS, format_of_name, read_rows
 from olid_hf.tables.source import BYTE_ORDER_MARK, STANDARD_INPUT, Quotes
-from olid_hf.tables.stream import RowStream
 from olid_hf.tables.values import as_text, value_at
 from olid_hf.tables.writing import (
     Batches,
     draft_of,
     escape_formula,
-    surveyed,
     text_file,
+    with_column_types,
     write_csv,
     write_json_array,
     write_jsonl,
 )
 
-# Before our columns' names, where the input has columns of the same names.
+# Goes before the names of our columns, if the input already has columns of those names.
 PREFIX = "predicted_"
-# Before a row's own key, if it first appears when our columns already have their names.
+# Goes before a row's own key that clashes with one of our columns after they were named.
 OWN_PREFIX = "input_"
 _MODEL_FILES = ("config.json", "model*.safetensors", "model.onnx*", "tokenizer*.json", "vocab.json")
-_WORD = {"text": "string", "start": "int64", "end": "int64", "weight": "double"}
+_WORD_TYPE = {"text": "string", "start": "int64", "end": "int64", "weight": "double"}
+_STDIN, _STDOUT = 0, 1  # file descriptors
 
 
 class _Column(NamedTuple):
@@ -45,7 +44,7 @@ class _Column(NamedTuple):
 
 
 class AddedColumns:
-    """A `Prediction`'s fields: nested as they are for JSON, or `flat` for a table.
+    """The columns that labelling adds: a `Prediction`'s fields, nested for JSON or `flat`.
 
     If the input already uses one of the main names, as a labelled file does, all get a prefix.
     Any other name, such as `categories`, gets one only if it is itself taken.
@@ -53,24 +52,25 @@ class AddedColumns:
 
     def __init__(self, labelling: Labelling, flat: bool) -> None:
         rows = labelling.rows
-        main, further = list(_main(labelling, flat)), list(_further(labelling, flat))
+        main = list(_main_columns(labelling, flat))
         prefix = ""
         while rows.find_column(*(prefix + column.name for column in main)):
             prefix += PREFIX
+        columns = [*main, *_further_columns(labelling, flat)]
         self.types: dict[str, Any] = {}
-        for column in main + further:
+        for column in columns:
             name = prefix + column.name
             while name in self.types or rows.find_column(name):
                 name = PREFIX + name
             self.types[name] = column.kind
         self.names = list(self.types)
-        self._readers = [column.read for column in main + further]
+        self._readers = [column.read for column in columns]
 
     def values(self, row: Labelled) -> dict[str, Any]:
         return {name: read(row) for name, read in zip(self.names, self._readers)}  # noqa: B905
 
     def record(self, row: Labelled) -> dict[str, Any]:
-        """The row's own fields, then ours. A late key that has one of our names gets a prefix."""
+        """The row's own fields, then ours. A field that clashes with ours gets `OWN_PREFIX`."""
         record = row.fields | self.values(row)
         if len(record) < len(row.fields) + len(self.names):
             for key in filter(row.fields.__contains__, self.names):
@@ -113,7 +113,7 @@ def label_file(
         and `bad_rows`.
     """
     output, classifier = Path(output), classifier or Classifier()
-    check_output(output, source, model_files(classifier.folder))
+    check_output(output, source, classifier.folder)
     rows = read_rows(
         source,
         encoding,
@@ -147,43 +147,30 @@ def format_of(output: Path) -> str:
     return file_format
 
 
-def model_files(folder: Path) -> dict[Path, str]:
-    """A checkpoint's files, as `check_output` takes them."""
-    return {file: "part of the model" for pattern in _MODEL_FILES for file in folder.glob(pattern)}
-
-
-def check_output(output: Path, source: str | Path | None, others: Mapping[Path, str]) -> None:
-    """Refuse to replace the input, or any of `others`, which say what each file is."""
-    if not output.exists():
-        return
-    if not output.is_file():
-        raise OlidError(f"{output} is not an ordinary file. Give the name of a file to write.")
-    if role := _role_of(output.stat(), source, others):
-        raise OlidError(f"{output} is {role}. Give the output another name.")
-
-
-def check_redirection(
-    stream: TextIO, source: str | Path | None, others: Mapping[Path, str]
+def check_output(
+    output: Path | None, source: str | Path | None, model_folder: Path, policy: str | None = None
 ) -> None:
-    """Rows that `>>` adds to the input would be read in their turn, without end."""
-    try:
-        status = os.fstat(stream.fileno())
-    except (OSError, ValueError):
+    """Refuse to write over the input, the model or the policy. None is standard output.
+
+    Standard output matters since rows that `>>` adds to the input would be read without end.
+    """
+    if output and output.exists() and not output.is_file():
+        raise OlidError(f"{output} is not an ordinary file. Give the name of a file to write.")
+    written = output or _STDOUT
+    if not os.path.isfile(written):
         return
-    if stat.S_ISREG(status.st_mode) and (role := _role_of(status, source, others)):
-        raise OlidError(f"The output is redirected into {role}. Send it to another file.")
-
-
-def _role_of(
-    written: os.stat_result, source: str | Path | None, others: Mapping[Path, str]
-) -> str | None:
-    files: list[tuple[str | Path | int, str]] = list(others.items())
-    if source is not None:
-        files.append((0 if str(source) == STANDARD_INPUT else source, "the input"))
-    for file, role in files:
-        if os.path.exists(file) and os.path.samestat(os.stat(file), written):
-            return role
-    return None
+    roles: dict[str | Path | int, str] = {
+        file: "part of the model" for pattern in _MODEL_FILES for file in model_folder.glob(pattern)
+    }
+    if policy:
+        roles[Path(policy).expanduser()] = "the policy"
+    if source:
+        roles[_STDIN if str(source) == STANDARD_INPUT else source] = "the input"
+    for file, role in roles.items():
+        if os.path.exists(file) and os.path.samefile(file, written):
+            if output:
+                raise OlidError(f"{output} is {role}. Give the output another name.")
+            raise OlidError(f"The output is redirected into {role}. Send it to another file.")
 
 
 def save(
@@ -210,17 +197,16 @@ def write_text(
     escape_formulas: bool,
 ) -> None:
     """Write "json", "jsonl", "csv" or "tsv"."""
-    rows, is_json = labelling.rows, file_format in ("json", "jsonl")
-    added = AddedColumns(labelling, flat=not is_json)
-    if is_json:
+    if file_format in ("json", "jsonl"):
         write = write_jsonl if file_format == "jsonl" else write_json_array
-        return write(_records(added, batches), stream)
+        return write(_records(AddedColumns(labelling, flat=False), batches), stream)
     # The spreadsheet that saved the input needs the same separator and mark to open the output.
+    rows = labelling.rows
     separator = "\t" if file_format == "tsv" else rows.separator if rows.separator in ";|" else ","
-    with _as_table(rows, added, batches, survey=rows.ragged) as (own, records):
+    with _as_table(labelling, batches) as (columns, records):
         if rows.needs_mark and not stream.isatty():
             stream.write(BYTE_ORDER_MARK)
-        write_csv(records, [*own, *added.names], stream, separator, escape_formulas)
+        write_csv(records, list(columns), stream, separator, escape_formulas)
 
 
 def write_submission(
@@ -230,7 +216,7 @@ def write_submission(
     id_column: str | None,
     escape_formulas: bool,
 ) -> None:
-    """OffensEval's format: `id,label` for one level, with no header."""
+    """Write OffensEval's format: `id,label` for one level, with no header."""
     column = labelling.rows.path("id", id_column, ID_COLUMNS)
     writer = csv.writer(stream, lineterminator="\n")
     for batch in batches:
@@ -242,24 +228,23 @@ def write_submission(
 
 
 def _write_parquet(labelling: Labelling, batches: Iterable[list[Labelled]], path: Path) -> None:
-    from olid_hf.tables.parquet import write_beside, write_parquet
+    from olid_hf.tables.parquet import write_parquet, write_with_added_columns
 
-    rows, added = labelling.rows, AddedColumns(labelling, flat=True)
+    rows = labelling.rows
     if rows.arrow:
-        rows.arrow.converted = [rows.holder_of(labelling.text_column)]
+        added = AddedColumns(labelling, flat=True)
+        rows.arrow.python_columns = [rows.holder_of(labelling.text_column)]
         results = ((row.line, added.values(row)) for row in chain.from_iterable(batches))
-        return write_beside(rows.arrow, results, added.types, path)
-    is_typed = rows.ragged or rows.format == "xlsx"
-    with _as_table(rows, added, batches, survey=is_typed) as (own, records):
-        write_parquet(records, own | added.types, path)
+        return write_with_added_columns(rows.arrow, results, added.types, path)
+    with _as_table(labelling, batches, find_types=rows.format == "xlsx") as (columns, records):
+        write_parquet(records, columns, path)
 
 
 def _write_workbook(labelling: Labelling, batches: Iterable[list[Labelled]], path: Path) -> None:
     from olid_hf.tables.workbook import write_workbook
 
-    rows, added = labelling.rows, AddedColumns(labelling, flat=True)
-    with _as_table(rows, added, batches, survey=rows.ragged) as (own, records):
-        write_workbook(records, [*own, *added.names], path, is_stream=rows.live)
+    with _as_table(labelling, batches) as (columns, records):
+        write_workbook(records, list(columns), path, is_stream=labelling.rows.live)
 
 
 def _records(added: AddedColumns, batches: Iterable[list[Labelled]]) -> Batches:
@@ -268,58 +253,60 @@ def _records(added: AddedColumns, batches: Iterable[list[Labelled]]) -> Batches:
 
 @contextmanager
 def _as_table(
-    rows: RowStream, added: AddedColumns, batches: Iterable[list[Labelled]], survey: bool
-) -> Iterator[tuple[dict[str, str], Batches]]:
-    """The input's columns with their types, and the records. A survey reads every row first."""
-    known = dict.fromkeys(rows.columns, "string")
-    if not survey:
-        yield known, _records(added, batches)
+    labelling: Labelling, batches: Iterable[list[Labelled]], find_types: bool = False
+) -> Iterator[tuple[dict[str, Any], Batches]]:
+    """Yield the output's columns with their types, and its records.
+
+    Every row is read first with `find_types`, and for JSON, where any row may bring a new key.
+    """
+    rows, added = labelling.rows, AddedColumns(labelling, flat=True)
+    own, records = dict.fromkeys(rows.columns, "string"), _records(added, batches)
+    if not (rows.ragged or find_types):
+        yield own | added.types, records
         return
-    with surveyed(_records(added, batches)) as (types, records):
-        yield known | {name: types[name] for name in types if name not in added.types}, records
+    with with_column_types(records) as (types, records):
+        own |= {name: kind for name, kind in types.items() if name not in added.types}
+        yield own | added.types, records
 
 
-def _main(labelling: Labelling, flat: bool) -> Iterator[_Column]:
+def _main_columns(labelling: Labelling, flat: bool) -> Iterator[_Column]:
     yield from (_field(column_of(level), "string") for level in LEVELS)
     if flat:
         heads = labelling.classifier.heads.exclusive
-        yield from (_score(label) for head in heads for label in head.labels)
+        yield from (_score(label, "scores") for head in heads for label in head.labels)
         yield _Column("span_start", "int64", lambda row: (x := row.prediction.span) and x[0])
         yield _Column("span_end", "int64", lambda row: (x := row.prediction.span) and x[1])
     else:
         yield from (_field("scores"), _field("span"))
     yield _field("skipped", "string")
     if labelling.explain:
-        yield _Column("words", [_WORD], _words)
+        yield _Column("words", [_WORD_TYPE], _words)
 
 
-def _further(labelling: Labelling, flat: bool) -> Iterator[_Column]:
+def _further_columns(labelling: Labelling, flat: bool) -> Iterator[_Column]:
     classifier = labelling.classifier
     if flat:
-        yield from map(_category, classifier.categories)
+        yield from (_score(label, "categories") for label in classifier.categories)
     elif classifier.categories:
         yield _field("categories")
     if classifier.tells_languages:
         yield _field("english", "bool")
     yield from (_label(head) for head in classifier.levels if head not in LEVELS)
     if labelling.spans:
-        yield _Column("spans", [["int64"]], attrgetter("spans"))
+        yield _field("spans", [["int64"]])
     if labelling.censor:
         yield _Column("censored", "string", attrgetter("censored"))
     if classifier.policy:
         yield from (_field("action", "string"), _field("rule", "string"))
 
 
-def _field(name: str, kind: str | None = None) -> _Column:
+def _field(name: str, kind: Any = None) -> _Column:
     return _Column(name, kind, attrgetter(f"prediction.{name}"))
 
 
-def _score(label: str) -> _Column:
-    return _Column(f"score_{label}", "double", lambda row: row.prediction.scores.get(label))
-
-
-def _category(label: str) -> _Column:
-    return _Column(f"score_{label}", "double", lambda row: row.prediction.categories.get(label))
+def _score(label: str, field: str) -> _Column:
+    scores = attrgetter(f"prediction.{field}")
+    return _Column(f"score_{label}", "double", lambda row: scores(row).get(label))
 
 
 def _label(head: str) -> _Column:

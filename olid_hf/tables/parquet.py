@@ -31,22 +31,21 @@ _BYTES_PER_BATCH = 32_000_000
 _BYTES_PER_VALUE = 8
 # Without these a whole row group, often the whole file, is held in memory.
 _STREAMING = {"pre_buffer": False, "buffer_size": 1 << 20}
-
 _ROW_GROUP_BYTES = 16_000_000
 
 
 class ArrowTable:
-    """A Parquet file, to be read as Python's values and again in Arrow's own types."""
+    """A Parquet file, whose rows can be read as Python values or as Arrow batches."""
 
     def __init__(self, source: Source) -> None:
         self._source, self._name, file = source, source.name, source.open_seekable()
         finalize(self, file.close)
         self._packed = os.fstat(file.fileno()).st_size
-        with self._naming_damage():
+        with self._explaining_damage():
             self._file = pyarrow.parquet.ParquetFile(file, **_STREAMING)
             self.schema, metadata = self._file.schema_arrow, self._file.metadata
-            # Columns that only pass through need never become Python's values.
-            self.converted = distinct_columns(self.schema.names, self._name)
+            # `records` converts these. A caller may drop those that it copies as Arrow.
+            self.python_columns = distinct_columns(self.schema.names, self._name)
             self._as_dictionaries = pyarrow.parquet.ParquetFile(
                 file,
                 metadata=metadata,
@@ -54,13 +53,13 @@ class ArrowTable:
                 **_STREAMING,
             )
         groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
-        limits.check_packing(self._name, self._packed, sum(x.total_byte_size for x in groups))
+        limits.check_compression(self._name, self._packed, sum(x.total_byte_size for x in groups))
         values = sum(x.column(i).num_values for x in groups for i in range(x.num_columns))
         limits.check_repeats(self._name, self._packed, values * _BYTES_PER_VALUE)
 
     def batches(self) -> Iterator[pyarrow.RecordBatch]:
         size = 0
-        with self._naming_damage():
+        with self._explaining_damage():
             for group in range(self._file.num_row_groups):
                 rows = self._rows_per_batch(group)
                 for batch in self._file.iter_batches(rows, [group], use_threads=False):
@@ -70,9 +69,9 @@ class ArrowTable:
     def records(self) -> Iterator[dict[str, Any]]:
         for batch in self.batches():
             self._source.size_read += _size(batch)
-            columns = [self._values(batch, name) for name in self.converted]
+            columns = [self._values(batch, name) for name in self.python_columns]
             for values in zip(*columns, strict=True):
-                yield dict(zip(self.converted, values, strict=True))
+                yield dict(zip(self.python_columns, values, strict=True))
 
     def first_rows(self, count: int) -> list[dict[str, Any]]:
         """Up to `count` rows, without any column whose values Python cannot hold."""
@@ -84,7 +83,7 @@ class ArrowTable:
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _rows_per_batch(self, group: int) -> int:
-        """How many rows fit in memory, if each repeats its columns' longest values."""
+        """How many rows fit in a batch's memory, if every row holds each column's longest value."""
         metadata, row_size = self._file.metadata.row_group(group), 1
         for index in range(metadata.num_columns):
             chunk = metadata.column(index)
@@ -126,7 +125,7 @@ class ArrowTable:
             ) from None
 
     @contextmanager
-    def _naming_damage(self) -> Iterator[None]:
+    def _explaining_damage(self) -> Iterator[None]:
         try:
             yield
         except (pyarrow.ArrowException, OSError) as error:
@@ -136,7 +135,7 @@ class ArrowTable:
 
 
 def _size(batch: pyarrow.RecordBatch) -> int:
-    """A batch's bytes with its categories spelled out, since it carries unused ones too."""
+    """A batch's bytes with dictionaries decoded, since every batch carries the whole dictionary."""
     return sum(
         (x.dictionary_decode() if types.is_dictionary(x.type) else x).nbytes for x in batch.columns
     )
@@ -205,10 +204,10 @@ def write_parquet(
     _write((_record_batch(records, schema) for records in batches), schema, path)
 
 
-def write_beside(
+def write_with_added_columns(
     table: ArrowTable, rows: Iterable[NumberedRow], columns: dict[str, Any], path: Path
 ) -> None:
-    """The table's own columns untouched, then those of `rows`, which number the rows to keep."""
+    """Copy the table's columns unchanged and add those of `rows`. Other rows are left out."""
     added = _schema(columns)
     # The metadata is where pandas keeps its index and its own types.
     schema = pyarrow.schema([*table.schema, *added], table.schema.metadata)
@@ -231,6 +230,7 @@ def write_beside(
 
 
 def _write(batches: Iterable[pyarrow.RecordBatch], schema: pyarrow.Schema, path: Path) -> None:
+    """Join the batches into large row groups, which compress and read better."""
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         group: list[pyarrow.RecordBatch] = []
         size = 0

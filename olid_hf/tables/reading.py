@@ -1,18 +1,15 @@
 """Opens a user's file in any supported format, as a stream of rows with unchanged values."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from queue import Empty, Queue
-from threading import Thread
+from typing import Any
 
 from olid_hf.errors import OlidError, Remedy
-from olid_hf.tables import limits
 from olid_hf.tables.delimited import read_delimited, read_lines, table_format
 from olid_hf.tables.json_rows import read_json_document, read_json_lines
-from olid_hf.tables.source import BadRows, Quotes, Source, TextLines, encoding_name, unpacked_name
-from olid_hf.tables.stream import NumberedRow, RowStream
+from olid_hf.tables.source import BadRows, Source, encoding_name, text_lines, unpacked_name
+from olid_hf.tables.stream import RowStream
 
 FORMAT_OF_SUFFIX = {
     ".csv": "csv",
@@ -29,7 +26,7 @@ BINARY_FORMATS = ("parquet", "xlsx")
 
 
 def format_of_name(path: Path) -> str | None:
-    """What a file's name says that it holds. A text format may be packed, as in `posts.csv.gz`."""
+    """The format that a file's name says. Only text may be compressed, as in `posts.csv.gz`."""
     inner = unpacked_name(path)
     file_format = FORMAT_OF_SUFFIX.get(inner.suffix.lower())
     return None if inner != path and file_format in BINARY_FORMATS else file_format
@@ -41,37 +38,24 @@ def read_rows(
     file_format: str | None = None,
     columns: Sequence[str] | None = None,
     *,
-    text_column: str | None = None,
-    sheet: str | None = None,
-    skip_rows: int = 0,
-    no_header: bool = False,
     skip_bad_rows: bool = False,
-    quotes: Quotes | None = None,
+    **options: Any,
 ) -> RowStream:
     """Open a file, or standard input for "-".
 
     Args:
         columns: The names of the columns of a CSV that has no header.
-        text_column: If the user chose one, it helps to find the header, or a JSON file's list.
-        sheet: The name of a workbook's sheet; by default the first that has a column of posts.
-        skip_rows: How many lines, or rows of a sheet, stand above the header.
-        no_header: The table's first row is data. Its columns are then `column_1` and so on, or
-            `text` if it has only one.
         skip_bad_rows: Log each row that cannot be read and go on, instead of stopping.
-        quotes: In a CSV or TSV, "literal" reads every quote as part of the text, and "csv" as
-            the format has it. By default they are as "csv", unless they seem to join rows.
+        options: Further fields of `Source`, such as `text_column`, `sheet` and `skip_rows`.
     """
-    bad_rows = BadRows(skip_bad_rows)
-    source = Source(
-        Path(path), encoding, text_column, sheet, skip_rows, bad_rows, no_header, quotes
-    )
+    source = Source(Path(path), encoding, bad_rows=BadRows(skip_bad_rows), **options)
     if not source.is_piped and (source.path.is_dir() or not source.path.exists()):
         raise OlidError(f"There is no file {source.name}. Check the path.")
-    if skip_rows < 0:
-        raise OlidError(f"The number of rows to skip cannot be {skip_rows}. Give 0 or more.")
+    if source.skip_rows < 0:
+        raise OlidError(f"The number of rows to skip cannot be {source.skip_rows}. Give 0 or more.")
     is_utf8 = encoding_name(encoding) in ("utf-8", "ascii")
-    chosen = file_format or _format_of(source)
-    if sheet is not None and chosen != "xlsx":
+    chosen = file_format or _guess_format(source)
+    if source.sheet is not None and chosen != "xlsx":
         raise OlidError(
             f"{source.name} is not a workbook, so it has no sheets.",
             Remedy("To read it", "sheet", False),
@@ -79,16 +63,16 @@ def read_rows(
 
     rows = _read(source, chosen, columns, is_guessed=file_format is None)
     rows.size_read = lambda: source.size_read
-    # Excel takes a CSV with no mark for the computer's old encoding.
+    # These probably came from Excel, which opens a CSV as UTF-8 only if it has a byte-order mark.
     rows.needs_mark |= chosen == "xlsx" or not is_utf8
-    rows.has_header = chosen in ("csv", "tsv", "xlsx") and not (columns or no_header)
+    rows.has_header = chosen in ("csv", "tsv", "xlsx") and not (columns or source.no_header)
     return rows
 
 
-def _format_of(source: Source) -> str | None:
-    """Dumps such as `RC_2024-01.zst` have names that do not say that they are JSON."""
+def _guess_format(source: Source) -> str | None:
+    """The format by the file's name, or its first line for a dump such as `RC_2024-01.zst`."""
     if not source.live and not unpacked_name(source.path).suffix:
-        first = next((line for line in TextLines(replace(source)) if line.strip()), "")
+        first = next((line for line in text_lines(replace(source)) if line.strip()), "")
         if table_format(first) in ("json", "jsonl"):
             return "json"
     return format_of_name(source.path)
@@ -123,47 +107,7 @@ def _read(
 def read_texts(
     path: str | Path, text_column: str | None = None, encoding: str = "utf-8"
 ) -> Iterator[str]:
-    """Each row's post. One that is missing is blank."""
+    """Each row's post, or an empty string where it is missing."""
     rows = read_rows(path, encoding, text_column=text_column)
     column = rows.text_column(text_column)
     return (rows.text(row, column) or "" for row in rows)
-
-
-_MOST_WAITING = 2048
-_SECONDS_BETWEEN_LOOKS = 0.1
-
-
-def live_rows(rows: RowStream, is_stopped: Callable[[], bool]) -> Iterator[NumberedRow | None]:
-    """Each row, and None whenever no other is waiting. Once stopped, only those already read."""
-    waiting: Queue[NumberedRow | Exception | None] = Queue(_MOST_WAITING)
-
-    def read() -> None:
-        size_when_empty = 0
-        try:
-            for row in rows:
-                waiting.put(row)
-                if rows.size_read() - size_when_empty > limits.MOST_SIZE_GATHERED:
-                    waiting.join()
-                    size_when_empty = rows.size_read()
-            waiting.put(None)
-        except Exception as error:
-            waiting.put(error)
-
-    def arrivals() -> Iterator[NumberedRow | Exception | None]:
-        while not is_stopped():
-            with suppress(Empty):
-                yield waiting.get(timeout=_SECONDS_BETWEEN_LOOKS)
-                waiting.task_done()
-        yield from [waiting.get() for _ in range(waiting.qsize())]
-
-    Thread(target=read, daemon=True).start()
-    for item in arrivals():
-        # The signal that stops us may also cut off the program that writes the stream.
-        if item is None or (isinstance(item, Exception) and is_stopped()):
-            return
-        if isinstance(item, Exception):
-            yield None
-            raise item
-        yield item
-        if waiting.empty():
-            yield None

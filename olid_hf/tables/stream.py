@@ -29,15 +29,15 @@ _ROWS_FOR_CHOOSING = 200
 _START_OF_POST = 200
 # The start of a word. Chinese and Japanese have no spaces, so each of their signs counts as one.
 _WORD = re.compile(r"(?<!\S)[^\w\s]*[^\W\d_]|[\u3040-\u9fff]")
-# What numbers, dates, ids and links have, and few words do.
-_CODE = re.compile(r"\d|/")
+# Digits and slashes mark numbers, dates, ids and links.
+_NOT_IN_WORDS = re.compile(r"\d|/")
 _ABSENT = object()
-# All that a spreadsheet saves of a post that it took for a formula.
+# A spreadsheet saves one of these in place of a post that it took for a formula.
 _SPREADSHEET_ERRORS = frozenset(
     ["#NAME?", "#VALUE!", "#REF!", "#N/A", "#NULL!", "#NUM!", "#DIV/0!", "#SPILL!", "#ERROR!"]
 )
-# An id or a date. Not 0, which is what pandas calls a column that has no name.
-_DATUM = re.compile(r"(?!0$)\d[\d\WTZ]*")
+# This does not match 0, which is what pandas calls a column that has no name.
+_ID_OR_DATE = re.compile(r"(?!0$)\d[\d\WTZ]*")
 
 
 @dataclass
@@ -45,12 +45,13 @@ class RowStream:
     """Iterates once over (line number, {column: value}).
 
     Attributes:
+        unread: The rows that have not been iterated over yet.
         format: "csv" for any delimited text, "lines", "jsonl", "json", "parquet" or "xlsx".
-        live: The rows come through a pipe, so the next may be long in coming.
+        live: The rows come through a pipe, so the next may take any time to arrive.
         sample: Some rows, to show which fields are nested in others.
         within: The path of the list that holds the rows, in a JSON document that has more.
-        separator: What a CSV was split at.
-        needs_mark: The program that saved them opens a UTF-8 CSV only with a byte-order mark.
+        separator: The character between a CSV's fields.
+        needs_mark: A CSV of these rows needs a byte-order mark, for Excel to open it as UTF-8.
         has_header: The columns' names were taken from a table's first row.
         size_read: About how many characters the rows so far have held, in all their columns.
         arrow: A Parquet file's `ArrowTable`, which has its columns in their own types.
@@ -58,7 +59,7 @@ class RowStream:
 
     name: str
     columns: list[str]
-    source: Iterator[NumberedRow]
+    unread: Iterator[NumberedRow]
     format: str = "lines"
     live: bool = False
     bad_rows: BadRows = field(default_factory=BadRows)
@@ -71,7 +72,7 @@ class RowStream:
     arrow: Any = None
 
     def __iter__(self) -> Iterator[NumberedRow]:
-        return self.source
+        return self.unread
 
     @property
     def ragged(self) -> bool:
@@ -87,7 +88,7 @@ class RowStream:
         return _find(names, self.columns)
 
     def column(self, role: str, chosen: str | None, usual: Sequence[str]) -> str:
-        """The column that the user chose for a role, else one with a usual name."""
+        """The column for a role such as "label": the user's choice, or else one named as usual."""
         found = self.find_column(*usual) if chosen is None else self.find_column(chosen)
         if found is not None:
             return found
@@ -115,6 +116,7 @@ class RowStream:
         return max((x for x in self.columns if f"{path}.".startswith(f"{x}.")), key=len)
 
     def text_column(self, chosen: str | None = None) -> str:
+        """The column or nested field of posts: the user's choice, or else the obvious one."""
         if chosen is not None:
             path = self.path("text", chosen, TEXT_COLUMNS)
             if self.has_header and len(path.split()) >= _WORDS_OF_A_POST:
@@ -123,15 +125,15 @@ class RowStream:
             return path
         usual = [name for name in self.columns if is_usual_for_text(name)]
         values = {name: [row[name] for row in self.sample if name in row] for name in usual}
-        flat = [name for name in usual if not _holds_only_fields(values[name])]
+        flat = [name for name in usual if not _is_only_nested(values[name])]
         in_parts = [name for name in usual if any(map(joined_text, values[name]))]
-        usual = self._with_posts(flat or in_parts)
+        usual = self._columns_with_posts(flat or in_parts)
         found = _find(TEXT_COLUMNS, usual)
         if found is None:
             inner = [x for x in self._nested_texts() if is_usual_for_text(x.rpartition(".")[2])]
             return inner[0] if len(inner) == 1 else self.column("text", None, ())
         # In a row such as `17,comment,you idiot`, the usual name is only the kind of post.
-        if self.has_header and _DATUM.fullmatch(self.columns[0].strip()):
+        if self.has_header and _ID_OR_DATE.fullmatch(self.columns[0].strip()):
             raise OlidError(
                 f"{self.name} starts with {self.columns[0]!r}, an odd name for a column.",
                 NO_HEADER,
@@ -164,10 +166,11 @@ class RowStream:
             ANOTHER_COLUMN,
         )
 
-    def _with_posts(self, usual: list[str]) -> list[str]:
-        """Names such as `review` and `post` are also given to ratings and links.
+    def _columns_with_posts(self, usual: list[str]) -> list[str]:
+        """Those of the columns with usual names whose values look like posts.
 
-        So these columns' values must look like posts, if those of any other column do.
+        Names such as `review` and `post` are also given to ratings and links. If only a column of
+        another name looks like posts, the user is asked to choose.
         """
         if not usual or len(self.columns) == 1:
             return usual
@@ -180,7 +183,9 @@ class RowStream:
         # A stream shows only its first row, and one blank post says nothing about a column.
         if likely := [x for x in usual if _may_be_posts(x, cells[x], if_blank=self.live)]:
             return likely
-        words = {name: sum(_words(x) >= _WORDS_OF_A_POST for x in cells[name]) for name in cells}
+        words = {
+            name: sum(_count_words(x) >= _WORDS_OF_A_POST for x in cells[name]) for name in cells
+        }
         if not words[wordiest := max(words, key=words.__getitem__)]:
             return usual
         is_data = self.has_header and any(name in cells[name] for name in usual)
@@ -195,23 +200,24 @@ class RowStream:
         )
 
     def _first_rows(self) -> Sequence[dict[str, Any]]:
-        """A look at the first rows, which stay in the stream. Any error keeps its place too."""
+        """Peek at the first rows. They stay in the stream, as does any error that follows them."""
         if self.arrow:
             return self.arrow.first_rows(_ROWS_FOR_CHOOSING)
         if self.sample:
             return self.sample[:_ROWS_FOR_CHOOSING]
         first, most_size = [], self.size_read() + limits.MOST_SIZE_GATHERED
         try:
-            for row in islice(self.source, 1 if self.live else _ROWS_FOR_CHOOSING):
+            for row in islice(self.unread, 1 if self.live else _ROWS_FOR_CHOOSING):
                 first.append(row)
                 if self.size_read() > most_size:
                     break
         except OlidError as error:
-            self.source = _raising(error)
-        self.source = chain(first, self.source)
+            self.unread = _raising(error)
+        self.unread = chain(first, self.unread)
         return [fields for _, fields in first]
 
     def _nested_texts(self) -> list[str]:
+        """The paths of the nested fields that hold text in the sample."""
         found = (pair for fields in self.sample for pair in nested_fields(fields))
         paths = dict.fromkeys(path for path, value in found if isinstance(value, str))
         columns = set(self.columns)
@@ -219,11 +225,12 @@ class RowStream:
 
 
 def _raising(error: Exception) -> Iterator[NumberedRow]:
+    """An iterator that raises the error once it is reached."""
     yield from ()
     raise error
 
 
-def _words(text: str) -> int:
+def _count_words(text: str) -> int:
     return len(_WORD.findall(text))
 
 
@@ -232,15 +239,15 @@ def _may_be_posts(name: str, cells: list[str], if_blank: bool) -> bool:
     # A name that is also a value, such as "text" for a kind of message, is itself data.
     if "text" in plain_name(name) and name not in cells:
         return True
-    different_words = {x for x in cells if x != name and not _CODE.search(x)}
+    different_words = {x for x in cells if x != name and not _NOT_IN_WORDS.search(x)}
     return (
-        any(_words(x) > 1 for x in cells)
+        any(_count_words(x) > 1 for x in cells)
         or 2 * len(different_words) > len(cells)
         or (if_blank and not cells)
     )
 
 
-def _holds_only_fields(values: list[Any]) -> bool:
+def _is_only_nested(values: list[Any]) -> bool:
     is_nested = any(isinstance(value, dict | list) for value in values)
     return is_nested and not any(isinstance(value, str) for value in values)
 

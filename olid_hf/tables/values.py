@@ -1,4 +1,4 @@
-"""A cell's value: finding it among nested fields, and writing it with nothing rounded."""
+"""Finds values among a row's nested fields, and writes them as text or JSON without rounding."""
 
 import base64
 import json
@@ -65,7 +65,7 @@ def joined_text(value: Any, depth: int = 0) -> str | None:
             return None
         if not text:
             continue
-        # A change of style may fall inside a word. Nothing else would split plain text there.
+        # Styled parts may split a word, so only two plain parts get a space between them.
         is_plain = not isinstance(part, dict) or part.get("type", "text") == "text"
         if is_plain and was_plain and not (pieces[-1][-1].isspace() or text[0].isspace()):
             pieces.append(" ")
@@ -112,18 +112,18 @@ def as_text(value: Any) -> str:
         return ""
     if isinstance(value, dict | list | tuple | bool | Number):
         return as_json(value)
-    return _spell(value)
+    return _as_string(value)
 
 
 def as_json(value: Any, allow_nan: bool = False) -> str:
-    """JSON has no NaN and no infinity, and strict readers stop at them, so they become null."""
+    """Encode a value. NaN and infinity, at which strict readers stop, become null by default."""
     try:
         return _encode(value, _ENCODERS[allow_nan])
     except RecursionError:
         raise OlidError("A row is nested too deeply to be written. Flatten it.") from None
 
 
-def _spell(value: Any) -> str:
+def _as_string(value: Any) -> str:
     if isinstance(value, Number):
         raise ValueError("The json module cannot write a number as it was spelled")
     if isinstance(value, bytes):
@@ -132,12 +132,13 @@ def _spell(value: Any) -> str:
 
 
 _ENCODERS = {
-    allow_nan: json.JSONEncoder(ensure_ascii=False, allow_nan=allow_nan, default=_spell)
+    allow_nan: json.JSONEncoder(ensure_ascii=False, allow_nan=allow_nan, default=_as_string)
     for allow_nan in (False, True)
 }
 
 
 def _encode(value: Any, encoder: json.JSONEncoder) -> str:
+    """The json module is fast but refuses a `Number` or a NaN, so those are written by hand."""
     try:
         return encoder.encode(value)
     except ValueError:

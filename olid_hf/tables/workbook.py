@@ -1,4 +1,8 @@
-"""Excel workbooks, in and out. Import this only when it is needed: openpyxl is slow to load."""
+"""Excel workbooks, in and out. Import this only when it is needed: openpyxl is slow to load.
+
+`_Reader`, `_Parser` and `_SheetWriter` extend private parts of openpyxl, so its version is pinned.
+Each says what openpyxl's public interface gets wrong.
+"""
 
 import logging
 import math
@@ -6,7 +10,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain, islice
@@ -16,7 +20,6 @@ from typing import IO, Any
 from xml.etree.ElementTree import Element
 from zipfile import ZIP_DEFLATED, ZipFile
 
-import openpyxl
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.read_only import ReadOnlyCell
@@ -53,12 +56,11 @@ _MOST_CELL_CHARACTERS = 32_767
 _MOST_DIGITS = 15
 # A workbook spells a character that XML cannot hold as _x000D_, and openpyxl leaves that to us.
 _NEEDS_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+# Each escape is a UTF-16 code unit, so an emoji takes two.
+_ESCAPES = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
 
 # A row's number, and the value in each column that has one. Both count from 1.
 SheetRow = tuple[int, dict[int, Any]]
-
-# UTF-16 code units, so that an emoji takes two.
-_ESCAPES = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
 
 
 def read_workbook(source: Source) -> RowStream:
@@ -76,10 +78,10 @@ def read_workbook(source: Source) -> RowStream:
         )
         opening = opening[title:]
     # A table need not start in column A, and its first column may have no name.
-    margin = min(min(_filled(values)) for _, values in opening)
+    margin = min(min(_filled_columns(values)) for _, values in opening)
     if source.no_header:
         above = opening[0][0] - 1
-        end = max(max(_filled(values)) for _, values in opening) + 1
+        end = max(max(_filled_columns(values)) for _, values in opening) + 1
         columns = numbered_columns(end - margin, name)
     else:
         above, header = opening.pop(0)
@@ -90,24 +92,24 @@ def read_workbook(source: Source) -> RowStream:
     return RowStream(name, columns, rows, "xlsx", bad_rows=source.bad_rows)
 
 
-def _filled(values: dict[int, Any]) -> list[int]:
+def _filled_columns(values: dict[int, Any]) -> list[int]:
     return [index for index, value in values.items() if not isinstance(value, str) or value.strip()]
 
 
 def _texts(values: dict[int, Any]) -> list[str]:
-    return [as_text(values[index]).strip() for index in _filled(values)]
+    return [as_text(values[index]).strip() for index in _filled_columns(values)]
 
 
 def _rows(
     cells: Iterator[SheetRow], columns: dict[int, str], above: int, source: Source
 ) -> Iterator[NumberedRow]:
     for number, values in cells:
-        # In a lone column, an empty row between two others is a blank comment.
+        # In a table of one column, an empty row between two others is a blank post.
         if len(columns) == 1:
             yield from ((x, dict.fromkeys(columns.values())) for x in range(above + 1, number))
         above = number
         source.size_read += len(columns)
-        if strays := [index for index in _filled(values) if index not in columns]:
+        if strays := [index for index in _filled_columns(values) if index not in columns]:
             source.bad_rows.report(
                 f"{source.name}, row {number}: column {get_column_letter(strays[0])} holds a value "
                 "but has no name. Name it, and remove any rows above the column names."
@@ -117,41 +119,37 @@ def _rows(
 
 
 def _sheet_rows(source: Source) -> Iterator[SheetRow]:
-    with source.open_seekable() as file, _naming_damage(source.name):
-        _check_size(file, source.name)
+    """The non-empty rows of the chosen sheet, within the limits on size."""
+    with source.open_seekable() as file:
         packed = os.fstat(file.fileno()).st_size
-        sheet = _chosen_sheet(_load_workbook(file), source)
-        for number, values in _filled_rows(sheet, source.skip_rows):
-            if number > _MOST_ROWS:
-                raise OlidError(f"{source.name} has over {_MOST_ROWS:,} rows. Save it as .csv.")
-            source.size_read += sum(len(x) for x in values.values() if isinstance(x, str))
-            limits.check_repeats(source.name, packed, source.size_read)
-            yield number, values
+        try:
+            _check_size(file, packed, source.name)
+            sheet = _chosen_sheet(_load_workbook(file), source)
+            for number, values in _filled_rows(sheet, source.skip_rows):
+                if number > _MOST_ROWS:
+                    raise OlidError(f"{source.name} has over {_MOST_ROWS:,} rows. Save it as .csv.")
+                source.size_read += sum(len(x) for x in values.values() if isinstance(x, str))
+                limits.check_repeats(source.name, packed, source.size_read)
+                yield number, values
+        except OlidError:
+            raise
+        # openpyxl passes on whatever its zip and XML readers raise.
+        except Exception as error:
+            raise OlidError(
+                f"{source.name} is not a whole .xlsx workbook ({str(error)[:100]!r}), "
+                "or it has a password. Save it as .csv, or again as .xlsx."
+            ) from None
 
 
 def _filled_rows(sheet: Any, skip_rows: int) -> Iterator[SheetRow]:
-    return (row for row in _cells_by_row(sheet) if row[0] > skip_rows and _filled(row[1]))
+    return (row for row in _cells_by_row(sheet) if row[0] > skip_rows and _filled_columns(row[1]))
 
 
-@contextmanager
-def _naming_damage(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OlidError:
-        raise
-    # openpyxl passes on whatever its zip and XML readers raise.
-    except Exception as error:
-        raise OlidError(
-            f"{name} is not a whole .xlsx workbook ({str(error)[:100]!r}), or it has a password. "
-            "Save it as .csv, or again as .xlsx."
-        ) from None
-
-
-def _check_size(file: IO[bytes], name: str) -> None:
+def _check_size(file: IO[bytes], packed: int, name: str) -> None:
     # zipfile never unpacks more than an entry declares.
     with ZipFile(file) as archive:
         unpacked = sum(entry.file_size for entry in archive.infolist())
-    limits.check_packing(name, os.fstat(file.fileno()).st_size, unpacked)
+    limits.check_compression(name, packed, unpacked)
     if unpacked > limits.MOST_WORKBOOK_BYTES:
         raise OlidError(
             f"{name} unpacks to over {limits.MOST_WORKBOOK_BYTES // 10**6} MB, the limit for a "
@@ -159,7 +157,7 @@ def _check_size(file: IO[bytes], name: str) -> None:
         )
 
 
-def _chosen_sheet(workbook: openpyxl.Workbook, source: Source) -> Any:
+def _chosen_sheet(workbook: Workbook, source: Source) -> Any:
     sheets = workbook.worksheets
     listed = ", ".join(repr(sheet.title) for sheet in sheets)
     if source.sheet is not None:
@@ -194,13 +192,13 @@ def write_workbook(
     path: Path,
     is_stream: bool = False,
 ) -> None:
-    """A sheet in which text is always text and never a formula.
+    """Write a sheet in which text is always text and never a formula.
 
     What a sheet cannot hold is refused. But a stream cannot be read again, so its cells are cut
     and its rows go on in another sheet.
     """
 
-    def not_held(fault: str, instead: str | None) -> None:
+    def over_limit(fault: str, instead: str | None) -> None:
         if not (is_stream and instead):
             raise OlidError(f"{fault}. Write .csv or .jsonl instead.")
         logger.warning("%s, so %s.", fault, instead)
@@ -212,18 +210,18 @@ def write_workbook(
             cells.append(cell)
             if is_cut:
                 fault = f"Row {number} of the output has over {_MOST_CELL_CHARACTERS:,} characters"
-                not_held(f"{fault} in {name!r}, more than a cell holds", "that cell is cut")
+                over_limit(f"{fault} in {name!r}, more than a cell holds", "that cell is cut")
         sheet.append(cells)
 
     if len(columns) > _MOST_COLUMNS:
-        not_held(f"A sheet holds at most {_MOST_COLUMNS:,} columns", None)
-    workbook, header = openpyxl.Workbook(write_only=True), dict(zip(columns, columns, strict=True))
+        over_limit(f"A sheet holds at most {_MOST_COLUMNS:,} columns", None)
+    workbook, header = Workbook(write_only=True), dict(zip(columns, columns, strict=True))
     with ExitStack() as stack:
         _add_sheet(workbook, path.parent, stack)
         append(header, number := 1)
         for record in chain.from_iterable(batches):
             if number == _MOST_ROWS:
-                not_held(f"A sheet holds at most {_MOST_ROWS:,} rows", "the rest are in another")
+                over_limit(f"A sheet holds at most {_MOST_ROWS:,} rows", "the rest are in another")
                 _add_sheet(workbook, path.parent, stack)
                 append(header, number := 1)
             append(record, number := number + 1)
@@ -234,11 +232,11 @@ def write_workbook(
 
 class _SheetWriter(WorksheetWriter):
     def cleanup(self) -> None:
-        """The file of rows is not one of openpyxl's own, so it has nothing to delete."""
+        """openpyxl would delete its own temporary file here, but `_add_sheet` gave it another."""
 
 
 def _add_sheet(workbook: Workbook, folder: Path, stack: ExitStack) -> None:
-    """The sheet's rows wait in `folder`. openpyxl would leave a killed run's posts in /tmp."""
+    """Add a sheet whose rows are buffered in `folder`, so a killed run leaves none in /tmp."""
     sheet = workbook.create_sheet("Posts")
     sheet.freeze_panes = "A2"
     spool = Path(stack.enter_context(TemporaryDirectory(dir=folder)), "sheet.xml")
@@ -268,7 +266,7 @@ def _cell(sheet: Any, value: Any) -> tuple[Any, bool]:
 
 
 def _is_held_exactly(value: Any) -> bool:
-    """Excel has no time zones, nothing finer than a millisecond, and no dates before 1900."""
+    """Whether Excel has a type for it. It lacks time zones, microseconds and years before 1900."""
     if isinstance(value, date | time):
         is_plain = (
             not getattr(value, "tzinfo", None) and not getattr(value, "microsecond", 0) % 1000
@@ -278,7 +276,7 @@ def _is_held_exactly(value: Any) -> bool:
 
 
 def _is_a_number_in_excel(value: Any) -> bool:
-    """A longer number, such as a tweet's id, is written as text so that it is not rounded."""
+    """Whether Excel keeps every digit. A longer number, such as an id, is written as text."""
     if isinstance(value, Decimal):
         value = Number(str(value))
     if isinstance(value, Number):
@@ -290,7 +288,7 @@ def _is_a_number_in_excel(value: Any) -> bool:
 
 class _Reader(ExcelReader):
     def read_strings(self) -> None:
-        """openpyxl undoes one of the escapes here, after which the others cannot be told."""
+        """Read the strings as they are. openpyxl deletes every "x005F_", which corrupts escapes."""
         if part := self.package.find(SHARED_STRINGS):
             with self.archive.open(part.PartName[1:]) as xml:
                 for _, node in iterparse(xml):
@@ -300,8 +298,10 @@ class _Reader(ExcelReader):
 
 
 class _Parser(WorkSheetParser):
-    """openpyxl's private parser. Its `iter_rows` pads each row out to the last cell that has any
-    formatting, which may be 16,384 columns away, and gives formulas or their results but not both.
+    """Reads only the cells that exist, each with both its formula and its result.
+
+    The public `iter_rows` gives formulas or results but not both, and pads each row out to its last
+    formatted cell, which may be 16,384 columns away.
     """
 
     def parse_cell(self, element: Element) -> dict[str, Any]:
@@ -349,6 +349,7 @@ def _cells_by_row(sheet: Any) -> Iterator[SheetRow]:
 
 
 def _value(cell: ReadOnlyCell) -> Any:
+    """A cell's value as Excel shows it: a date without its midnight, and 007 with its zeros."""
     value = cell.value
     if isinstance(value, str):
         return _ESCAPES.sub(_unescaped, value)

@@ -21,7 +21,7 @@ _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def draft_of(path: Path) -> AbstractContextManager[Path]:
-    """A place to write the user's output. If that is a link, the file behind it is replaced."""
+    """Stage the user's output file. If `path` is a link, the file behind it is replaced."""
     return staged(path.resolve() if path.is_symlink() else path)
 
 
@@ -37,7 +37,7 @@ def text_file(path: Path) -> Iterator[TextIO]:
 
 def write_jsonl(batches: Batches, stream: TextIO) -> None:
     for batch in batches:
-        stream.write(_inert_json("\n".join([*map(as_json, batch), ""])))
+        stream.write(_escape_controls("\n".join([*map(as_json, batch), ""])))
         stream.flush()
 
 
@@ -45,13 +45,13 @@ def write_json_array(batches: Batches, stream: TextIO) -> None:
     stream.write("[")
     before = "\n"
     for batch in filter(None, batches):
-        stream.write(before + _inert_json(",\n".join(map(as_json, batch))))
+        stream.write(before + _escape_controls(",\n".join(map(as_json, batch))))
         stream.flush()
         before = ",\n"
     stream.write("\n]\n")
 
 
-def _inert_json(text: str) -> str:
+def _escape_controls(text: str) -> str:
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
@@ -71,8 +71,8 @@ def write_csv(
 
 
 @contextmanager
-def surveyed(batches: Batches) -> Iterator[tuple[dict[str, str], Batches]]:
-    """Each key's Arrow type, and the batches again. JSON rows share no header until the last."""
+def with_column_types(batches: Batches) -> Iterator[tuple[dict[str, str], Batches]]:
+    """Read every row, through a temporary file. Yield each key's Arrow type, and the batches."""
     kinds: dict[str, set[str]] = {}
     with TemporaryFile("w+", encoding="utf-8", errors="surrogatepass") as spool:
         for batch in batches:
@@ -91,6 +91,7 @@ def escape_formula(cell: str) -> str:
 
 
 def _kind(value: Any) -> str:
+    """The name of a value's type. An "int" fits a float exactly, and a "long" fits 64 bits."""
     if type(value) is int:
         return "int" if abs(value) <= 2**53 else "long" if abs(value) < 2**63 else "huge"
     if isinstance(value, Number) and value.fits_a_float:
