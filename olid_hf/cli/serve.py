@@ -80,13 +80,12 @@ def demo(
     ] = None,
 ) -> None:
     """Review a file of posts, or try one, on a web page that only this computer can reach."""
-    from olid_hf.heads import Heads
-    from olid_hf.inference.checkpoint import locate, read_config
     from olid_hf.inference.classifier import Classifier
     from olid_hf.inference.policy import Policy, Thresholds
     from olid_hf.server.page.app import run_page
 
-    model = model or DEFAULT_MODEL
-    has_level_a = "a" in Heads.of(read_config(locate(model))).names
-    classifier = Classifier(model, policy or ("standard" if has_level_a else Policy(Thresholds())))
+    classifier = Classifier(model or DEFAULT_MODEL, policy or None)
+    if not policy:
+        default = Policy.from_file("standard") if "a" in classifier.levels else Policy(Thresholds())
+        classifier = classifier.with_policy(default)
     run_page(classifier, port, lambda url: typer.echo(f"Open {url} in a browser. Ctrl+C stops it."))

@@ -1,4 +1,4 @@
-"""Texts to logits. A back end brings a tokenizer and a network; the batching is shared."""
+"""Turns texts into logits. Each back end has its own network, and they share this batching."""
 
 import ctypes
 import sys
@@ -15,27 +15,26 @@ from olid_hf.heads import Heads
 # Per input name, one list of values for each text.
 Tokens = dict[str, list[list[int]]]
 Batch = dict[str, np.ndarray]
+# The network's names for the outputs that make up `Details`.
 DETAILS = ("level_logits", "token_logits", "passage", "local_logits")
 
-# A tokenizer that states no limit reports a huge one.
-_MOST_TOKENS = 512
+# A tokenizer with no length limit reports a huge number, so its limit is capped at this.
+_MAX_TOKENS = 512
 # Small enough to stay in a CPU's cache and to leave little padding.
 _TOKENS_PER_BATCH = 2048
-
-
 # A network that reads any length names the deciding passage of a post with more tokens than this.
 _LONG_POST = 128
 _HUGE_POST = 25_000  # characters
 
 
 class Details(NamedTuple):
-    """One post as a windowed network read it."""
+    """The outputs for one post, token by token, of a network that reads any length."""
 
     logits: np.ndarray
     offsets: np.ndarray  # [tokens, 2], each one's place in the text
     token_logits: np.ndarray
-    passage: np.ndarray  # the first token that decided, and the one after the last
-    # [tokens, labels], the worst passage that holds each token. Only some networks give it.
+    passage: np.ndarray  # the deciding passage's first token, and the token after its last
+    # [tokens, labels], the logits of the worst passage around each token. Some networks lack it.
     local_logits: np.ndarray | None = None
 
 
@@ -46,13 +45,13 @@ class Backend(ABC):
 
     def __init__(self, max_tokens: float, config: dict[str, Any]) -> None:
         self.any_length = config.get("any_length", False)
-        self.max_tokens = _LONG_POST if self.any_length else int(min(max_tokens, _MOST_TOKENS))
+        self.max_tokens = _LONG_POST if self.any_length else int(min(max_tokens, _MAX_TOKENS))
         self.pad_id = config.get("pad_token_id") or 0
         self.classes = len(Heads.of(config).labels)
 
     @abstractmethod
     def tokenize(self, texts: Sequence[str]) -> Tokens:
-        """`input_ids`, and `token_type_ids` if the network takes them, with nothing cut."""
+        """`input_ids`, and `token_type_ids` if the network takes them, without truncation."""
 
     @abstractmethod
     def run(self, batches: Sequence[Batch]) -> list[np.ndarray]:
@@ -74,25 +73,23 @@ class Backend(ABC):
         return Details(logits, offsets, *by_token)
 
     def logits(self, texts: Sequence[str]) -> tuple[np.ndarray, list[int]]:
-        """[texts, classes], and the texts that were left at zero for having too many tokens."""
+        """The logits, and the indexes of the texts over `max_tokens`, whose rows are left zero."""
         # Tokenising a huge post takes much memory, so that is done only once, by `details`.
         huge = {i for i, x in enumerate(texts) if len(x) > _HUGE_POST} if self.any_length else set()
-        tokens = self.tokenize(
-            ["" if i in huge else x for i, x in enumerate(texts)] if huge else texts
-        )
+        tokens = self.tokenize(["" if i in huge else x for i, x in enumerate(texts)])
         lengths = list(map(len, tokens["input_ids"]))
         for index in huge:
             lengths[index] = self.max_tokens + 1
         order = sorted(range(len(texts)), key=lengths.__getitem__)
-        unread = []
+        too_long = []
         while order and lengths[order[-1]] > self.max_tokens:
-            unread.append(order.pop())
+            too_long.append(order.pop())
 
         logits = np.zeros((len(texts), self.classes))
         if order:
             batches = [self._pad(tokens, rows, lengths) for rows in _groups(order, lengths)]
             logits[order] = np.concatenate(self.run(batches))
-        return logits, unread
+        return logits, too_long
 
     def _pad(self, tokens: Tokens, rows: list[int], lengths: list[int]) -> Batch:
         if lengths[rows[0]] == lengths[rows[-1]] > 0:  # nothing to pad, as for a single post
@@ -113,7 +110,7 @@ class Backend(ABC):
 
 
 class RustTokenizer:
-    """A `tokenizer.json` that neither cuts nor pads, and that threads can share."""
+    """A `tokenizer.json` that neither truncates nor pads, and that threads can share."""
 
     def __init__(self, tokenizer: Tokenizer, input_names: Collection[str]) -> None:
         tokenizer.no_truncation()
@@ -124,18 +121,18 @@ class RustTokenizer:
         self._needs_types = "token_type_ids" in input_names
         self._before: list[int] = []
         self._after: list[int] = []
-        marked = tokenizer.encode("a")
-        own = np.flatnonzero(np.logical_not(marked.special_tokens_mask))
-        if len(own) and not self._needs_types:
-            # It would add these marks by copying the whole encoding, which costs time and memory.
-            self._before, self._after = marked.ids[: own[0]], marked.ids[own[-1] + 1 :]
+        sample = tokenizer.encode("a")
+        ordinary = np.flatnonzero(np.logical_not(sample.special_tokens_mask))
+        if len(ordinary) and not self._needs_types:
+            # We add the special tokens, since the post-processor would copy the whole encoding.
+            self._before, self._after = sample.ids[: ordinary[0]], sample.ids[ordinary[-1] + 1 :]
             tokenizer.post_processor = None
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
         try:
             encodings = self._tokenizer.encode_batch_fast(texts)
         except (TypeError, UnicodeError):
-            encodings = self._tokenizer.encode_batch_fast(list(map(whole_characters, texts)))
+            encodings = self._tokenizer.encode_batch_fast(list(map(replace_surrogates, texts)))
         before, after = self._before, self._after
         tokens = {"input_ids": [before + encoding.ids + after for encoding in encodings]}
         if self._needs_types:
@@ -143,9 +140,9 @@ class RustTokenizer:
         return tokens
 
     def with_offsets(self, text: str) -> tuple[np.ndarray, np.ndarray]:
-        """The ids and their places. Arrays take a tenth of the memory that an `Encoding` does."""
+        """The token ids and offsets, as arrays, which take a tenth of an `Encoding`'s memory."""
         # Unlike `encode`, this lets other threads run meanwhile.
-        (encoding,) = self._tokenizer.encode_batch([whole_characters(text)])
+        (encoding,) = self._tokenizer.encode_batch([replace_surrogates(text)])
         places = (encoding.token_to_chars(index) or (0, 0) for index in range(len(encoding)))
         offsets = np.fromiter(places, np.dtype((np.int32, 2)), len(encoding))
         ids = np.array(self._before + encoding.ids + self._after, np.int64)
@@ -153,19 +150,19 @@ class RustTokenizer:
 
 
 def _return_free_memory(text: str) -> None:
-    """glibc keeps a huge post's many small blocks, in which the network's arrays do not fit."""
+    """Make glibc release the small blocks that a huge post leaves, which no array can reuse."""
     is_worth_it = len(text) > _HUGE_POST and sys.platform == "linux"
     if is_worth_it and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 
 
-def whole_characters(text: str) -> str:
-    """Half an emoji, as a cut-off JSON export leaves, is a Python string but not a Rust one."""
+def replace_surrogates(text: str) -> str:
+    """Put "?" for half an emoji, which a truncated JSON export can hold and UTF-8 cannot."""
     return text.encode(errors="replace").decode()
 
 
 def _groups(order: list[int], lengths: list[int]) -> list[list[int]]:
-    """`order`, which goes from short to long, cut into runs that fill a batch once padded."""
+    """Split indexes that are sorted by length into groups that each fill one padded batch."""
     groups, end = [], len(order)
     while end:
         start = max(end - _TOKENS_PER_BATCH // max(lengths[order[end - 1]], 1), 0)

@@ -66,7 +66,7 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 @contextmanager
 def loading(path: Path) -> Iterator[None]:
-    """Report any failure as damage to `path`: the libraries raise all sorts, `Exception` too."""
+    """Report any failure as damage to `path`. Some libraries raise a bare `Exception` for it."""
     try:
         yield
     except OlidError:
@@ -83,7 +83,7 @@ def _first_line(error: Exception) -> str:
 
 
 def model_sha256(folder: Path) -> str:
-    """Ties an audit to the weights and the tokenizer that it measured."""
+    """A digest of the weights and the tokenizer, which ties a record to the model it measured."""
     digest = hashlib.sha256()
     for path in sorted([*folder.glob("*.safetensors"), *folder.glob("tokenizer.json")]):
         with path.open("rb") as file:
@@ -100,7 +100,7 @@ def public_name(source: str) -> str:
 
 
 def model_name(model: str) -> str:
-    """A name that can be published: it gives away nothing of the folders above the model's."""
+    """The model's name in an audit, which may be published and so omits any parent folders."""
     if locate(model) == locate(DEFAULT_NAME):
         return "the default model"
     return locate(model).name if Path(model).expanduser().is_dir() else model

@@ -24,18 +24,9 @@ from olid_hf.inference.passages import (
     window_spans,
 )
 from olid_hf.inference.policy import Policy
-from olid_hf.inference.prediction import (
-    DecisionRule,
-    Prediction,
-    Word,
-    probabilities,
-)
+from olid_hf.inference.prediction import DecisionRule, Prediction, Word, probabilities
 from olid_hf.inference.screening import Screen
-from olid_hf.inference.spans import (
-    Span,
-    characters_of,
-    masked,
-)
+from olid_hf.inference.spans import Span, character_span, masked
 
 MAX_CHARACTERS = 100_000
 _POSTS_PER_BATCH = 2048
@@ -43,7 +34,7 @@ _CHARACTERS_PER_BATCH = 500_000
 
 
 class _Reading(NamedTuple):
-    """What the network made of some posts. The dictionaries hold the long posts, by index."""
+    """The network's outputs for a batch. The dictionaries hold only the long posts, by index."""
 
     logits: np.ndarray
     deciding_passages: dict[int, Span | None]
@@ -56,6 +47,13 @@ class Classifier:
     A checkpoint with `model.onnx` and `tokenizer.json`, such as the default, runs without torch.
     With a `policy`, or the path or name of one, each prediction has an `action` and a `rule`, and
     the model does not read what the policy allows or skips.
+
+    Attributes:
+        heads: All of the model's heads, as its checkpoint lists them.
+        levels: The heads on which the model picks one label, such as "a", "b" and "c".
+        categories: The keys of its predictions' `categories`.
+        languages: The codes of the languages that it reads: English, unless it lists others.
+        marks_words: Whether it was trained to find spans.
     """
 
     def __init__(
@@ -67,31 +65,34 @@ class Classifier:
         self.folder, config = folder, read_config(folder)
         self._model = str(folder if Path(model).is_dir() else model)
         self._files = sorted((f.name, f.stat().st_mtime_ns) for f in folder.glob("model.*"))
-        self._rule = DecisionRule(Heads.of(config))
+        self.heads = Heads.of(config)
+        self._rule = DecisionRule(self.heads)
+        self.levels, self.categories = self._rule.levels, self._rule.categories
         self._span_threshold = config.get("span_threshold")
-        self._languages = tuple(config.get("languages") or ["en"])
+        self.marks_words = self._span_threshold is not None
+        self.languages: tuple[str, ...] = tuple(config.get("languages") or ["en"])
         # A model that learned from a user's file alone may read any language.
         self._knows_its_languages = bool(config.get("languages")) or LANGUAGE in self.heads
         self._detector: LanguageDetector | None = None
         self._backend = _open_backend(folder, config)
         tokenizer = self._backend.rust_tokenizer
         self._normalizer = tokenizer.normalizer if tokenizer else None
-        self._adopt(policy)
+        self._set_policy(policy)
 
     def with_policy(self, policy: Policy) -> "Classifier":
         """Another classifier on the same network, which is not loaded again."""
         other = Classifier.__new__(Classifier)
         vars(other).update(vars(self))
-        other._adopt(policy)
+        other._set_policy(policy)
         return other
 
-    def _adopt(self, policy: Policy | None) -> None:
+    def _set_policy(self, policy: Policy | None) -> None:
         self._policy = policy and policy.for_model(self.heads)
         self._screen = Screen(self._policy, self._normalizer)
         # Without a policy, a model that only answers OLID's questions labels every post it gets.
         moderates = self._policy or self.heads.independent_labels
         if moderates and self._knows_its_languages and not self._detector:
-            detector = LanguageDetector(self._languages, self._normalizer)
+            detector = LanguageDetector(self.languages, self._normalizer)
             self._detector = detector if detector.knows_all else None
 
     @property
@@ -100,34 +101,9 @@ class Classifier:
         return self._policy
 
     @property
-    def levels(self) -> tuple[str, ...]:
-        """The heads on which the model picks one label, such as "a", "b" and "c"."""
-        return self._rule.levels
-
-    @property
-    def categories(self) -> tuple[str, ...]:
-        """The keys of its predictions' `categories`."""
-        return self._rule.categories
-
-    @property
-    def languages(self) -> tuple[str, ...]:
-        """The codes of the languages that it reads: English, unless its checkpoint lists others."""
-        return self._languages
-
-    @property
     def tells_languages(self) -> bool:
         """Whether it checks posts against `languages`, and fills `language` and `english`."""
         return self._detector is not None
-
-    @property
-    def heads(self) -> Heads:
-        """All that the model answers, as its checkpoint lists it."""
-        return self._rule.heads
-
-    @property
-    def marks_words(self) -> bool:
-        """Whether it was trained to find spans."""
-        return self._span_threshold is not None
 
     def predict(
         self,
@@ -159,7 +135,7 @@ class Classifier:
         return predictions
 
     def unread(self, reason: str) -> Prediction:
-        """The prediction, with any action, for a post that the caller could not hand over."""
+        """The prediction, with the policy's action, for a post that could not go to `predict`."""
         prediction = Prediction(skipped=reason)
         if self._policy:
             prediction.action, prediction.rule = self._policy.decide(prediction)
@@ -179,7 +155,7 @@ class Classifier:
         def probability(variants: list[str]) -> np.ndarray:
             return probabilities(self.heads, self.logits(variants))[:, column]
 
-        # Many words can make few tokens, as a run of mentions does, and each costs a reading.
+        # Each word costs a run of the model, and many words can make few tokens, as mentions do.
         if word_count <= self._backend.max_tokens and not self._backend.logits([text])[1]:
             return weigh_words(text, [(0, len(text))], probability)
         passages, _ = read_spans(self._backend, text, window_spans(text))
@@ -223,13 +199,13 @@ class Classifier:
 
         policy = self._policy
         posts = list(map(self._screen, texts)) if policy or with_spans else []
-        shown = [post.text for post in posts] if policy else texts
-        reading = self._read(shown)
+        screened_texts = [post.text for post in posts] if policy else texts
+        reading = self._read(screened_texts)
         predictions = self._decide(reading, first, threshold)
-        languages = list(map(self._detector, shown)) if self._detector else []
+        languages = list(map(self._detector, screened_texts)) if self._detector else []
         for index, found in enumerate(languages):
             prediction = predictions[index]
-            if found.unread and not any_language and self._is_calm(prediction):
+            if found.unread and not any_language and self._found_nothing(prediction):
                 prediction = predictions[index] = Prediction(skipped="language")
             prediction.language, prediction.unread_language = found.main, found.unread
             prediction.english = found.main in (None, "en") and not found.unread
@@ -238,9 +214,9 @@ class Classifier:
 
         if policy:
             # What a policy leaves out must not hide a threat or a disclosure, so it is read too.
-            fuller = [text for post in posts for text in post.fuller_texts()]
-            answers = self._decide(self._read(fuller), first, threshold) if fuller else []
-            by_text = dict(zip(fuller, answers, strict=True))
+            unscreened = [text for post in posts for text in post.unscreened_texts()]
+            answers = self._decide(self._read(unscreened), first, threshold) if unscreened else []
+            by_text = dict(zip(unscreened, answers, strict=True))
             for prediction, post in zip(predictions, posts, strict=True):
                 prediction.listed = post.listed(by_text)
                 prediction.action, prediction.rule = policy.decide(prediction)
@@ -260,9 +236,9 @@ class Classifier:
             predictions[index].span = span
         return predictions
 
-    def _is_calm(self, prediction: Prediction) -> bool:
+    def _found_nothing(self, prediction: Prediction) -> bool:
         """Whether neither the model nor the policy's thresholds found anything in the post."""
-        # Level A, where there is one, speaks for the offences.
+        # If the model has level A, that level alone says whether there is an offence.
         covered = OFFENCES if prediction.subtask_a else ()
         holding = (name for name, score in prediction.categories.items() if score >= 0.5)
         if prediction.subtask_a == "OFF" or any(name not in covered for name in holding):
@@ -282,7 +258,7 @@ class Classifier:
             details[index] = own = backend.details(text)
             logits[index] = own.logits
             if len(own.offsets) > backend.max_tokens:  # Otherwise most of it was markup.
-                passages[index] = characters_of(text, own, tuple(own.passage))
+                passages[index] = character_span(text, own, tuple(own.passage))
         return _Reading(logits, passages, details)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -325,7 +301,7 @@ def _check_one_post(text: str, method: str) -> None:
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    """Checked posts, a bounded number of posts and of characters at a time."""
+    """Check that the posts are strings, and yield them in batches of a bounded size."""
     if isinstance(texts, str):
         texts = [texts]
     # A table or a dict would iterate over its column names.

@@ -19,7 +19,7 @@ from olid_hf.errors import OlidError
 from olid_hf.heads import Heads
 from olid_hf.models.integrity import changed_settings, network_settings
 
-# Such a file ends with this mark, a JSON object, and the checksum of all that came before.
+# A graph's file ends with this mark, a JSON object, and the checksum of all that came before.
 _MARK = b"olid-hf seal 1 "
 _DIGITS = 8
 
@@ -47,13 +47,13 @@ def add_checksums(graph: Path, checkpoint: Path, config: dict[str, Any]) -> None
 
 
 def check_graph(folder: Path, config: dict[str, Any]) -> None:
-    """Raise unless the folder's `model.onnx` is whole, and is of its weights and its config."""
+    """Raise unless the folder's `model.onnx` is whole, and matches its weights and config."""
     graph, weights = folder / "model.onnx", _weight_files(folder)
     if saved := _saved_checksums(graph):
         _compare_weights(folder, saved)
         is_current = not changed_settings(saved["settings"], config)
     else:
-        # With no weights beside it, a graph is all the model that there is.
+        # A graph with no weights beside it cannot be out of date.
         with _mapped(graph) as content:
             is_current = not weights or _is_of_format_1(content, weights, config)
     if not is_current:
@@ -74,7 +74,7 @@ def check_weights(folder: Path) -> None:
 
 
 def _saved_checksums(graph: Path) -> dict[str, Any] | None:
-    """What `add_checksums` wrote, once the graph's own checksums hold. None if it has none."""
+    """What `add_checksums` wrote, or None if it wrote nothing. Raises if the graph is damaged."""
     with _mapped(graph) as content:
         start = content.rfind(_MARK)
         if start < 0:
@@ -106,7 +106,10 @@ def damaged_graph(graph: Path) -> OlidError:
 
 
 def _is_of_format_1(graph: mmap.mmap, weights: list[Path], config: dict[str, Any]) -> bool:
-    """Format 1 had no checksums. Training moves the last bias, and a graph holds it as it is."""
+    """Whether this is a format 1 graph of these weights. That format had no checksums.
+
+    Any training changes the last layer's bias, so the graph is searched for that bias's bytes.
+    """
     labels, offsets = Heads.of(config).labels, config.get("class_offsets")
     expected: list[Any] = [[offsets.get(label, 0) for label in labels]] if offsets else []
     for path in weights:

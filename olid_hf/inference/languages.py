@@ -18,7 +18,7 @@ from py3langid.langid import MODEL_DIR, MODEL_FILE, visit_counts
 from py3langid.modelio import load_model
 from tokenizers.normalizers import Normalizer
 
-from olid_hf.inference.backend import whole_characters
+from olid_hf.inference.backend import replace_surrogates
 from olid_hf.inference.spans import Span, trimmed
 
 # py3langid knows more, but slang in a large language passes for its small neighbours, such as
@@ -30,19 +30,20 @@ _LANGUAGES = (  # noqa: SIM905
 UNDETERMINED = "und"
 
 # The numbers below are amounts of evidence. They were chosen on the corpora's training splits.
-_LEAST_EVIDENCE = 3.0
+_MIN_EVIDENCE = 3.0
 # A longer post has more runs of words that may look foreign by chance, so it needs more evidence.
 _SHORT_POST, _MORE_PER_LOG_LENGTH = 20, 1.2
 _END_IN_CLAUSE, _END_AT_COMMA, _END_AT_STOP = 4.5, 1.5, 1.0
-# The more languages a model reads, the likelier one of them is to suit a foreign word by chance.
+# This is taken from each word's evidence for a foreign language. It falls as a model reads more
+# languages, since one of those is then likelier to suit a foreign word by chance.
 _HANDICAP, _LESS_PER_LOG_LANGUAGES = 0.4, 0.4
 # A run whose words each suit a different language, as romanised Hindi does, is undetermined.
 _HANDICAP_OF_UNDETERMINED = 1.2
-# A bound by distinct letters keeps "gg" and "hahaha" from proving a language.
-_MOST_PER_LETTER, _MOST_AGAINST = 1.5, 9.0
+# A cap on a word's evidence, by its number of distinct letters, makes "gg" and "hahaha" weak.
+_MAX_PER_LETTER, _MAX_AGAINST = 1.5, 9.0
 _OTHER_SCRIPT_WEIGHT, _NAME_WEIGHT = 3.0, 0.2
 # A post's language is named if it leads the others that the model reads by this much.
-_LEAST_LEAD = 1.5
+_MIN_LEAD = 1.5
 
 _CHUNK = re.compile(r"\S{1,100}|\n")
 # Scripts without spaces may run straight on from a link or a handle, so those end with Latin.
@@ -51,7 +52,7 @@ _HANDLE_LINK_OR_TAG = re.compile(
 )
 # Code, a disguised word and a face such as ¯\_(ツ)_/¯ have signs among their letters.
 _SIGNS = re.compile(r"[\d=<>{}\\|/$@^`]|\w[_*.(\[+]+\w|\(\W*\w\W*\)")
-_MOST_LETTERS_IN_A_FACE = 2
+_MAX_LETTERS_IN_A_FACE = 2
 # The ranges hold accents, and the scripts whose vowels are marks.
 _WORD = re.compile(r"[^\W\d_](?:[^\W\d_]|[\u0300-\u036f\u0590-\u1cff]|['’](?=\w))*")
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u036f\u1e00-\u1eff]")
@@ -60,7 +61,7 @@ _IDEOGRAPH = re.compile(r"[\u3400-\u9fff\uac00-\ud7af]")
 _STRETCHED = re.compile(r"(.)\1\1+")
 _ENDS_SENTENCE = re.compile(r"""[.!?:…]["”»)]*\Z""")
 _ENDS_CLAUSE = re.compile(r"""[,;"”»)–—]\Z""")
-_MOST_CACHED = 2**16
+_MAX_CACHED = 2**16
 
 
 class Languages(NamedTuple):
@@ -72,10 +73,10 @@ class Languages(NamedTuple):
 
 
 class _Chunk(NamedTuple):
-    """What stands between two spaces."""
+    """The evidence of a piece of text between two spaces, which is usually one word."""
 
     evidence: bytes  # a float for each language; bytes are joined faster than arrays
-    strongest: float  # no language that is not read has more
+    strongest: float  # an upper bound on its evidence for any one foreign language
     end_cost: float  # of starting or ending a passage just after it
     is_capitalised: bool
 
@@ -91,14 +92,14 @@ class LanguageDetector:
     def __init__(self, read: Sequence[str], normalizer: Normalizer | None) -> None:
         self._scorer = _scorer(tuple(sorted({*read})))
         self._codes = self._scorer.codes
-        self._read = sum(code in read for code in self._codes)
-        self._handicap = _HANDICAP - _LESS_PER_LOG_LANGUAGES * math.log(self._read or 1)
+        self._read_count = sum(code in read for code in self._codes)
+        self._handicap = _HANDICAP - _LESS_PER_LOG_LANGUAGES * math.log(self._read_count or 1)
         self._handicaps = np.array([0 if x in read else self._handicap for x in self._codes], "f4")
         # A language that py3langid lacks would be taken for another, and so never be read.
-        self.knows_all = self._read == len({*read})
+        self.knows_all = self._read_count == len({*read})
         self._normalizer = normalizer
-        self._chunk = lru_cache(_MOST_CACHED)(self._weigh_chunk)
-        self._word = lru_cache(_MOST_CACHED)(self._weigh_word)
+        self._chunk = lru_cache(_MAX_CACHED)(self._weigh_chunk)
+        self._word = lru_cache(_MAX_CACHED)(self._weigh_word)
 
     def __call__(self, text: str) -> Languages:
         texts = _CHUNK.findall(text)
@@ -108,47 +109,47 @@ class LanguageDetector:
         evidence = np.frombuffer(b"".join([chunk.evidence for chunk in chunks]), "f4")
         evidence = evidence.reshape(len(chunks), -1)
         totals = evidence.sum(0).tolist()
-        main = self._clear_leader(totals)
+        main = self._main_language(totals)
         excess_length = max(math.log(len(chunks) / _SHORT_POST), 0)
-        needed = _LEAST_EVIDENCE + _MORE_PER_LOG_LENGTH * excess_length
+        needed = _MIN_EVIDENCE + _MORE_PER_LOG_LENGTH * excess_length
         if not _may_reach(chunks, needed):
             return Languages(main)
-        found, column, first, end = _strongest_run(texts, chunks, evidence[:, self._read :])
+        found, column, first, end = _strongest_run(texts, chunks, evidence[:, self._read_count :])
         if found <= needed:
             return Languages(main)
 
         places = list(islice(_CHUNK.finditer(text), first, end))
         passage = trimmed(text, (places[0].start(), places[-1].end()))
-        unread = self._name(text[slice(*passage)], self._codes[self._read + column])
-        is_most_of_post = totals[self._read + column] > max(totals[: self._read])
+        unread = self._language_of(text[slice(*passage)], self._codes[self._read_count + column])
+        is_most_of_post = totals[self._read_count + column] > max(totals[: self._read_count])
         return Languages(unread if is_most_of_post else main, unread, passage)
 
-    def _clear_leader(self, totals: list[float]) -> str | None:
-        """The language that is read and that leads both its like and the average unread one."""
-        own, others = totals[: self._read], totals[self._read :]
+    def _main_language(self, totals: list[float]) -> str | None:
+        """The model's best language, if it clearly leads its others and the foreign average."""
+        own, others = totals[: self._read_count], totals[self._read_count :]
         best = max(own)
         rival = max([*sorted(own)[:-1], sum(others) / len(others)])
-        return self._codes[own.index(best)] if best - rival >= _LEAST_LEAD else None
+        return self._codes[own.index(best)] if best - rival >= _MIN_LEAD else None
 
-    def _name(self, passage: str, found: str) -> str:
-        """Words in another script reach the bound in many languages, so they are scored afresh."""
+    def _language_of(self, passage: str, found: str) -> str:
+        """The passage's language. Non-Latin words tie at the cap, so they are scored without it."""
         words = [word for word in _WORD.findall(passage.lower()) if _OTHER_SCRIPT.search(word)]
         if 3 * sum(map(len, words)) < len(passage):
             return found
-        scores = self._scorer(" ".join(words))[self._read : -1]
-        is_clear = scores.max() - np.median(scores) >= _LEAST_LEAD
-        return self._codes[self._read + int(scores.argmax())] if is_clear else UNDETERMINED
+        scores = self._scorer(" ".join(words))[self._read_count : -1]
+        is_clear = scores.max() - np.median(scores) >= _MIN_LEAD
+        return self._codes[self._read_count + int(scores.argmax())] if is_clear else UNDETERMINED
 
     def _weigh_chunk(self, chunk: str) -> _Chunk:
         if chunk.isascii() and chunk.isalpha() and chunk != "URL":  # Most are a bare word.
             return _Chunk(*self._word(chunk.lower()), _END_IN_CLAUSE, chunk.istitle())
-        text = _HANDLE_LINK_OR_TAG.sub(" ", html.unescape(whole_characters(chunk)))
+        text = _HANDLE_LINK_OR_TAG.sub(" ", html.unescape(replace_surrogates(chunk)))
         has_signs = _SIGNS.search(text)
         if self._normalizer and _OTHER_SCRIPT.search(text):
             text = self._normalizer.normalize_str(text)
         words = _WORD.findall(text)
         if has_signs:
-            words = [x for x in words if len(_OTHER_SCRIPT.findall(x)) > _MOST_LETTERS_IN_A_FACE]
+            words = [x for x in words if len(_OTHER_SCRIPT.findall(x)) > _MAX_LETTERS_IN_A_FACE]
         if not words:
             return _Chunk(bytes(4 * len(self._codes)), 0, _END_AT_STOP, False)
 
@@ -165,21 +166,21 @@ class LanguageDetector:
         """The word's evidence for each language, and its strongest for one that is not read."""
         evidence = self._scorer(_STRETCHED.sub(r"\1\1", word))
         scores = evidence.tolist()
-        best_read, best_other = max(scores[: self._read]), max(scores[self._read : -1])
+        best_read, best_other = max(scores[: self._read_count]), max(scores[self._read_count : -1])
         evidence[-1] = best_other - _HANDICAP_OF_UNDETERMINED
         weight, letters = 1.0, len({*word}) - 1
         if not word.isascii() and _OTHER_SCRIPT.search(word):
             weight, letters = _OTHER_SCRIPT_WEIGHT, letters + bool(_IDEOGRAPH.search(word))
             if not any(scores):  # py3langid has never seen its letters.
                 evidence[-1] = best_other = math.inf
-        most = weight * _MOST_PER_LETTER * letters
+        most = weight * _MAX_PER_LETTER * letters
 
         evidence = weight * (evidence - best_read - self._handicaps)
-        evidence = np.minimum(np.maximum(evidence, -_MOST_AGAINST), most)
+        evidence = np.minimum(np.maximum(evidence, -_MAX_AGAINST), most)
         if not letters:
-            evidence[: self._read] = 0
+            evidence[: self._read_count] = 0
         strongest = weight * (best_other - best_read - self._handicap)
-        return evidence.tobytes(), min(max(strongest, -_MOST_AGAINST), most)
+        return evidence.tobytes(), min(max(strongest, -_MAX_AGAINST), most)
 
 
 def _may_reach(chunks: list[_Chunk], needed: float) -> bool:
@@ -198,7 +199,10 @@ def _may_reach(chunks: list[_Chunk], needed: float) -> bool:
 def _strongest_run(
     texts: list[str], chunks: list[_Chunk], evidence: np.ndarray
 ) -> tuple[float, int, int, int]:
-    """Its evidence less the cost of its ends, its language's column, and its range of chunks."""
+    """Find the run of chunks with the most evidence for one foreign language.
+
+    Returns that evidence less the cost of the run's ends, the language's column, and the range.
+    """
     costs = np.array([0, *(chunk.end_cost for chunk in chunks[:-1]), 0])[:, None]
     # A word that is repeated says nothing new, and a name says little.
     weights, seen = np.zeros((len(chunks), 1), np.float32), set()

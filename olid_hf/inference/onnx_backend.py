@@ -1,8 +1,7 @@
 """Runs `model.onnx` and `tokenizer.json`, with neither torch nor transformers."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
-RUN_OPTIONS: ContextVar[Any] = ContextVar("run_options", default=None)
+_RUN_OPTIONS: ContextVar[Any] = ContextVar("run_options", default=None)
 _FATAL_ONLY = 4
 # ONNX Runtime 1.23, the last for Intel Macs, can only be told the weights' folder.
 _TAKES_WEIGHTS_AS_BYTES = not onnxruntime.__version__.startswith("1.23.")
@@ -29,7 +28,7 @@ _FOLDER_OF_WEIGHTS = "session.model_external_initializers_file_folder_path"
 
 
 class CancellationToken:
-    """Lets any thread `cancel` a run that another makes under `applied`. That run then raises.
+    """Lets one thread stop the network in another, whose run then raises an error.
 
     Torch has no such switch, so a model that it runs stops only between posts.
     """
@@ -41,13 +40,9 @@ class CancellationToken:
     def cancel(self) -> None:
         self._options.terminate = True
 
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        token = RUN_OPTIONS.set(self._options)
-        try:
-            yield
-        finally:
-            RUN_OPTIONS.reset(token)
+    def attach_to_thread(self) -> None:
+        """Make the calling thread's runs obey this token, until another token is attached."""
+        _RUN_OPTIONS.set(self._options)
 
 
 class OnnxBackend(Backend):
@@ -55,14 +50,14 @@ class OnnxBackend(Backend):
 
     def __init__(self, folder: Path, config: dict[str, Any]) -> None:
         options = onnxruntime.SessionOptions()
-        # Whole batches on threads of our own keep cores busier than splitting each small matrix
-        # product does, and leave no thread pool behind for a forked worker to inherit.
+        # Giving each of our own threads a whole batch is faster than splitting each small matrix
+        # product, and leaves no thread pool behind for a forked worker to inherit.
         options.intra_op_num_threads = 1
         # Planning memory pays only when a shape repeats, and posts come in every length.
         options.enable_mem_pattern = False
         self._path = path = folder / "model.onnx"
         shares_weights = config.get("any_length") and (folder / WEIGHTS).is_file()
-        if shares_weights:  # Weights that have changed since might not even load.
+        if shares_weights:  # Check first, since weights that have changed might not even load.
             with loading(folder):
                 check_graph(folder, config)
         with loading(path):
@@ -119,7 +114,7 @@ class OnnxBackend(Backend):
 
     def _outputs(self, names: Sequence[str], batch: Batch) -> list[np.ndarray]:
         inputs = {name: batch[name] for name in self._inputs}
-        outputs = self._session.run(names, inputs, RUN_OPTIONS.get())
+        outputs = self._session.run(names, inputs, _RUN_OPTIONS.get())
         if not np.isfinite(outputs[0]).all():  # An older graph has no checksum.
             raise damaged_graph(self._path)
         return outputs

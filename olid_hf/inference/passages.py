@@ -14,26 +14,27 @@ from olid_hf.inference.backend import Backend
 from olid_hf.inference.prediction import Word
 from olid_hf.inference.spans import Span
 
-WINDOW_WORDS = 32
-MOST_DISCOUNT = 1.0
+_WINDOW_WORDS = 32
+# One of many passages may score high by chance, so the worst one's logit falls by up to this much.
+_MAX_DISCOUNT = 1.0
 _CHUNK = re.compile(r"\S{1,100}")
 
 
 def window_spans(text: str) -> list[Span]:
     """Passages that overlap by half, so that any short phrase is whole in one of them."""
     words = [match.span() for match in _CHUNK.finditer(text)]
-    step = WINDOW_WORDS // 2
+    step = _WINDOW_WORDS // 2
     starts = range(0, max(len(words) - step, 1), step)
-    return [(words[i][0], words[min(i + WINDOW_WORDS, len(words)) - 1][1]) for i in starts]
+    return [(words[i][0], words[min(i + _WINDOW_WORDS, len(words)) - 1][1]) for i in starts]
 
 
 def read_spans(backend: Backend, text: str, spans: Sequence[Span]) -> tuple[list[Span], np.ndarray]:
     """The spans in order, each split until the model can read it all, and their logits."""
     read: dict[Span, np.ndarray] = {}
     while spans:
-        logits, unread = backend.logits([text[start:end] for start, end in spans])
+        logits, over_limit = backend.logits([text[start:end] for start, end in spans])
         read.update(zip(spans, logits, strict=True))
-        too_long = [spans[i] for i in unread if spans[i][1] - spans[i][0] > 1]
+        too_long = [spans[i] for i in over_limit if spans[i][1] - spans[i][0] > 1]
         # Overlapping passages share halves.
         spans = sorted({half for span in too_long for half in _halves(text, *span)})
         for span in too_long:
@@ -46,12 +47,12 @@ def read_long_post(backend: Backend, text: str, heads: Heads) -> tuple[np.ndarra
     """The logits of a post that is too long for the network, and the passage that decided them."""
     spans, logits = read_spans(backend, text, window_spans(text))
     if "a" not in heads.names:
-        # Nothing tells which passage holds the offence, so all have a say.
+        # Nothing tells which passage holds the offence, so all of them are averaged.
         return logits.mean(0), None
     calm, offensive = map(heads.labels.index, heads.named("a").labels)
     offence = logits[:, offensive] - logits[:, calm]
     worst = int(offence.argmax())
-    logits[worst, offensive] -= min(offence[worst] - np.log(np.exp(offence).mean()), MOST_DISCOUNT)
+    logits[worst, offensive] -= min(offence[worst] - np.log(np.exp(offence).mean()), _MAX_DISCOUNT)
     return logits[worst], spans[worst]
 
 
@@ -75,7 +76,7 @@ def find_words(text: str) -> list[Span]:
 def weigh_words(
     text: str, passages: Sequence[Span], probability: Callable[[list[str]], np.ndarray]
 ) -> list[Word]:
-    """Each word's weight within the passages that hold it. Their bounded size keeps this linear.
+    """Each word's mean weight in the passages that hold it. Short passages keep the time linear.
 
     Removing a word shows what it adds in context, but two insults each make the other look
     needless. So half of the weight is what the word adds to an empty post.
@@ -100,12 +101,12 @@ def weigh_words(
     ]
 
 
-_LEAST_WEIGHT = 0.05
-_LEAST_SHARE_OF_HEAVIEST = 0.25
+_MIN_WEIGHT = 0.05
+_MIN_SHARE_OF_HEAVIEST = 0.25
 
 
 def heaviest_words(words: Sequence[Word]) -> list[Word]:
     """The words that clearly push towards the label, in the post's order."""
     heaviest = max((word.weight for word in words), default=0)
-    least = max(_LEAST_WEIGHT, heaviest * _LEAST_SHARE_OF_HEAVIEST)
+    least = max(_MIN_WEIGHT, heaviest * _MIN_SHARE_OF_HEAVIEST)
     return [word for word in words if word.weight >= least]

@@ -17,13 +17,12 @@ OFFENSIVE = "offensive"
 SELF_HARM = "self_harm"
 # A word list's rule is one of these, and then the entry.
 BLOCK, REVIEW, ALLOW = "block: ", "review: ", "allow: "
-# What `remove_needs_target` holds back. Swearing, sexual content and spam need no target.
+# The rules that `remove_needs_target` applies to. Swearing, sexual content and spam need no target.
 _ATTACKS = (OFFENSIVE, "insult", "threat", "identity_attack")
-# What a policy that has no thresholds takes from `standard`.
+# The settings that a policy with no thresholds takes from `standard`.
 _BORROWED = (OFFENSIVE, "categories", "tolerate", "remove_needs_target")
 # The default of those settings, until it is known whether the policy has thresholds.
 _LEFT_OUT: Any = None
-_MOST_BYTES = 20_000_000
 
 
 class Verdict(NamedTuple):
@@ -44,8 +43,9 @@ class Thresholds:
         return "review" if self.review is not None and score >= self.review else "allow"
 
 
-_DISCLOSURE = Verdict("review", SELF_HARM)
-_USUAL_FOR_SELF_HARM = Thresholds(review=0.5)
+# The verdict on a post whose writer may harm themselves.
+_AT_RISK = Verdict("review", SELF_HARM)
+_SELF_HARM_DEFAULT = Thresholds(review=0.5)
 
 
 @dataclass(frozen=True)
@@ -103,19 +103,12 @@ class Policy:
     @classmethod
     def from_file(cls, path: str | Path) -> "Policy":
         """The policy in a TOML file, or the shipped one named strict, standard or relaxed."""
-        from olid_hf.inference.policy_file import checked_settings, read_settings
+        from olid_hf.inference.policy_file import read_settings
 
         is_shipped = path in SHIPPED
         file = SHIPPED_FOLDER / f"{path}.toml" if is_shipped else Path(path).expanduser()
         try:
-            with file.open("rb") as stream:
-                content = stream.read(_MOST_BYTES + 1)
-            if len(content) > _MOST_BYTES:
-                raise OlidError(f"It has over {_MOST_BYTES:,} bytes. Shorten its lists.")
-            given = read_settings(content)
-            settings = {
-                key: value for key, value in checked_settings(given).items() if key in given
-            }
+            settings = read_settings(file)
             if _is_empty(settings):
                 raise OlidError(
                     "It has no rule. Give thresholds under [offensive] or a word list, "
@@ -137,7 +130,7 @@ class Policy:
         return commented_toml(asdict(self))
 
     def for_model(self, heads: Heads) -> "Policy":
-        """This policy, once it is known that a model with these heads answers all that it asks."""
+        """Fit the policy to a model with these heads, or raise if it needs a label they lack."""
         known = [label for label in heads.independent_labels if label not in LANGUAGE.labels]
         offensive = self.offensive if "OFF" in heads.labels else Thresholds()
         if offensive != self.offensive and OFFENSIVE not in self._shipped_rules:
@@ -154,7 +147,7 @@ class Policy:
                     + ("Level A's table is [offensive]." if name == OFFENSIVE else advice)
                 )
         categories = dict(self.categories)
-        categories.setdefault(SELF_HARM, _USUAL_FOR_SELF_HARM)
+        categories.setdefault(SELF_HARM, _SELF_HARM_DEFAULT)
         return replace(
             self,
             offensive=offensive,
@@ -171,15 +164,15 @@ class Policy:
         verdict, listed = self.by_scores(prediction), prediction.listed
         if not listed:
             return verdict
-        in_full = self.by_scores(listed.with_allowed) if listed.with_allowed else verdict
+        with_allowed = self.by_scores(listed.with_allowed) if listed.with_allowed else verdict
         with_skipped = self.by_scores(listed.with_skipped) if listed.with_skipped else verdict
-        if _DISCLOSURE in (in_full, with_skipped):
-            verdict = _DISCLOSURE
+        if _AT_RISK in (with_allowed, with_skipped):
+            verdict = _AT_RISK
         if listed.block:
-            return Verdict("review" if verdict == _DISCLOSURE else "remove", BLOCK + listed.block)
+            return Verdict("review" if verdict == _AT_RISK else "remove", BLOCK + listed.block)
         if listed.review and verdict.action != "remove":
             return Verdict("review", REVIEW + listed.review)
-        if listed.allow and (verdict.action, in_full.action) == ("allow", "remove"):
+        if listed.allow and (verdict.action, with_allowed.action) == ("allow", "remove"):
             return Verdict("review", ALLOW + listed.allow)
         return verdict
 
@@ -191,17 +184,17 @@ class Policy:
             is_waived = prediction.skipped == "language" and not self.review_other_languages
             return Verdict("allow" if is_waived else "review", prediction.skipped)
 
-        # Before all else, since a disclosure can look like a threat, and often swears.
+        # Self-harm comes first, since a post about it can look like a threat, and often swears.
         self_harm = prediction.categories.get(SELF_HARM)
         if self_harm is not None:
-            action = self.categories.get(SELF_HARM, _USUAL_FOR_SELF_HARM).action(self_harm)
+            action = self.categories.get(SELF_HARM, _SELF_HARM_DEFAULT).action(self_harm)
             if action != "allow":
                 return Verdict(action, SELF_HARM)
         # The scores of such a post mean little, so they must not remove it.
         if self.review_other_languages and prediction.unread_language:
             return Verdict("review", "language")
         verdict = self.by_offences(prediction)
-        return _DISCLOSURE if verdict.action == "remove" and (self_harm or 0) >= 0.5 else verdict
+        return _AT_RISK if verdict.action == "remove" and (self_harm or 0) >= 0.5 else verdict
 
     def by_offences(self, prediction: Prediction) -> Verdict:
         """What level A and the categories call for, but for self_harm, which offends nobody."""
@@ -227,10 +220,11 @@ class Policy:
 
 
 def _plain(value: Any) -> Any:
+    """The setting as a file would give it, with a dictionary for each `Thresholds`."""
     if isinstance(value, Mapping):
         return {key: vars(x) if isinstance(x, Thresholds) else x for key, x in value.items()}
     return vars(value) if isinstance(value, Thresholds) else value
 
 
 def _is_empty(value: Any) -> bool:
-    return all(map(_is_empty, value.values())) if isinstance(value, dict) else value in (None, ())
+    return all(map(_is_empty, value.values())) if isinstance(value, dict) else value == []

@@ -6,6 +6,7 @@ import reprlib
 import tomllib
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StrictBool, StrictStr, ValidationError
@@ -15,6 +16,7 @@ from olid_hf.heads import CATEGORIES, MEANINGS
 
 Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
 Words = tuple[StrictStr, ...]
+_MAX_BYTES = 20_000_000
 
 
 class _Thresholds(BaseModel, extra="forbid"):
@@ -60,6 +62,7 @@ def checked_settings(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _mistake(place: list[str], value: Any) -> str:
+    """The message for a value that failed validation. `place` is the path of keys to it."""
     *tables, key = place or [""]
     table, shown = ".".join(tables), reprlib.repr(value)
     holds_thresholds = tables == ["offensive"] or len(tables) == 2
@@ -139,13 +142,20 @@ _NO_CATEGORIES = """
 """
 
 
-def read_settings(content: bytes) -> dict[str, Any]:
+def read_settings(file: Path) -> dict[str, Any]:
+    """The settings that a TOML file gives, checked, with no defaults added."""
+    with file.open("rb") as stream:
+        content = stream.read(_MAX_BYTES + 1)
+    if len(content) > _MAX_BYTES:
+        raise OlidError(f"It has over {_MAX_BYTES:,} bytes. Shorten its lists.")
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        settings = tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise OlidError(f"It is not a TOML file in UTF-8: {error}.") from None
     except RecursionError:
         raise OlidError("Its lists or tables are nested too deeply. Take them apart.") from None
+    checked_settings(settings)
+    return settings
 
 
 def commented_toml(settings: Mapping[str, Any]) -> str:

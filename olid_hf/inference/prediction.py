@@ -94,6 +94,8 @@ class Word:
 
 
 class _Path(NamedTuple):
+    """The labels that a post gets on one way down the hierarchy of heads."""
+
     levels: tuple[str | None, str | None, str | None]
     other_labels: dict[str, str | None]
     not_applying: list[str]  # categories whose head depends on a label that the post lacks
@@ -109,7 +111,10 @@ def probabilities(heads: Heads, logits: np.ndarray) -> np.ndarray:
 
 
 class DecisionRule:
-    """Scores are worked out as arrays, and each path once: either could outlast a small network."""
+    """Turns logits into predictions, by walking down the hierarchy of heads.
+
+    Scores are computed as arrays and paths are cached, or this would be slower than the fast model.
+    """
 
     def __init__(self, heads: Heads) -> None:
         self.heads = heads
@@ -117,17 +122,17 @@ class DecisionRule:
         self.scored = tuple(label for head in heads.exclusive for label in head.labels)
         # Older checkpoints have a language head, whose answer is no longer used.
         self.categories = tuple(x for x in heads.independent_labels if x not in LANGUAGE.labels)
-        # The independent labels on which a path depends.
-        decisive = {head.parent for head in heads}
-        self._switches = [label for label in heads.independent_labels if label in decisive]
-        self._scored_columns, self._category_columns, self._switch_columns = (
+        # A path also depends on each independent label that is the parent of another head.
+        parents = {head.parent for head in heads}
+        self._parents = [label for label in heads.independent_labels if label in parents]
+        self._scored_columns, self._category_columns, self._parent_columns = (
             np.array([heads.labels.index(label) for label in labels], np.intp)
-            for labels in (self.scored, self.categories, self._switches)
+            for labels in (self.scored, self.categories, self._parents)
         )
         self._paths: dict[tuple[str | None, tuple[int, ...]], _Path] = {}
 
     def first_level(self, subtask: str | None, threshold: float | None = None) -> str | None:
-        """The head where deciding starts, once the options are checked."""
+        """Check these options of `predict`, and return the head at which deciding starts."""
         level = next(iter(self.levels), None) if subtask is None else subtask
         if subtask is not None and level not in self.levels:
             raise OlidError(
@@ -153,7 +158,7 @@ class DecisionRule:
                 winners.append(np.where(own[:, offensive] >= threshold, offensive, offensive == 0))
             else:
                 winners.append(own.argmax(1))
-        winners += list((scores[:, self._switch_columns] >= 0.5).T)
+        winners += list((scores[:, self._parent_columns] >= 0.5).T)
         choices = zip(*(w.tolist() for w in winners), strict=True) if winners else repeat(())
 
         scored, categories = self.scored, self.categories
@@ -174,14 +179,14 @@ class DecisionRule:
         return predictions
 
     def _path(self, first: str | None, choice: tuple[int, ...]) -> _Path:
-        """Walk down the heads, given each exclusive one's winner and then each deciding label."""
+        """Walk down the heads, given each exclusive one's winner and which `_parents` hold."""
         heads, given = self.heads, set()
         above = heads.named(first) if first else None
         while above and above.parent:  # The labels that lead to `first` are taken as given.
             given.add(above.parent)
             above = heads.owner(above.parent)
 
-        holding = given | set(compress(self._switches, choice[len(self.levels) :]))
+        holding = given | set(compress(self._parents, choice[len(self.levels) :]))
         labels: dict[str, str | None] = dict.fromkeys(self.levels)
         not_applying: list[str] = []
         for head in heads:

@@ -12,7 +12,7 @@ from tokenizers.normalizers import Normalizer
 
 from olid_hf.inference.policy import Policy
 from olid_hf.inference.prediction import Listed, Prediction
-from olid_hf.inference.spans import Span, masked, merged
+from olid_hf.inference.spans import Span, coverage, masked, merged
 from olid_hf.inference.word_list import Match, WordList
 
 
@@ -20,18 +20,18 @@ class Screened(NamedTuple):
     """A post as a policy leaves it. Spaces stand for what is left out, so offsets still hold."""
 
     text: str  # what the model reads
-    with_allowed: str
+    with_allowed: str  # the same, with the allowed words put back
     with_skipped: str  # the whole post
     blocked: Sequence[Match] = ()
     to_review: Sequence[Match] = ()
     allowed: Sequence[Match] = ()
 
-    def fuller_texts(self) -> list[str]:
-        """The forms of the post that hold more than `text` does."""
+    def unscreened_texts(self) -> list[str]:
+        """The versions of the post that still have something which `text` leaves out."""
         return [x for x in dict.fromkeys((self.with_allowed, self.with_skipped)) if x != self.text]
 
     def listed(self, predictions: Mapping[str, Prediction]) -> Listed | None:
-        """`predictions` holds the model's answer to each of `fuller_texts`."""
+        """`predictions` holds the model's answer to each of `unscreened_texts`."""
         lists = self.blocked, self.to_review, self.allowed
         if not any(lists) and self.text == self.with_skipped:
             return None
@@ -49,10 +49,11 @@ class Screen:
 
     def __init__(self, policy: Policy | None, normalizer: Normalizer | None) -> None:
         self._finders = []
+        if policy and policy.skip_quotes:
+            self._finders.append(find_quotations)
+        if policy and policy.skip_code:
+            self._finders.append(find_code)
         self._lists: list[WordList] = []
-        if policy:
-            self._finders += [find_quotations] * policy.skip_quotes
-            self._finders += [find_code] * policy.skip_code
         if policy and (policy.block or policy.review or policy.allow):
             self._lists = [
                 WordList(policy.block, normalizer, also_as_written=True),
@@ -64,7 +65,7 @@ class Screen:
         text = post
         if self._finders and (skipped := [span for find in self._finders for span in find(post)]):
             rest = masked(post, merged(skipped), " ")
-            # Or a whole insult could be passed off as a quotation.
+            # A post with nothing else is read whole, or an insult could pass as a quotation.
             text = rest if has_words(rest) else post
         if not self._lists:
             return Screened(text, text, post)
@@ -74,9 +75,7 @@ class Screen:
             return Screened(text, text, post, blocked, to_review)
 
         # The longer entry wins: a listed word is excused inside an allowed phrase.
-        excused = bytearray(len(text))
-        for start, end in (match.span for match in allowed):
-            excused[start:end] = b"\1" * (end - start)
+        excused = coverage(text, (match.span for match in allowed))
         blocked, to_review = (
             [match for match in matches if 0 in excused[slice(*match.span)]]
             for matches in (blocked, to_review)
@@ -105,7 +104,7 @@ _WORDLESS = re.compile(
 
 
 def find_quotations(text: str) -> list[Span]:
-    # In code, a quotation's marks are only shown.
+    # Quotation marks and tags inside code do not start a quotation.
     text = masked(text, merged(find_code(text)), "?")
     edges = [0, *(edge for gap in _LINE_BREAK.finditer(text) for edge in gap.span()), len(text)]
     lines = zip(edges[::2], edges[1::2], strict=True)

@@ -1,8 +1,8 @@
-"""Which characters of a post offend: from a network's tokens back to what a person typed."""
+"""Spans of characters in a post, and how a network's token scores become spans of whole words."""
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -22,8 +22,8 @@ _TAG = re.compile(r"</?(?:[a-zA-Z][a-zA-Z1-6]?|strong|span|div)(?:\s[\w-]+=[^<>]
 _EMPHASISED = re.compile(r"([*_]+)([^*_].*?)\1")
 
 
-def least_score(highest: float, floor: float) -> float:
-    """A faint token offends only where nothing in the post is much stronger."""
+def token_threshold(highest: float, floor: float) -> float:
+    """The score from which a token is marked. It rises with the highest token score in the post."""
     return max(floor, min(_SURE, _SHARE_OF_HIGHEST * highest))
 
 
@@ -38,7 +38,7 @@ def whole_words(text: str, tokens: Iterable[Span]) -> list[Span]:
         touched = words[bisect_right(ends, token[0]) : bisect_left(starts, token[1])]
         start, end = (touched[0][0], touched[-1][1]) if touched else trimmed(untagged, token)
         if not touched and text[start:end].isascii():
-            continue  # punctuation, as an emoji is not
+            continue  # Punctuation is not marked, though an emoji is.
         if emphasised := _EMPHASISED.fullmatch(text, start, end):
             start, end = emphasised.span(2)
         if spans and text[spans[-1][1] : start] in ("", " "):
@@ -64,6 +64,14 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     return joined
 
 
+def coverage(text: str, spans: Iterable[Span]) -> bytearray:
+    """For each character, 1 if it is in any of the spans and otherwise 0."""
+    covered = bytearray(len(text))
+    for start, end in spans:
+        covered[start:end] = b"\1" * (end - start)
+    return covered
+
+
 def masked(text: str, spans: Iterable[Span], mask: str) -> str:
     parts, position = [], 0
     for start, end in spans:
@@ -75,49 +83,37 @@ def masked(text: str, spans: Iterable[Span], mask: str) -> str:
 def offending_words(text: str, details: Details, floor: float) -> list[Span]:
     """The words whose tokens score highest, and at least `floor`."""
     scores = _token_scores(details)
-    offending = scores >= least_score(scores.max(initial=0), floor)
+    offending = scores >= token_threshold(scores.max(initial=0), floor)
     return whole_words(text, details.offsets[offending[: len(details.offsets)]].tolist())
 
 
-def characters_of(text: str, details: Details, tokens: Span) -> Span:
+def character_span(text: str, details: Details, tokens: Span) -> Span:
     """The place in the text of a run of tokens."""
     if tokens[0] == 0 and tokens[1] >= len(details.offsets):
         return trimmed(text, (0, len(text)))
     offsets = details.offsets[slice(*tokens)]
-    # The tokenizer's own marks stand for no character.
+    # Special tokens stand for no character.
     offsets = offsets[offsets[:, 0] < offsets[:, 1]]
     return trimmed(text, (int(offsets[0, 0]), int(offsets[-1, 1])) if len(offsets) else (0, 0))
 
 
 def strongest_words(text: str, details: Details, runs: Sequence[Span], floor: float) -> list[Span]:
-    """Each run of tokens' strongest words, however faint. Failing those, all of the run."""
+    """The highest-scoring words in each run of tokens, or the whole run if it has no word."""
     scores, offsets = _token_scores(details), details.offsets
     is_strong = np.zeros(len(offsets), bool)
     for run in runs:
         tokens = np.arange(run[0], min(run[1], len(offsets)))
         tokens = tokens[offsets[tokens, 0] < offsets[tokens, 1]]
         highest = scores[tokens].max(initial=0)
-        is_strong[tokens] = scores[tokens] >= least_score(highest, floor if highest >= floor else 0)
+        is_strong[tokens] = scores[tokens] >= token_threshold(
+            highest, floor if highest >= floor else 0
+        )
     words = whole_words(text, offsets[is_strong].tolist())
 
     starts, ends = [start for start, _ in words], [end for _, end in words]
-    places = (characters_of(text, details, run) for run in runs)
+    places = (character_span(text, details, run) for run in runs)
     unmarked = [x for x in places if bisect_right(ends, x[0]) >= bisect_left(starts, x[1])]
     return words + [(start, end) for start, end in unmarked if start < end]
-
-
-def runs_of_tokens(details: Details, holds: Callable[[np.ndarray], list[bool]]) -> list[Span]:
-    """The runs of tokens whose local logits meet a test. There are none without such logits.
-
-    `holds` takes [passages, labels], with a row for each stretch of tokens that share their logits.
-    """
-    logits = details.local_logits
-    if logits is None:
-        return []
-    starts = np.flatnonzero([True, *(logits[1:] != logits[:-1]).any(1)])
-    changes = np.flatnonzero(np.diff([False, *holds(logits[starts]), False]))
-    edges = np.append(starts, len(logits))[changes].tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def _token_scores(details: Details) -> np.ndarray:

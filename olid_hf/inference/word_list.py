@@ -9,14 +9,10 @@ from typing import NamedTuple
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from olid_hf.errors import OlidError
-from olid_hf.inference.backend import whole_characters
-from olid_hf.inference.spans import (
-    Span,
-    trimmed,
-    whole_words,
-)
+from olid_hf.inference.backend import replace_surrogates
+from olid_hf.inference.spans import Span, trimmed, whole_words
 
-# An emoji is a word by itself. Punctuation only parts words, unless an entry is spelled with it.
+# An emoji is a word by itself. Punctuation only splits words, unless an entry is spelled with it.
 _WORD = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*|\p{So}"
 _WORDS = pre_tokenizers.Split(Regex(_WORD), "removed", True)
 _WORDS_AND_SIGNS = pre_tokenizers.Split(
@@ -26,10 +22,10 @@ _WORDS_AND_SIGNS = pre_tokenizers.Split(
 _PLAIN_GAP = re.compile(r"(?<=\w)(?:[-'’]|[,.;:!?]? +(?:[-–—&] +)?)(?=\w)")
 # An entry that starts or ends with one of these is part of an address, and may touch the rest.
 _ADDRESS_SIGNS = "./"
-# Each of these may be normalised to a word that stands for all of its kind.
-_GENERALISED = "https://example.com/page @someone 25"
+# A normaliser may replace each of these with a placeholder for any link, handle or number.
+_PLACEHOLDER_EXAMPLES = "https://example.com/page @someone 25"
 _UNLISTED = "<unlisted>"
-_FEWEST_LETTERS = 3
+_MIN_LETTERS = 3
 
 
 class Match(NamedTuple):
@@ -56,8 +52,11 @@ class WordList:
         also_as_written: bool = False,
     ) -> None:
         steps = [normalizer] if normalizer else []
-        plain, with_signs = ((_View(x), _View(x, *steps)) for x in (_WORDS, _WORDS_AND_SIGNS))
-        stand_ins = {*plain[1].words(_GENERALISED)} - {*plain[0].words(_GENERALISED)}
+        # Each pair has a matcher for the text as it is written, and one for the normalised text.
+        plain, with_signs = ((_Matcher(x), _Matcher(x, *steps)) for x in (_WORDS, _WORDS_AND_SIGNS))
+        placeholders = {*plain[1].words(_PLACEHOLDER_EXAMPLES)} - {
+            *plain[0].words(_PLACEHOLDER_EXAMPLES)
+        }
         for entry in entries:
             phrase = _PLAIN_GAP.sub(" ", entry)
             has_signs = plain[0].words(phrase) != with_signs[0].words(phrase)
@@ -65,20 +64,20 @@ class WordList:
             if not (spelling := written.words(entry)):
                 raise OlidError(f"The policy lists {entry!r}, which has no word. Take it out.")
             words = normalised.words(entry)
-            # Otherwise, to list one number would be to list them all.
-            is_kept = stand_ins.isdisjoint(words) and _is_same_entry(spelling, words)
-            if is_kept:
+            # An entry that becomes a placeholder would match every number, say, and not just one.
+            can_normalise = placeholders.isdisjoint(words) and _is_same_entry(spelling, words)
+            if can_normalise:
                 normalised.add(entry)
-            if also_as_written or not is_kept:
+            if also_as_written or not can_normalise:
                 written.add(entry)
-        self._views = [view for view in (*plain[::-1], *with_signs[::-1]) if view.close()]
+        self._matchers = [x for x in (*plain[::-1], *with_signs[::-1]) if x.prepare()]
 
     def find(self, text: str) -> list[Match]:
-        return [match for view in self._views for match in view.find(text)]
+        return [match for matcher in self._matchers for match in matcher.find(text)]
 
 
-class _View:
-    """Entries as one normaliser shows them. A tokenizer of their words gives a post's offsets."""
+class _Matcher:
+    """Finds entries under one normaliser, with a tokenizer whose vocabulary is their words."""
 
     def __init__(self, splitter: pre_tokenizers.Split, *steps: normalizers.Normalizer) -> None:
         self._tokenizer = Tokenizer(models.WordLevel())
@@ -91,7 +90,7 @@ class _View:
         self._lengths_by_first_id: dict[int, set[int]] = defaultdict(set)
 
     def words(self, text: str) -> list[str]:
-        normalised = self._normalizer.normalize_str(whole_characters(text))
+        normalised = self._normalizer.normalize_str(replace_surrogates(text))
         return [word for word, _ in self._splitter.pre_tokenize_str(normalised)]
 
     def add(self, entry: str) -> None:
@@ -99,13 +98,13 @@ class _View:
         self._entries[ids].append(entry)
         self._lengths_by_first_id[ids[0]].add(len(ids))
 
-    def close(self) -> bool:
-        """Make it ready to `find`, and tell whether it has anything to look for."""
+    def prepare(self) -> bool:
+        """Build the vocabulary after the last `add`, and return whether there is any entry."""
         self._tokenizer.model = models.WordLevel(self._ids, _UNLISTED)
         return bool(self._entries)
 
     def find(self, text: str) -> Iterator[Match]:
-        [encoding] = self._tokenizer.encode_batch([whole_characters(text)])
+        [encoding] = self._tokenizer.encode_batch([replace_surrogates(text)])
         ids, offsets = encoding.ids, encoding.offsets
         for start, first in enumerate(ids):
             for length in self._lengths_by_first_id.get(first, ()):
@@ -120,7 +119,7 @@ class _View:
 def _is_same_entry(written: list[str], normalised: list[str]) -> bool:
     """Normalising must not make another word of an entry: asap of A$AP, or k of kkkk."""
     signs = ([word for word in words if not word[0].isalnum()] for words in (written, normalised))
-    least = min(len("".join(written)), _FEWEST_LETTERS)
+    least = min(len("".join(written)), _MIN_LETTERS)
     return next(signs) == next(signs) and len("".join(normalised)) >= least
 
 
@@ -145,6 +144,7 @@ def _is_emoji_name(text: str, match: Match) -> bool:
 
 
 def listed_words(text: str, matches: Iterable[Match]) -> list[Span]:
+    """The spans to mark for these matches."""
     words, with_signs = [], []
     for match in matches:
         if match.entry[0].isalnum() and match.entry[-1].isalnum():

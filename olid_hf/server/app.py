@@ -16,7 +16,6 @@ from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from uvicorn.supervisors import Multiprocess
 
 from olid_hf.errors import OlidError
@@ -24,12 +23,12 @@ from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.policy import Policy
 from olid_hf.saving import staged
 from olid_hf.server import batch, forums, google_api, perspective
-from olid_hf.server.connections import KEEP_ALIVE_SECONDS, ImpatientProtocol
+from olid_hf.server.connections import KEEP_ALIVE_SECONDS, TimeoutProtocol
 from olid_hf.server.gate import Gate, leave_to_gate
 from olid_hf.server.metrics import Metrics
 from olid_hf.server.routes import hugging_face_routes, native_routes
 from olid_hf.server.scorer import Scorer
-from olid_hf.server.web import MAX_BODY_BYTES, listen, logger, private_app
+from olid_hf.server.web import listen, logger, private_app
 
 _DESCRIPTION = (
     "Finds offensive language. The same server speaks Perspective's protocol at "
@@ -46,7 +45,7 @@ def create_app(
     """The service's routes and middleware.
 
     Args:
-        classifier: Or a function that gives it with the policy that is now in force.
+        classifier: A classifier, or a function that returns one with the current policy.
         origins: The sites whose pages a browser may let call the service.
         coral_timeout: The seconds for which Coral waits for an answer.
     """
@@ -64,8 +63,7 @@ def create_app(
         lifespan=share_metrics_with_connections,
         redirect_slashes=False,  # A redirect would repeat the address, and so the key.
     )
-    # A request meets the last of these first.
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+    # The middleware that is added last sees a request first.
     app.add_middleware(Gate, key=key, metrics=metrics)
     app.add_middleware(
         CORSMiddleware,
@@ -99,7 +97,7 @@ _WORKER_VARIABLE = "OLID_WORKER_SETTINGS"
 
 server_config = partial(
     uvicorn.Config,
-    http=ImpatientProtocol,
+    http=TimeoutProtocol,
     ws="none",
     access_log=False,  # Perspective's clients put the key in the address
     timeout_keep_alive=KEEP_ALIVE_SECONDS,
@@ -115,7 +113,7 @@ def run_service(
     _on_hangup(lambda: None)
     # Otherwise all batches share the tokenizer's threads, and long posts can take every one.
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-    # Whatever is wrong with these is said once and plainly, before any worker starts.
+    # Try the model, the policy and the port here, so that a fault is not reported by every worker.
     classifier = Classifier(model, policy)
     with listen(host, port) as trial:
         port = trial.getsockname()[1]
@@ -123,7 +121,7 @@ def run_service(
     # Uvicorn finishes open requests and then raises the signal again. This makes that a clean exit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if workers == 1:
-        return _run_alone(classifier, policy, options, configure)
+        return _run_one_worker(classifier, policy, options, configure)
 
     with TemporaryDirectory(prefix="olid-hf-") as folder:
         # Workers read this copy and not the operator's file, which may change at any time.
@@ -141,7 +139,7 @@ def run_service(
         _Supervisor(config, partial(reload_policy, policy, share)).run()
 
 
-def _run_alone(
+def _run_one_worker(
     classifier: Classifier,
     policy: str | None,
     options: dict[str, Any],
@@ -161,7 +159,7 @@ def _run_alone(
 
 
 class _Supervisor(Multiprocess):
-    """Uvicorn's own answer to SIGHUP restarts workers in turn, so that for a while they differ."""
+    """Reloads the policy on SIGHUP. Uvicorn would restart workers in turn, so they would differ."""
 
     def __init__(self, config: uvicorn.Config, on_hangup: Callable[[], None]) -> None:
         super().__init__(config, sockets=[config.bind_socket()])
@@ -200,7 +198,7 @@ def _share_policy(policy: Policy, shared: Path) -> None:
 
 
 class PolicyFollower:
-    """Gives a worker's classifier with the policy last published, which it checks at each call."""
+    """Gives a worker's classifier with the policy in the shared file, checked at each call."""
 
     def __init__(self, classifier: Classifier, shared: Path) -> None:
         self._shared, self._version = shared, _version(shared)

@@ -16,20 +16,20 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from starlette.exceptions import HTTPException
 
 from olid_hf.server import google_api
-from olid_hf.server.perspective import Analyzer, Question, Suggestion, acknowledge
+from olid_hf.server.perspective import Analyzer, AnalyzeRequest, SuggestRequest, acknowledge
 from olid_hf.server.web import (
     MAX_BODY_BYTES,
     MAX_POSTS,
     WrongKey,
+    is_authorised,
     logged_failure,
-    may_enter,
     parse_body,
 )
 
 MAX_BATCH_BYTES = 8 * 2**20
-# Enough to share the model's batches, and few enough to leave other clients their turn.
+# Enough parts to fill the model's batches, and few enough that other clients get their turn.
 _PARTS_AT_ONCE = 8
-_MOST_HEAD_BYTES = 8192
+_MAX_HEAD_BYTES = 8192
 
 _END_OF_HEAD = re.compile(rb"(?:\A|\r?\n)\r?\n")
 _HEADER = re.compile(rb"^([\w-]+):[ \t]*([^\r\n]*)", re.MULTILINE)
@@ -45,17 +45,17 @@ def routes(analyzer: Analyzer, key: str | None) -> APIRouter:
         if not (line := _REQUEST_LINE.match(head)):
             raise HTTPException(400, "Each part of a batch must be an HTTP POST request.")
         inner = Request({"type": "http", "query_string": line[2], "headers": _headers(head)})
-        if not (may_enter(inner, key) or may_enter(outer, key)):
+        if not (is_authorised(inner, key) or is_authorised(outer, key)):
             raise WrongKey
         if len(body) > MAX_BODY_BYTES:
             raise HTTPException(413, f"The part is over the limit of {MAX_BODY_BYTES:,} bytes.")
         match unquote(line[1]):
             case google_api.ANALYZE:
                 # A batch's parts wait for each other, which is no reason to refuse them.
-                question = parse_body(body, Question)
-                return JSONResponse(await analyzer.analyze(question, google_api.BATCH, inf))
+                analysis = analyzer.analyze(parse_body(body, AnalyzeRequest), google_api.BATCH, inf)
+                return JSONResponse(await analysis)
             case google_api.SUGGEST:
-                return JSONResponse(acknowledge(parse_body(body, Suggestion)))
+                return JSONResponse(acknowledge(parse_body(body, SuggestRequest)))
         raise HTTPException(404, "A batch takes only comments:analyze and comments:suggestscore.")
 
     async def answer(part: bytes, outer: Request) -> bytes:
@@ -69,7 +69,7 @@ def routes(analyzer: Analyzer, key: str | None) -> APIRouter:
         return _response_part(dict(_headers(head)).get(b"content-id"), response)
 
     async def answers(parts: list[bytes], outer: Request, boundary: bytes) -> AsyncIterator[bytes]:
-        """Sent as they are ready, so that neither a client nor a proxy gives up on a long batch."""
+        """Yield each answer when it is ready, so that no client or proxy times out on a batch."""
         unstarted = (asyncio.create_task(answer(part, outer)) for part in parts)
         started = deque(islice(unstarted, _PARTS_AT_ONCE))
         try:
@@ -81,7 +81,7 @@ def routes(analyzer: Analyzer, key: str | None) -> APIRouter:
                 task.cancel()
         yield b"--%s--\r\n" % boundary
 
-    @router.post(google_api.BATCH, max_body_size=MAX_BATCH_BYTES)
+    @router.post(google_api.BATCH)
     async def batch(request: Request) -> Response:
         parts = _parts(request.headers.get("content-type", ""), await request.body())
         boundary = f"batch_{secrets.token_hex(16)}"
@@ -94,7 +94,7 @@ def routes(analyzer: Analyzer, key: str | None) -> APIRouter:
 
 
 def _parts(content_type: str, body: bytes) -> list[bytes]:
-    """The `email` package would build every part, at any depth, before they could be counted."""
+    """Split a multipart body. The `email` package would build all parts before we counted them."""
     header = Message()
     header["Content-Type"] = content_type
     boundary = (header.get_boundary() or "").encode(errors="replace")
@@ -111,7 +111,7 @@ def _parts(content_type: str, body: bytes) -> list[bytes]:
 
 
 def _head_and_body(message: bytes) -> tuple[bytes, bytes]:
-    gap = _END_OF_HEAD.search(message, 0, _MOST_HEAD_BYTES)
+    gap = _END_OF_HEAD.search(message, 0, _MAX_HEAD_BYTES)
     return (message[: gap.start()], message[gap.end() :]) if gap else (b"", b"")
 
 

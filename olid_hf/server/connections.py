@@ -1,4 +1,4 @@
-"""Clients that are slow, silent or gone, and bodies that are compressed."""
+"""Times out slow clients, notices those that hang up, and decompresses gzipped bodies."""
 
 import asyncio
 import zlib
@@ -14,17 +14,17 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 Result = TypeVar("Result")
 
-PATIENCE_SECONDS = 20.0
+CLIENT_TIMEOUT = 20.0
 # Discourse reuses a connection for 60 seconds, and does not retry if it has been closed.
 KEEP_ALIVE_SECONDS = 75
 MAX_CONNECTIONS = 900  # under the usual limit of 1,024 open files
 
 
-class ImpatientProtocol(H11Protocol):
-    """Gives a client a fixed time to send a whole request, or to take what it is sent.
+class TimeoutProtocol(H11Protocol):
+    """Gives a client a fixed time to send a whole request, or to read a response.
 
-    Uvicorn times only the silence after an answer, and any byte ends that. Such silence is
-    allowed for as long as uvicorn keeps the connection alive.
+    Uvicorn itself times only the silence after a response, and any byte stops its timer. Here that
+    silence may last for uvicorn's keep-alive time as well.
     """
 
     _timer: asyncio.TimerHandle | None = None
@@ -33,12 +33,12 @@ class ImpatientProtocol(H11Protocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._time_the_client()
+        self._update_timer()
         if len(self.connections) > MAX_CONNECTIONS:
             timed = {
                 other: other._timed_since
                 for other in self.connections
-                if isinstance(other, ImpatientProtocol) and other._timer
+                if isinstance(other, TimeoutProtocol) and other._timer
             }
             min(timed, key=timed.__getitem__, default=self)._hang_up()
 
@@ -48,22 +48,23 @@ class ImpatientProtocol(H11Protocol):
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
-        self._time_the_client()
+        self._update_timer()
 
     def on_response_complete(self) -> None:
         super().on_response_complete()
         self._stop_timer()
-        self._time_the_client()
+        self._update_timer()
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._time_the_client()
+        self._update_timer()
 
     def resume_writing(self) -> None:
         super().resume_writing()
-        self._time_the_client()
+        self._update_timer()
 
-    def _time_the_client(self) -> None:
+    def _update_timer(self) -> None:
+        """Keep a timer running for as long as the server is waiting for the client."""
         state, is_writing = self.conn.their_state, self.flow.write_paused
         is_stalling = state is h11.SEND_BODY or is_writing or self.transport.is_closing()
         is_between_requests = bool(
@@ -75,7 +76,7 @@ class ImpatientProtocol(H11Protocol):
         if not (is_stalling or state is h11.IDLE):
             self._stop_timer()
         elif self._timer is None:
-            seconds = PATIENCE_SECONDS + self.timeout_keep_alive * is_between_requests
+            seconds = CLIENT_TIMEOUT + self.timeout_keep_alive * is_between_requests
             self._timer = self.loop.call_later(seconds, self._hang_up)
             self._timed_since = self.loop.time()
 
@@ -113,7 +114,7 @@ _CHUNK_BYTES = 2**16
 
 
 def decoded(receive: Receive, content_encoding: str) -> Receive:
-    """The body comes out a chunk at a time, so that a limit on its size stops a bomb early."""
+    """Decompress the body a chunk at a time, so that the size limit stops a gzip bomb early."""
     encoding = content_encoding.strip().lower()
     if encoding in ("", "identity"):
         return receive

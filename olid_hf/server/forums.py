@@ -1,6 +1,6 @@
 """Perspective's routes for Coral and Discourse, which publish a comment on any error or delay.
 
-Here a comment that was not read in time, for whatever reason, gets a score that holds it.
+So in place of an error, a comment that was not read gets a score that holds it for a moderator.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ from olid_hf.inference.prediction import Prediction
 from olid_hf.server import google_api, perspective
 from olid_hf.server.connections import unless_client_leaves
 from olid_hf.server.metrics import Metrics
-from olid_hf.server.perspective import UNREAD, Analyzer, Question
+from olid_hf.server.perspective import UNREAD, Analyzer, AnalyzeRequest
 from olid_hf.server.scorer import OutOfTime
 from olid_hf.server.web import read_body
 
@@ -26,6 +26,7 @@ CORAL_TIMEOUT, DISCOURSE_TIMEOUT = 0.8, 3.0
 # The part of that time which is left to the network, TLS and a proxy.
 TRANSIT_SECONDS = 0.15
 
+# The `rule` under which the metrics count a held comment, by the status of its error.
 _RULES = {413: "too long", 429: "overload", 503: "overload"}
 
 
@@ -39,9 +40,9 @@ def routes(analyzer: Analyzer, metrics: Metrics, coral_timeout: float) -> APIRou
         async def analyze_in_time(request: Request) -> Response:
             try:
                 async with asyncio.timeout(timeout):
-                    question = await read_body(request, Question)
-                    request.state.attributes = list(question.requested_attributes)
-                    answer = analyzer.analyze_any_comment(question, path, timeout)
+                    body = await read_body(request, AnalyzeRequest)
+                    request.state.attributes = list(body.requested_attributes)
+                    answer = analyzer.analyze_any_comment(body, path, timeout)
                     return JSONResponse(await unless_client_leaves(request, answer))
             except TimeoutError:
                 raise OutOfTime from None
@@ -53,7 +54,7 @@ def routes(analyzer: Analyzer, metrics: Metrics, coral_timeout: float) -> APIRou
 
 
 def hold(request: Request, error: HTTPException, metrics: Metrics) -> Response:
-    """What a forum gets in place of an error."""
+    """The response that a forum gets in place of an error, with scores that hold the comment."""
     rule = "timeout" if isinstance(error, OutOfTime) else _RULES.get(error.status_code, "error")
     metrics.count_verdicts(request.scope["path"], [Prediction(action="review", rule=rule)])
     # An error may come before the body has said which attributes the forum reads.

@@ -1,9 +1,10 @@
-"""What every request passes through: the key, the count, and the limits on what a worker holds."""
+"""The middleware that checks each request's key and size, counts it, and answers any error."""
 
 from time import perf_counter
 
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -13,15 +14,15 @@ from olid_hf.server.batch import MAX_BATCH_BYTES
 from olid_hf.server.connections import decoded
 from olid_hf.server.metrics import Metrics
 from olid_hf.server.scorer import OutOfTime
-from olid_hf.server.web import MAX_BODY_BYTES, WrongKey, logged_failure, may_enter
+from olid_hf.server.web import MAX_BODY_BYTES, WrongKey, is_authorised, logged_failure
 
 MAX_REQUESTS = 512
 MAX_HELD_BYTES = 24 * 2**20
-# A body this small is taken however many large ones are held.
+# A body this small is accepted even when the worker holds `MAX_HELD_BYTES`.
 _SMALL_BYTES = 2**16
-_CLIENT_LEFT = 499  # nginx's number for it
+_CLIENT_LEFT = 499  # nginx's status for a client that hung up
 
-# A batch has the key in each of its parts.
+# These need no key. A batch is among them since each of its parts is checked for the key.
 _OPEN_PATHS = {"/health", "/docs", "/openapi.json", google_api.DISCOVERY, google_api.BATCH}
 _MONITORING_PATHS = {"/health", "/metrics"}
 _COUNTED_PATHS = {
@@ -64,7 +65,7 @@ class Gate:
 
     def _admit(self, request: Request) -> None:
         path = request.scope["path"]
-        if path not in _OPEN_PATHS and not may_enter(request, self._key):
+        if path not in _OPEN_PATHS and not is_authorised(request, self._key):
             raise WrongKey
         if self._requests >= MAX_REQUESTS and path not in _MONITORING_PATHS:
             message = "Too many requests are open. Try again in a second."
@@ -72,7 +73,9 @@ class Gate:
 
     async def _run(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Runs the app, and counts the request's bytes as held until the client has its answer."""
-        held, is_too_large = 0, False
+        limit = MAX_BATCH_BYTES if scope["path"] == google_api.BATCH else MAX_BODY_BYTES
+        _check_size(int(Headers(scope=scope).get("content-length", 0)), limit)
+        held = 0
 
         def hold(message: Message) -> int:
             nonlocal held
@@ -86,16 +89,12 @@ class Gate:
             if hold(message) and held > _SMALL_BYTES and self._held_bytes > MAX_HELD_BYTES:
                 advice = "Too many large requests are open. Try again in a second."
                 raise HTTPException(429, advice, {"Retry-After": "1"})
+            _check_size(held, limit)
             return message
 
         async def send_and_wait(message: Message) -> None:
-            nonlocal is_too_large
-            # Starlette's body limit answers in plain text, and does not say what the limit is.
-            is_too_large = is_too_large or message.get("status") == 413
-            if is_too_large:
-                return
             if not message.get("more_body") and hold(message) > _SMALL_BYTES:
-                # Uvicorn waits for a slow reader only before it sends more.
+                # Uvicorn waits for a slow reader only before a further chunk, so send an empty one.
                 await send({**message, "more_body": True})
                 message = {"type": "http.response.body"}
             await send(message)
@@ -106,16 +105,10 @@ class Gate:
         finally:
             self._requests -= 1
             self._held_bytes -= held
-        if is_too_large:
-            limit = MAX_BATCH_BYTES if scope["path"] == google_api.BATCH else MAX_BODY_BYTES
-            message = f"The request is over the limit of {limit:,} bytes. Send less at a time."
-            raise HTTPException(413, message)
 
     def _refuse(self, request: Request, error: HTTPException) -> Response:
         """The error in the form that the route's clients expect."""
         path = request.scope["path"]
-        # A message may name a field of the request, and half an emoji in that cannot be sent.
-        error.detail = error.detail.encode(errors="replace").decode()
         if isinstance(error, OutOfTime):
             self._metrics.count_timeouts(path)
         is_from_forum = path in forums.ANALYZE_PATHS and request.method == "POST"
@@ -124,6 +117,12 @@ class Gate:
         if f"/{google_api.VERSION}/" in path or path == google_api.BATCH:
             return google_api.error_response(error)
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        message = f"The request is over the limit of {limit:,} bytes. Send less at a time."
+        raise HTTPException(413, message)
 
 
 async def leave_to_gate(_: Request, error: HTTPException) -> Response:

@@ -28,9 +28,9 @@ class InvalidRequest(HTTPException):
 
 
 def error_response(error: HTTPException) -> Response:
-    """Google's form, in which every fault in a request is a 400, a wrong key included."""
+    """The error in Google's form, where any fault in a request is a 400, even a wrong key."""
     code = error.status_code if error.status_code in _STATUSES else 400
-    message = error.detail.encode(errors="replace").decode()
+    message = error.detail
     # Clients read the first detail without checking that there is one.
     detail: dict[str, Any] = {
         "@type": f"type.googleapis.com/google.commentanalyzer.{VERSION}.Error",

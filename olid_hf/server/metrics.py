@@ -12,7 +12,7 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 
 
 class Metrics:
-    """Their labels come from short fixed lists, never from a request."""
+    """The service's counters. Their labels come from short fixed lists, never from a request."""
 
     def __init__(self) -> None:
         self._registry = own = CollectorRegistry()
@@ -39,7 +39,7 @@ class Metrics:
             "olid_dropped_connections", "Connections closed for being silent or slow.", registry=own
         )
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-            # Each worker counts in a file there, and whichever is asked adds them up.
+            # Each worker counts in a file there, and the worker that is scraped adds them all up.
             self._registry = CollectorRegistry()
             MultiProcessCollector(self._registry)
 
@@ -48,7 +48,7 @@ class Metrics:
 
     def count_verdicts(self, route: str, predictions: Iterable[Prediction]) -> None:
         for prediction in predictions:
-            # A word list's rule goes on with its entry, which is part of the post.
+            # A word list's rule ends with the entry, which is dropped since it quotes the post.
             rule = (prediction.rule or prediction.skipped or "none").partition(":")[0]
             self._actions.labels(route, prediction.action or "none", rule).inc()
 

@@ -25,8 +25,8 @@ from olid_hf.server.web import Languages, Text, read_body
 
 Attribute = Callable[[Prediction], float]
 
-# Under a policy, TOXICITY is moved into its action's range. Clients hold posts from some threshold
-# up to 0.9, so all of them hold what the policy wants a moderator to see.
+# Under a policy, TOXICITY is moved into its action's range. Clients' thresholds are 0.9 at most,
+# so every client holds the posts that the policy reviews or removes.
 _RANGES = {"allow": (0.0, 0.89), "review": (0.91, 0.94), "remove": (0.95, 1.0)}
 # The score of a comment that goes to a moderator unread.
 UNREAD = _RANGES["review"][0]
@@ -36,7 +36,7 @@ USUAL_ATTRIBUTES = (
     *("TOXICITY", "SEVERE_TOXICITY", "SEVERE_TOXICITY_EXPERIMENTAL", "IDENTITY_ATTACK"),
     *("INSULT", "PROFANITY", "THREAT", "SEXUALLY_EXPLICIT"),
 )
-# All that Perspective had, but for those that end in `_EXPERIMENTAL`. A model answers some of them.
+# All of Perspective's attributes, except those that end in `_EXPERIMENTAL`.
 ALL_ATTRIBUTES = {
     *(*USUAL_ATTRIBUTES, "FLIRTATION", "TOXICITY_FAST"),
     *("ATTACK_ON_AUTHOR", "ATTACK_ON_COMMENTER", "INCOHERENT", "INFLAMMATORY"),
@@ -44,15 +44,15 @@ ALL_ATTRIBUTES = {
     *("AFFINITY", "COMPASSION", "CURIOSITY", "NUANCE", "PERSONAL_STORY", "REASONING", "RESPECT"),
 }
 
-_NAMES = {"sexual": "SEXUALLY_EXPLICIT"}
+_ATTRIBUTE_NAMES = {"sexual": "SEXUALLY_EXPLICIT"}
 _SEVERE_NEEDS = {"OFF", *OFFENCES} - {"sexual"}
 
 
 def attributes_of(classifier: Classifier) -> dict[str, Attribute]:
-    """The attributes that this model can answer. Any category counts, in capitals."""
+    """The attributes that this model can answer. Each of its categories is one, in capitals."""
     labels = classifier.heads.labels
     attributes: dict[str, Attribute] = {"TOXICITY": _toxicity} if "OFF" in labels else {}
-    attributes |= {_NAMES.get(x, x.upper()): _category(x) for x in classifier.categories}
+    attributes |= {_ATTRIBUTE_NAMES.get(x, x.upper()): _category(x) for x in classifier.categories}
     if _SEVERE_NEEDS.issubset(labels):
         attributes["SEVERE_TOXICITY"] = _severity
     return attributes
@@ -96,18 +96,18 @@ def _severity(prediction: Prediction) -> float:
 
 
 MAX_BYTES = 20_480
-_MOST_SPANS = 500
-_MOST_ATTRIBUTES = 100
+_MAX_SPANS = 500
+_MAX_ATTRIBUTES = 100
 
 _SENTENCE_START = re.compile(r"(?:[.!?…][\"”')]?\s|\n)\s*")
 # Google reads null as an empty object, and PHP writes an empty object as [].
 _OR_EMPTY = BeforeValidator(lambda value: {} if value in (None, []) else value)
 
 
-def _few_attributes(value: Any) -> Any:
+def _limit_attributes(value: Any) -> Any:
     # Pydantic would check every entry before it counted them.
-    if isinstance(value, dict) and len(value) > _MOST_ATTRIBUTES:
-        raise ValueError(f"ask for at most {_MOST_ATTRIBUTES}")
+    if isinstance(value, dict) and len(value) > _MAX_ATTRIBUTES:
+        raise ValueError(f"ask for at most {_MAX_ATTRIBUTES}")
     return value
 
 
@@ -125,16 +125,16 @@ class AttributeOptions(_Message):
     score_threshold: float | None = None
 
 
-class Suggestion(_Message):
+class SuggestRequest(_Message):
     client_token: Text | None = Field(None, max_length=10_000)
 
 
-class Question(Suggestion):
+class AnalyzeRequest(SuggestRequest):
     comment: Annotated[Comment, _OR_EMPTY] = Comment()
     requested_attributes: Annotated[
         dict[Text, Annotated[AttributeOptions, _OR_EMPTY]],
         _OR_EMPTY,
-        BeforeValidator(_few_attributes),
+        BeforeValidator(_limit_attributes),
     ] = {}
     span_annotations: bool | None = None
     drop_unsupported_attributes: bool | None = None
@@ -142,46 +142,46 @@ class Question(Suggestion):
 
 
 class Analyzer:
-    """Answers a `Question`, and counts its verdict under the route by which it came."""
+    """Answers requests to analyze a comment, and counts each verdict under the request's route."""
 
     def __init__(self, scorer: Scorer, metrics: Metrics) -> None:
         self._scorer, self._metrics = scorer, metrics
-        self._known = attributes_of(scorer.current())
-        self._read = scorer.current().languages
+        self._supported = attributes_of(scorer.current())
+        self._languages = scorer.current().languages
         self._tells_languages = scorer.current().tells_languages
 
     async def analyze(
-        self, question: Question, route: str, timeout: float | None = None
+        self, body: AnalyzeRequest, route: str, timeout: float | None = None
     ) -> dict[str, Any]:
         """Answer as Perspective did, with an error for a comment that it would not score."""
-        text = _checked_text(question)
-        attributes = self._attributes(question)
-        parts = _sentences(text) if question.span_annotations else [text]
+        text = _checked_text(body)
+        attributes = self._requested_attributes(body)
+        parts = _sentences(text) if body.span_annotations else [text]
         texts = [text, *parts] if len(parts) > 1 else [text]
         whole, *sentences = await self._scorer.predict(texts, timeout=timeout)
         self._metrics.count_verdicts(route, [whole])
 
-        if obstacle := self._language_obstacle(question, whole):
-            if not question.drop_unsupported_attributes:
+        if reason := self._language_refusal(body, whole):
+            if not body.drop_unsupported_attributes:
                 name = next(iter(attributes))
-                raise _unsupported(question, name, self._detected(whole), obstacle)
+                raise _unsupported(body, name, self._detected_languages(whole), reason)
             attributes = {}
         offsets = pairwise(accumulate(map(_utf16_length, parts), initial=0))
         spans = zip(offsets, sentences or [whole], strict=True)
-        return self._answer(question, attributes, whole, [x for x in spans if _has_score(x[1])])
+        return self._answer(body, attributes, whole, [x for x in spans if _has_score(x[1])])
 
     async def analyze_any_comment(
-        self, question: Question, route: str, timeout: float
+        self, body: AnalyzeRequest, route: str, timeout: float
     ) -> dict[str, Any]:
         """Score a comment of any length or language, whatever language its site is in."""
-        text, attributes = question.comment.text or "", self._attributes(question)
+        text, attributes = body.comment.text or "", self._requested_attributes(body)
         [whole] = await self._scorer.predict([text], timeout=timeout)
         self._metrics.count_verdicts(route, [whole])
-        return self._answer(question, attributes, whole, [((0, _utf16_length(text)), whole)])
+        return self._answer(body, attributes, whole, [((0, _utf16_length(text)), whole)])
 
     def _answer(
         self,
-        question: Question,
+        body: AnalyzeRequest,
         attributes: dict[str, Attribute],
         whole: Prediction,
         spans: list[tuple[Span, Prediction]],
@@ -189,46 +189,46 @@ class Analyzer:
         scores = {
             name: answer
             for name, attribute in attributes.items()
-            if (answer := _scores(attribute, question.requested_attributes[name], whole, spans))
+            if (answer := _scores(attribute, body.requested_attributes[name], whole, spans))
         }
-        detected = self._detected(whole)
-        languages = [code for code in question.languages or () if self._reads(code)]
+        detected = self._detected_languages(whole)
+        languages = [code for code in body.languages or () if self._reads(code)]
         return {
             "attributeScores": scores,
             "languages": detected if whole.is_unread else languages or detected,
             "detectedLanguages": detected,
-        } | acknowledge(question)
+        } | acknowledge(body)
 
-    def _detected(self, prediction: Prediction) -> list[str]:
+    def _detected_languages(self, prediction: Prediction) -> list[str]:
         found = dict.fromkeys(filter(None, (prediction.language, prediction.unread_language)))
-        return [*found] or [self._read[0] if len(self._read) == 1 else "und"]
+        return [*found] or [self._languages[0] if len(self._languages) == 1 else "und"]
 
-    def _attributes(self, question: Question) -> dict[str, Attribute]:
-        if not question.requested_attributes:
+    def _requested_attributes(self, body: AnalyzeRequest) -> dict[str, Attribute]:
+        if not body.requested_attributes:
             raise InvalidRequest("Missing requestedAttributes.", "NO_REQUESTED_ATTRIBUTES")
         attributes = {}
-        for name in question.requested_attributes:
+        for name in body.requested_attributes:
             unversioned = name.partition("@")[0]
-            if attribute := self._known.get(unversioned.removesuffix("_EXPERIMENTAL")):
+            if attribute := self._supported.get(unversioned.removesuffix("_EXPERIMENTAL")):
                 attributes[name] = attribute
-            elif not question.drop_unsupported_attributes:
-                answered = f"This model answers {', '.join(self._known) or 'none'}."
+            elif not body.drop_unsupported_attributes:
+                answered = f"This model answers {', '.join(self._supported) or 'none'}."
                 if unversioned in ALL_ATTRIBUTES or unversioned.endswith("_EXPERIMENTAL"):
-                    raise _unsupported(question, name, self._detected(Prediction()), answered)
+                    raise _unsupported(body, name, self._detected_languages(Prediction()), answered)
                 raise InvalidRequest(f"Unknown attribute {name:.100}. {answered}")
         return attributes
 
     def _reads(self, code: str) -> bool:
-        return re.split("[-_]", code.lower())[0] in self._read
+        return re.split("[-_]", code.lower())[0] in self._languages
 
-    def _language_obstacle(self, question: Question, prediction: Prediction) -> str | None:
-        """Why the comment's scores would mean nothing, if they would."""
-        reads = f"This model reads: {', '.join(self._read)}."
+    def _language_refusal(self, body: AnalyzeRequest, prediction: Prediction) -> str | None:
+        """The reason to refuse the comment for its language, or None if there is no reason."""
+        reads = f"This model reads: {', '.join(self._languages)}."
         if not _has_score(prediction):
             return f"The comment seems to be in another language. {reads}"
         if prediction.action in _HELD:
             return None
-        are_read = [self._reads(code) for code in question.languages or ()]
+        are_read = [self._reads(code) for code in body.languages or ()]
         # Without a detector, the comment could be in any of them.
         return None if all(are_read) or (any(are_read) and self._tells_languages) else reads
 
@@ -238,7 +238,7 @@ def routes(analyzer: Analyzer) -> APIRouter:
 
     @router.post(google_api.ANALYZE)
     async def analyze_one(request: Request) -> Response:
-        answer = analyzer.analyze(await read_body(request, Question), google_api.ANALYZE)
+        answer = analyzer.analyze(await read_body(request, AnalyzeRequest), google_api.ANALYZE)
         return JSONResponse(await unless_client_leaves(request, answer))
 
     router.add_api_route(google_api.SUGGEST, suggest, methods=["POST"])
@@ -251,15 +251,15 @@ def routes(analyzer: Analyzer) -> APIRouter:
 
 
 async def suggest(request: Request) -> Response:
-    return JSONResponse(acknowledge(await read_body(request, Suggestion)))
+    return JSONResponse(acknowledge(await read_body(request, SuggestRequest)))
 
 
-def acknowledge(message: Suggestion) -> dict[str, Any]:
+def acknowledge(message: SuggestRequest) -> dict[str, Any]:
     return {} if message.client_token is None else {"clientToken": message.client_token}
 
 
-def _checked_text(question: Question) -> str:
-    text = question.comment.text or ""
+def _checked_text(body: AnalyzeRequest) -> str:
+    text = body.comment.text or ""
     if not text.strip():
         raise InvalidRequest("Comment must be non-empty.", "COMMENT_EMPTY")
     if len(text.encode()) > MAX_BYTES:
@@ -271,10 +271,10 @@ def _utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def _unsupported(question: Question, name: str, detected: list[str], why: str) -> InvalidRequest:
-    """Clients read the attribute's name in this error, and try again without it."""
-    languages = ", ".join(question.languages or detected)
-    requested = {"requestedLanguages": question.languages} if question.languages else {}
+def _unsupported(body: AnalyzeRequest, name: str, detected: list[str], why: str) -> InvalidRequest:
+    """Perspective's language error. Clients read the attribute from it, and retry without that."""
+    languages = ", ".join(body.languages or detected)
+    requested = {"requestedLanguages": body.languages} if body.languages else {}
     return InvalidRequest(
         f"Attribute {name:.100} does not support request languages: {languages:.100}. {why}",
         "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
@@ -284,7 +284,7 @@ def _unsupported(question: Question, name: str, detected: list[str], why: str) -
 
 
 def _has_score(prediction: Prediction) -> bool:
-    """A post that was not read has one only if a policy holds it, and then it is a high one."""
+    """A post that was not read gets a score only if the policy reviews or removes it."""
     return not prediction.is_unread or prediction.action in _HELD
 
 
@@ -292,7 +292,7 @@ def _sentences(text: str) -> list[str]:
     """Cut the text into sentences, none blank. Where there are too many, neighbours are joined."""
     inner = len(text) - len(text.lstrip()), len(text.rstrip())
     starts = [0, *(match.end() for match in _SENTENCE_START.finditer(text, *inner))]
-    kept = starts[:: ceil(len(starts) / _MOST_SPANS)]
+    kept = starts[:: ceil(len(starts) / _MAX_SPANS)]
     return [text[start:end] for start, end in pairwise([*kept, len(text)])]
 
 

@@ -66,25 +66,25 @@ def native_routes(scorer: Scorer, metrics: Metrics, needs_key: bool) -> APIRoute
     @router.post("/v1/predict", response_model=Answer, responses=_FAILURES, openapi_extra=extra)
     async def predict(request: Request) -> Response:
         """Label posts. Under a policy, each also gets an `action` and the `rule` that decided."""
-        question = await read_body(request, Question)
-        with_spans = question.spans or question.censor
+        body = await read_body(request, Question)
+        with_spans = body.spans or body.censor
         if with_spans and not scorer.current().marks_words:
             advice = "Leave out spans and censor, or serve the default model."
             raise HTTPException(422, f"This model was not trained to mark words. {advice}")
-        texts = question.texts
+        texts = body.texts
         predictions = await unless_client_leaves(request, scorer.predict(texts, with_spans))
         metrics.count_verdicts("/v1/predict", predictions)
-        entries = [_entry(question, *pair) for pair in zip(texts, predictions, strict=True)]
+        entries = [_entry(body, *pair) for pair in zip(texts, predictions, strict=True)]
         return Response(to_json({"predictions": entries}), media_type="application/json")
 
     return router
 
 
-def _entry(question: Question, text: str, prediction: Prediction) -> dict[str, Any]:
+def _entry(body: Question, text: str, prediction: Prediction) -> dict[str, Any]:
     entry = {field.name: getattr(prediction, field.name) for field in fields(Prediction)}
-    if not question.spans:
+    if not body.spans:
         del entry["spans"], entry["passages"]
-    if question.censor:
+    if body.censor:
         spans = prediction.spans
         entry["censored"] = None if spans is None else masked(text, spans, "*")
     return entry
@@ -95,7 +95,7 @@ class Parameters(BaseModel):
     function_to_apply: str | None = None
 
 
-class PipelineQuestion(BaseModel):
+class PipelineRequest(BaseModel):
     inputs: Texts
     parameters: Parameters | None = None
 
@@ -105,10 +105,10 @@ def hugging_face_routes(scorer: Scorer, metrics: Metrics) -> APIRouter:
 
     @router.post("/")
     async def classify(request: Request) -> Response:
-        question = await read_body(request, PipelineQuestion)
-        parameters = question.parameters or Parameters(top_k=None)
+        body = await read_body(request, PipelineRequest)
+        parameters = body.parameters or Parameters(top_k=None)
         head = _head(scorer.current().heads, request.query_params.get("subtask"), parameters)
-        predictions = await unless_client_leaves(request, scorer.predict(question.inputs))
+        predictions = await unless_client_leaves(request, scorer.predict(body.inputs))
         metrics.count_verdicts("/", predictions)
         answers = []
         for index, prediction in enumerate(predictions):

@@ -1,4 +1,4 @@
-"""One queue of requests for the model, shortest work first, read away from the event loop."""
+"""One queue of requests for the model, which scores the shortest first, on other threads."""
 
 import asyncio
 import string
@@ -16,10 +16,10 @@ from olid_hf.inference.onnx_backend import CancellationToken
 from olid_hf.inference.prediction import Prediction
 
 # A request with no timeout of its own may take this long, or this many times its time alone.
-USUAL_TIMEOUT, MOST_SLOWDOWN = 5.0, 5
+DEFAULT_TIMEOUT, MAX_SLOWDOWN = 5.0, 5
 # The network cannot be paused, so work that is this many times shorter runs beside it.
 _PREEMPTION_RATIO = 3
-_MOST_THREADS = 16  # more than that ratio can nest within the largest request
+_MAX_THREADS = 16  # more batches than that ratio ever lets run side by side
 _BATCH_SECONDS = 0.05
 
 # Work is counted in tokens, as estimated by `_work`.
@@ -39,6 +39,8 @@ class OutOfTime(HTTPException):
 
 @dataclass(eq=False)
 class _Job:
+    """The posts of one request. `costs` has the work of each post."""
+
     classifier: Classifier
     texts: list[str]
     spans: bool
@@ -80,8 +82,8 @@ class _Batch:
     def predict(self) -> list[Prediction]:
         first = next(iter(self.texts))
         texts = [text for own in self.texts.values() for text in own]
-        with self.cancellation.applied():
-            return first.classifier.predict(texts, spans=first.spans)
+        self.cancellation.attach_to_thread()
+        return first.classifier.predict(texts, spans=first.spans)
 
 
 class Scorer:
@@ -95,14 +97,14 @@ class Scorer:
         self.current = current
         self._queue: list[_Job] = []  # oldest first
         self._running: set[_Batch] = set()
-        self._threads = ThreadPoolExecutor(_MOST_THREADS)
-        # A guess with little weight, which is fast so that a new worker refuses too little.
+        self._threads = ThreadPoolExecutor(_MAX_THREADS)
+        # The first guess at the speed has little weight. It errs on the side of refusing nothing.
         self._seconds_per_token, self._measured_work = 1e-5, 100
 
     async def predict(
         self, texts: list[str], spans: bool = False, timeout: float | None = None
     ) -> list[Prediction]:
-        """Cancelling this drops what is left of the work.
+        """Queue the posts and wait for their predictions. Cancelling drops the remaining work.
 
         Raises `OutOfTime` as soon as the work ahead would make it take over `timeout` seconds.
         Work that has begun is finished, however long it takes.
@@ -148,7 +150,7 @@ class Scorer:
             own = job.work * self._seconds_per_token
             blocking = (end for work, end in ends if job.work * _PREEMPTION_RATIO > work)
             wait = ahead + max([now, *blocking]) - now
-            timeout = job.timeout or max(USUAL_TIMEOUT, MOST_SLOWDOWN * own)
+            timeout = job.timeout or max(DEFAULT_TIMEOUT, MAX_SLOWDOWN * own)
             # A job with nothing ahead is tried, so that no estimate alone can refuse it.
             if wait and not job.predictions and now + wait + own > job.arrival + timeout:
                 job.answer.set_exception(OutOfTime(wait))
@@ -156,13 +158,13 @@ class Scorer:
                 ahead += own
 
     def _next_batch(self) -> _Batch | None:
-        most = min((batch.work for batch in self._running), default=inf) / _PREEMPTION_RATIO
-        ready = [job for job in self._waiting() if job.work <= most]
+        max_work = min((batch.work for batch in self._running), default=inf) / _PREEMPTION_RATIO
+        ready = [job for job in self._waiting() if job.work <= max_work]
         if not ready:
             return None
         # A stream of short work must not starve a long post, so the oldest gets half of the time.
         oldest = self._queue[0]
-        is_due = oldest.work <= most and oldest.overtaken_by >= oldest.next_cost
+        is_due = oldest.work <= max_work and oldest.overtaken_by >= oldest.next_cost
         first = oldest if is_due else ready[0]
         # Only jobs of a like size share a batch, since each waits for all of it.
         peers = [
@@ -172,7 +174,7 @@ class Scorer:
             and job.work <= first.work * _PREEMPTION_RATIO
             and (job.classifier, job.spans) == (first.classifier, first.spans)
         ]
-        batch, room = _Batch(monotonic()), min(_BATCH_SECONDS / self._seconds_per_token, most)
+        batch, room = _Batch(monotonic()), min(_BATCH_SECONDS / self._seconds_per_token, max_work)
         batch.take(first, room)
         for job in peers:
             if batch.work + job.next_cost <= room:
@@ -200,7 +202,7 @@ class Scorer:
         self._schedule()
 
     def _measure_speed(self, batch: _Batch) -> None:
-        """Batches count by their work, since a short one's time is mostly overhead."""
+        """Update the average, weighted by work, since a short batch's time is mostly overhead."""
         self._measured_work = min(self._measured_work + batch.work, _MEASURED_WORK)
         weight = min(batch.work / self._measured_work, 1)
         # Some systems' clocks are too coarse to time a batch.
@@ -209,7 +211,7 @@ class Scorer:
 
 
 def _work(text: str) -> int:
-    """Four letters make about a token. Each byte of anything else, such as an emoji, may too."""
+    """Estimate a post's tokens: one for four letters, and one for each byte of anything else."""
     encoded = text.encode(errors="replace")
     others = len(encoded.translate(None, _LETTERS_AND_SPACE))
     return _WORK_PER_POST + (len(encoded) - others) // 4 + others

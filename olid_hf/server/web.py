@@ -1,4 +1,4 @@
-"""What the service and the page share: an app that keeps nothing, and reading its requests."""
+"""Tools for the service and the page: making an app, listening, and checking requests."""
 
 import json
 import logging
@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from olid_hf import __version__
 from olid_hf.errors import OlidError
-from olid_hf.inference.backend import whole_characters
+from olid_hf.inference.backend import replace_surrogates
 from olid_hf.inference.classifier import MAX_CHARACTERS
 
 logger = logging.getLogger("uvicorn.error")
@@ -25,7 +25,7 @@ MAX_POSTS = 1000
 
 
 def private_app(**settings: Any) -> FastAPI:
-    # FastAPI's own telemetry would record addresses and errors, which can hold keys and posts.
+    """An app without FastAPI's telemetry, whose addresses and errors could hold keys and posts."""
     silent: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
     return FastAPI(
         title="olid-hf", version=__version__, telemetry=silent, redoc_url=None, **settings
@@ -48,12 +48,12 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 async def read_body(request: Request, shape: type[Body]) -> Body:
-    """The JSON body, whatever type its header gives."""
+    """Read and validate the request's body as JSON, whatever its Content-Type says."""
     return parse_body(await request.body(), shape)
 
 
 def parse_body(body: bytes, shape: type[Body]) -> Body:
-    """Validate a JSON body. Unlike FastAPI's, the errors do not repeat it."""
+    """Validate a JSON body. Unlike FastAPI's errors, these do not quote the body."""
     try:
         content = json.loads(body)
     except (ValueError, RecursionError) as error:
@@ -64,25 +64,25 @@ def parse_body(body: bytes, shape: type[Body]) -> Body:
         return shape.model_validate(content)
     except ValidationError as error:
         first = error.errors(include_input=False, include_url=False)[0]
-        place = ".".join(map(str, first["loc"]))
+        place = replace_surrogates(".".join(map(str, first["loc"])))
         raise HTTPException(422, f"{place:.100}: {first['msg']}.") from None
 
 
-def _mended(value: Any) -> Any:
-    return whole_characters(value) if isinstance(value, str) else value
+def _valid_unicode(value: Any) -> Any:
+    return replace_surrogates(value) if isinstance(value, str) else value
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-_Post = Annotated[str, Field(max_length=MAX_CHARACTERS), BeforeValidator(_mended)]
-_Many = Annotated[list[_Post], Field(max_length=MAX_POSTS)]
+_Post = Annotated[str, Field(max_length=MAX_CHARACTERS), BeforeValidator(_valid_unicode)]
+_Posts = Annotated[list[_Post], Field(max_length=MAX_POSTS)]
 
-Text = Annotated[str, BeforeValidator(_mended)]
-Texts = Annotated[_Many, BeforeValidator(_listed, json_schema_input_type=_Many | _Post)]
-_Code = Annotated[str, Field(max_length=100), BeforeValidator(_mended)]
-Languages = Annotated[list[_Code], BeforeValidator(_listed)]
+Text = Annotated[str, BeforeValidator(_valid_unicode)]
+Texts = Annotated[_Posts, BeforeValidator(_as_list, json_schema_input_type=_Posts | _Post)]
+_LanguageCode = Annotated[str, Field(max_length=100), BeforeValidator(_valid_unicode)]
+Languages = Annotated[list[_LanguageCode], BeforeValidator(_as_list)]
 
 
 class WrongKey(HTTPException):
@@ -94,7 +94,7 @@ class WrongKey(HTTPException):
         )
 
 
-def may_enter(request: Request, key: str | None) -> bool:
+def is_authorised(request: Request, key: str | None) -> bool:
     if not key:
         return True
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -107,7 +107,7 @@ def may_enter(request: Request, key: str | None) -> bool:
 
 
 def logged_failure(error: Exception) -> HTTPException:
-    # Without the error's message, which may quote a post.
+    """Log the traceback without the error's message, which may quote a post, and return a 500."""
     frames = "".join(traceback.format_tb(error.__traceback__))
     logger.error("A request failed with %s:\n%s", type(error).__name__, frames)
     return HTTPException(500, "The service failed. Its log says where.")

@@ -6,7 +6,7 @@ from keyword_model import keyword_checkpoint, moderation_checkpoint
 
 from olid_hf import Classifier, OlidError, Policy
 from olid_hf.inference.backend import Details
-from olid_hf.inference.spans import least_score, strongest_words, whole_words
+from olid_hf.inference.spans import strongest_words, token_threshold, whole_words
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_a_token_marks_its_whole_word(text, token, word):
     [(0.65, 0.99, True), (0.5, 0.99, False), (0.4, 0.5, True), (0.15, 0.15, False)],
 )
 def test_a_faint_word_is_marked_only_where_none_is_much_stronger(score, highest, marked):
-    assert (score >= least_score(highest, floor=0.2)) == marked
+    assert (score >= token_threshold(highest, floor=0.2)) == marked
 
 
 def test_a_model_without_these_heads_says_so(tmp_path):

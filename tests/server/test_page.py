@@ -260,7 +260,7 @@ def test_a_file_with_no_header_is_pointed_to_its_control(client):
 
 
 def test_a_packed_file_is_limited_by_all_its_columns(client, monkeypatch):
-    monkeypatch.setattr("olid_hf.server.page.uploads._MOST_CHARACTERS", 1000)
+    monkeypatch.setattr("olid_hf.server.page.uploads._MAX_TOTAL_CHARACTERS", 1000)
     content = gzip.compress(b"text,more\n" + (b"a," + b"b" * 500 + b"\n") * 4)
     assert "1,000 characters" in upload(client, "a.csv.gz", content)["error"]
 

@@ -84,8 +84,8 @@ def test_a_post_holds_up_no_much_shorter_one(service, stuck, others):
 
 
 def test_overload_is_refused_and_counted_until_there_is_room(service, monkeypatch):
-    monkeypatch.setattr(scorer, "USUAL_TIMEOUT", 0)
-    monkeypatch.setattr(scorer, "MOST_SLOWDOWN", 1)
+    monkeypatch.setattr(scorer, "DEFAULT_TIMEOUT", 0)
+    monkeypatch.setattr(scorer, "MAX_SLOWDOWN", 1)
     waiting = service.pool.submit(service.send, "stuck " + "." * 90_000)
     assert service.entered.wait(60)
     refused = service.send(["." * 90_000] * 2)
@@ -196,7 +196,7 @@ def test_a_forum_holds_what_is_not_read_in_time(service, monkeypatch, path):
 
 def test_a_connection_stays_open_between_requests(service, monkeypatch):
     assert server_config(service.app, log_config=None).timeout_keep_alive > 60  # Discourse's reuse
-    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(connections, "CLIENT_TIMEOUT", 0.5)
     with closing(HTTPConnection(service.address.removeprefix("http://"), timeout=60)) as forum:
         # The second body is refused before it has all come.
         for text in ("fine", "a" * 2**21, "fine"):
@@ -213,7 +213,7 @@ HEAD = b"POST /v1/predict HTTP/1.1\r\nHost: a\r\nContent-Length: 100000\r\n"
     "start", [b"", HEAD, HEAD + b"\r\n{", b"GET /health HTTP/1.1\r\nHost: a\r\n\r\nG"]
 )
 def test_idle_and_slow_connections_time_out_and_are_counted(service, monkeypatch, start, caplog):
-    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(connections, "CLIENT_TIMEOUT", 0.2)
     with connect(service.address) as connection:
         connection.sendall(start)
 
@@ -232,7 +232,7 @@ def test_idle_and_slow_connections_time_out_and_are_counted(service, monkeypatch
 
 def test_a_client_that_takes_no_answers_is_cut_off(service, monkeypatch):
     with connect(service.address) as deaf:
-        monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.5)
+        monkeypatch.setattr(connections, "CLIENT_TIMEOUT", 0.5)
         # Far more answers than the system's buffers hold.
         deaf.sendall(b"GET /openapi.json HTTP/1.1\r\nHost: a\r\n\r\n" * 4000)
         metrics = service.app.user_middleware[1].kwargs["metrics"]
@@ -241,7 +241,7 @@ def test_a_client_that_takes_no_answers_is_cut_off(service, monkeypatch):
 
 
 def test_a_client_that_waits_for_the_model_is_not_timed_out(service, monkeypatch):
-    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(connections, "CLIENT_TIMEOUT", 0.5)
     with sent(service.address, {"texts": LONG}) as patient:
         assert service.entered.wait(60)
         with connect(service.address) as idle:
@@ -253,7 +253,7 @@ def test_a_client_that_waits_for_the_model_is_not_timed_out(service, monkeypatch
 def test_silent_connections_keep_nobody_out(service, monkeypatch):
     monkeypatch.setattr(gate, "MAX_REQUESTS", 4)
     monkeypatch.setattr(connections, "MAX_CONNECTIONS", 8)
-    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 600)
+    monkeypatch.setattr(connections, "CLIENT_TIMEOUT", 600)
     with ExitStack() as stack:
         silent = [stack.enter_context(connect(service.address)) for _ in range(12)]
         assert service.send("idiot").status_code == 200

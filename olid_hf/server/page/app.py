@@ -35,8 +35,8 @@ from olid_hf.server.page.uploads import MAX_BYTES, ReadOptions, Upload, columns_
 from olid_hf.server.page.views import model_view, post_view, queue_view
 from olid_hf.server.web import listen, private_app, read_body
 
-_MOST_QUEUES = 4
-_MOST_STATE_BYTES = 20_000_000
+_MAX_QUEUES = 4
+_MAX_STATE_BYTES = 20_000_000
 
 
 class Rules(BaseModel):
@@ -56,7 +56,7 @@ class Rules(BaseModel):
 
 
 class State(BaseModel):
-    """What the moderator has done, as far as a request needs it."""
+    """The moderator's settings and corrections, which the browser sends with each request."""
 
     rules: Rules
     text: Any = ""  # not `str`, which refuses half an emoji
@@ -67,13 +67,15 @@ class State(BaseModel):
 
 
 class KeptScores(BaseModel):
+    """Predictions that the browser stores, by the digest of each post's text."""
+
     scores: dict[str, Prediction]
 
 
 def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
     """The page's routes.
 
-    `classifier` has the policy to start from. Files are in `scratch` only while in use.
+    `classifier` has the starting policy. The folder `scratch` holds a file only while it is in use.
     """
     first_policy = classifier.policy or Policy(Thresholds())
     about_model = model_view(classifier, first_policy)
@@ -85,8 +87,8 @@ def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
             raise HTTPException(412, "The model or the policy has changed. Reload this page.")
 
     app = private_app(openapi_url=None, dependencies=[Depends(check_setup)])
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=_MOST_STATE_BYTES)
-    # Or another site could reach it, through a name of its own that points here.
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=_MAX_STATE_BYTES)
+    # Otherwise another site could reach the page by DNS rebinding.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
     app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
     app.add_exception_handler(OlidError, lambda _, error: _json({"detail": str(error)}, 400))
@@ -102,16 +104,16 @@ def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
         return queue
 
     def read(path: Path, reading: ReadOptions) -> tuple[Queue | None, dict[str, Any]]:
-        with caught_warnings(path) as warnings:
-            said: dict[str, Any] = {"warnings": warnings}
+        with _caught_warnings(path) as warnings:
+            report: dict[str, Any] = {"warnings": warnings}
             try:
                 rows = reading.open(path)
-                said["columns"] = columns_to_offer(rows)
+                report["columns"] = columns_to_offer(rows)
                 column = rows.text_column(reading.text_column)
                 upload = Upload(path.name, rows, column, read_posts(rows, column))
             except OlidError as error:
-                return None, said | {"error": reworded(error, path)}
-            return Queue(classifier, upload), said | {"column": column}
+                return None, report | {"error": _reworded(error, path)}
+            return Queue(classifier, upload), report | {"column": column}
 
     @app.get("/model")
     async def model() -> Response:
@@ -144,12 +146,12 @@ def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
                     async for chunk in request.stream():
                         file.write(chunk)
             except (OSError, ValueError) as error:
-                raise OlidError(reworded(f"Cannot take the file: {error}.", path)) from error
-            queue, said = await run_in_threadpool(read, path, reading)
+                raise OlidError(_reworded(f"Cannot take the file: {error}.", path)) from error
+            queue, report = await run_in_threadpool(read, path, reading)
         if not queue:
-            return _json(said)
-        queues[name] = queue, said
-        if len(queues) > _MOST_QUEUES:
+            return _json(report)
+        queues[name] = queue, report
+        if len(queues) > _MAX_QUEUES:
             del queues[next(iter(queues))]
         return await describe(name)
 
@@ -169,8 +171,8 @@ def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
         queues.pop(name, None)
 
     @app.put("/queues/{name}/scores", status_code=204)
-    async def take_scores(name: str, request: Request) -> None:
-        queue_of(name).take((await read_body(request, KeptScores)).scores)
+    async def restore_scores(name: str, request: Request) -> None:
+        queue_of(name).add_predictions((await read_body(request, KeptScores)).scores)
 
     # The tab asks for each step, so nothing is scored for one that was closed.
     @app.post("/queues/{name}/scores")
@@ -204,7 +206,7 @@ def create_page(classifier: Classifier, scratch: Path) -> FastAPI:
 
 
 def _in_order(pair: Thresholds) -> Thresholds:
-    """Sliders move alone, but a policy's review threshold may not be above its remove one."""
+    """Lower the review threshold to the remove one if it is above it, which sliders allow."""
     if pair.review is None or pair.remove is None:
         return pair
     return Thresholds(min(pair.review, pair.remove), pair.remove)
@@ -221,7 +223,8 @@ def _attachment(name: str, content: bytes) -> Response:
     )
 
 
-_MOST_WARNINGS = 20
+_MAX_WARNINGS = 20
+# How to change each of the file reader's settings on the page.
 _CONTROLS = {
     "encoding": "set “Encoding”",
     "input_format": "end its name with .{}",
@@ -241,26 +244,26 @@ def _as_control(remedy: Remedy) -> str | None:
     return words and words.format(remedy.value)
 
 
-def reworded(message: OlidError | str, path: Path) -> str:
+def _reworded(message: OlidError | str, path: Path) -> str:
     """A reader's message, naming the page's controls, and the file without its folder."""
     text = message.worded(_as_control) if isinstance(message, OlidError) else message
     return text.replace(str(path), path.name)
 
 
 @contextmanager
-def caught_warnings(path: Path) -> Iterator[list[str]]:
+def _caught_warnings(path: Path) -> Iterator[list[str]]:
     """Collect the warnings that the package logs in this thread, for the page to show."""
-    logger, catcher = logging.getLogger("olid_hf"), _Catcher(path)
-    logger.addHandler(catcher)
+    logger, collector = logging.getLogger("olid_hf"), _WarningCollector(path)
+    logger.addHandler(collector)
     try:
-        yield catcher.messages
+        yield collector.messages
     finally:
-        logger.removeHandler(catcher)
-    if catcher.count > _MOST_WARNINGS:
-        catcher.messages.append(f"And {catcher.count - _MOST_WARNINGS:,} more.")
+        logger.removeHandler(collector)
+    if collector.count > _MAX_WARNINGS:
+        collector.messages.append(f"And {collector.count - _MAX_WARNINGS:,} more.")
 
 
-class _Catcher(logging.Handler):
+class _WarningCollector(logging.Handler):
     def __init__(self, path: Path) -> None:
         super().__init__(logging.WARNING)
         self._path, self._thread = path, threading.get_ident()
@@ -270,9 +273,9 @@ class _Catcher(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.thread == self._thread:
             self.count += 1
-            if self.count <= _MOST_WARNINGS:
+            if self.count <= _MAX_WARNINGS:
                 message = record.msg if isinstance(record.msg, OlidError) else record.getMessage()
-                self.messages.append(reworded(message, self._path))
+                self.messages.append(_reworded(message, self._path))
 
 
 _HOST = "127.0.0.1"
@@ -282,7 +285,7 @@ _HEADERS = [
     # The browser's cache would outlast "Forget my work", and an upgrade of the page's scripts.
     ("Cache-Control", "no-store"),
 ]
-_STOPPING = [found for found in signal.Signals if found.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_STOP_SIGNALS = [found for found in signal.Signals if found.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def run_page(classifier: Classifier, port: int | None, announce: Callable[[str], None]) -> None:
@@ -292,13 +295,14 @@ def run_page(classifier: Classifier, port: int | None, announce: Callable[[str],
             uvicorn.Config(app, log_level="warning", ws="none", headers=_HEADERS)
         )
         # However it is stopped, even by closing the terminal, it first deletes any upload.
-        for number in _STOPPING:
+        for number in _STOP_SIGNALS:
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
         announce(f"http://{_HOST}:{listener.getsockname()[1]}")
         server.run([listener])
 
 
 def _socket(port: int | None) -> socket.socket:
+    """Listen on the given port, or else on the first free one."""
     for candidate in _USUAL_PORTS if port is None else ():
         with suppress(OlidError):
             return listen(_HOST, candidate)

@@ -43,7 +43,7 @@ class Correction(BaseModel, frozen=True):
             return Verdict("remove", BY_REMOVAL)
         scores = dict.fromkeys(self._holding(), 1.0)
         action, rule = policy.decide(Prediction(scores={self.label: 1.0}, categories=scores))
-        # This was the review, and it found an offence. A writer at risk still needs a person.
+        # An offence that the moderator confirmed needs no second review, unless it is self-harm.
         is_upheld = self.label == "OFF" and action == "review" and rule != SELF_HARM
         return Verdict("remove" if is_upheld else action, BY_LABEL)
 
@@ -55,7 +55,7 @@ class Correction(BaseModel, frozen=True):
         return {LABEL: self.label} | {name: int(name in holding) for name in categories}
 
     def _holding(self) -> list[str]:
-        """A post that is NOT has no offence. Its ticks are kept for a change of mind."""
+        """The ticked categories that apply. A post that is labelled NOT has no offence."""
         return [x for x in self.categories or () if self.label != "NOT" or x not in OFFENCES]
 
 
@@ -80,7 +80,7 @@ def read_corrections(upload: Upload, classifier: Classifier) -> FileCorrections:
     rule_columns = [x for x in result_columns(rows) if re.fullmatch(f"({PREFIX})*rule", x)]
     label_columns = [x for x in rows.columns if re.fullmatch(f"({REVIEWED_PREFIX})*{LABEL}", x)]
     rules = [post.fields.get(rule_columns[-1]) for post in upload.posts] if rule_columns else []
-    # Without a moderator's rule, a column of labels is the file's own.
+    # If no row has a moderator's rule, the page did not write the column of labels.
     if not label_columns or not (BY_LABEL in rules or BY_REMOVAL in rules):
         return FileCorrections()
 

@@ -1,4 +1,4 @@
-"""What a moderator takes away: the labelled file, and the corrections alone."""
+"""Writes the page's two downloads: the whole labelled file, and the corrections alone."""
 
 import re
 from collections.abc import Mapping
@@ -50,7 +50,7 @@ def save_labelled(
 
 
 def save_corrections(queue: Queue, corrections: Mapping[int, Correction], folder: Path) -> Path:
-    """Write the labelled posts as JSON, which alters none. A post without an id gets its number."""
+    """Write the corrected posts as JSON, which needs no escaping of formulas in their text."""
     upload = queue.upload
     records = [
         {"id": index + 1 if post.id is None else post.id, "text": post.text or ""}
@@ -72,9 +72,8 @@ def _suffix(upload: Upload) -> str:
     name = unpacked_name(Path(upload.name))
     if format_of_name(name) in (None, "lines"):
         return ".jsonl" if upload.rows.ragged else ".csv"
-    return (
-        ".jsonl" if (name.suffix.lower(), upload.rows.format) == (".json", "jsonl") else name.suffix
-    )
+    is_misnamed = name.suffix.lower() == ".json" and upload.rows.format == "jsonl"
+    return ".jsonl" if is_misnamed else name.suffix
 
 
 def _stale_columns(queue: Queue) -> set[str]:

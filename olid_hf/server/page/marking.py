@@ -7,7 +7,7 @@ from typing import NamedTuple
 from olid_hf.inference.classifier import MAX_CHARACTERS, Classifier
 from olid_hf.inference.passages import heaviest_words
 from olid_hf.inference.prediction import Prediction
-from olid_hf.inference.spans import Span, trimmed
+from olid_hf.inference.spans import Span, coverage, trimmed
 
 _SHOWN_WHOLE = 500
 _CONTEXT = 100
@@ -38,14 +38,13 @@ def cut(text: str, spans: list[Span], passages: list[Span]) -> list[Part]:
     if len(text) > _SHOWN_WHOLE:
         places = [*passages, *spans] or [(0, _SHOWN_WHOLE - _CONTEXT)]
         excerpts = [_with_context(text, *place) for place in places]
-    # To point out the whole post would say nothing.
+    # A passage that is the whole post is not highlighted, since that would point to nothing.
     whole = trimmed(text, (0, len(text)))
     passages = [passage for passage in passages if trimmed(text, passage) != whole]
 
     parts, start = [], 0
-    for kind, run in groupby(
-        zip(*(_cover(text, x) for x in (spans, passages, excerpts)), strict=True)
-    ):
+    flags = zip(*(coverage(text, x) for x in (spans, passages, excerpts)), strict=True)
+    for kind, run in groupby(flags):
         end = start + len(list(run))
         parts.append(Part(text[start:end], *map(bool, kind)))
         start = end
@@ -60,10 +59,3 @@ def _with_context(text: str, start: int, end: int) -> Span:
     if space := _SPACE.search(text, last, last + _CONTEXT):
         return first, space.start()
     return first, len(text) if len(text) - last < _CONTEXT else last
-
-
-def _cover(text: str, spans: list[Span]) -> bytearray:
-    covered = bytearray(len(text))
-    for start, end in spans:
-        covered[start:end] = b"\1" * (end - start)
-    return covered

@@ -16,7 +16,7 @@ from olid_hf.server.page.uploads import Upload
 _SECONDS_PER_STEP = 0.5
 _POSTS_PER_STEP = 2000
 _CHARACTERS_PER_BATCH = 8000
-_MOST_CACHED = 1000
+_MAX_CACHED = 1000
 
 
 class Ranking(NamedTuple):
@@ -40,12 +40,12 @@ class Queue:
         self.scored = 0
         self.indexes = {post.key: index for index, post in enumerate(self.posts)}
         self.in_file = read_corrections(upload, classifier)
-        self._predictions = {post.digest: self._if_unread(post.text) for post in self.posts}
+        self._predictions = {post.digest: self._unread_prediction(post.text) for post in self.posts}
         self._ranking: Ranking | None = None
         self._scoring = Lock()
 
-    def take(self, predictions: Mapping[str, Prediction]) -> None:
-        """Earlier results of `score_more`, so that those posts are not scored again."""
+    def add_predictions(self, predictions: Mapping[str, Prediction]) -> None:
+        """Keep predictions by their posts' digests, so that those posts are not scored again."""
         self._predictions |= {x: one for x, one in predictions.items() if x in self._predictions}
 
     def score_more(self) -> dict[str, Prediction]:
@@ -57,7 +57,7 @@ class Queue:
                 texts, reached = self._next_batch(_POSTS_PER_STEP - len(new))
                 batch = dict(zip(texts, self.classifier.predict(texts.values()), strict=True))
                 new |= batch
-                self.take(batch)
+                self.add_predictions(batch)
                 self.scored = reached
                 if len(new) >= _POSTS_PER_STEP or time.monotonic() > end:
                     break
@@ -89,13 +89,14 @@ class Queue:
         verdicts = list(map(policy.decide, predictions))
         urgencies = list(map(_urgency, predictions, verdicts))
         order = sorted(range(len(verdicts)), key=urgencies.__getitem__, reverse=True)
-        # Marking takes another reading by the model, and each label shows the same posts again.
+        # Marks are cached, since they take a run of the model and each correction redraws the page.
         parts = partial(self._parts, self.classifier.with_policy(policy), verdicts)
-        ranking = Ranking(policy, {i: verdicts[i] for i in order}, lru_cache(_MOST_CACHED)(parts))
+        ranking = Ranking(policy, {i: verdicts[i] for i in order}, lru_cache(_MAX_CACHED)(parts))
         self._ranking = ranking
         return ranking
 
-    def _if_unread(self, text: str | None) -> Prediction | None:
+    def _unread_prediction(self, text: str | None) -> Prediction | None:
+        """The prediction for a text that cannot go to the model, or None if it can."""
         if text is None:
             return self.classifier.unread("missing")
         return self.classifier.unread("too long") if len(text) > MAX_CHARACTERS else None
@@ -114,8 +115,9 @@ class Queue:
 
     def _parts(self, classifier: Classifier, verdicts: list[Verdict], index: int) -> list[Part]:
         text, prediction = self.posts[index].text or "", self.prediction(index)
-        is_calm = verdicts[index].action == "allow" and prediction.subtask_a == "NOT"
-        if (is_calm and not is_at_risk(prediction, verdicts[index])) or len(text) > MAX_CHARACTERS:
+        verdict = verdicts[index]
+        is_harmless = verdict.action == "allow" and prediction.subtask_a == "NOT"
+        if (is_harmless and not is_at_risk(prediction, verdict)) or len(text) > MAX_CHARACTERS:
             return cut(text, [], [])
         return read_and_mark(classifier, text)[1]
 

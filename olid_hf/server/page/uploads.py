@@ -22,8 +22,8 @@ MAX_BYTES = 100_000_000
 MAX_ROWS = 100_000
 TOO_LARGE = "Split the file, or label it with the command olid-hf predict."
 # Every row stays in memory, so this counts all columns, once the file is unpacked.
-_MOST_CHARACTERS = 250_000_000
-_MOST_COLUMNS_OFFERED = 50
+_MAX_TOTAL_CHARACTERS = 250_000_000
+_MAX_COLUMNS_OFFERED = 50
 
 
 class ReadOptions(BaseModel):
@@ -48,8 +48,8 @@ class Post(NamedTuple):
     Attributes:
         text: None if the row lacks its text.
         id: The post's id in the file, if the file has ids.
-        digest: Stands for the text. The browser keeps scores under it.
-        key: Stands for the id and the text, wherever the row is. Labels are kept under it.
+        digest: A hash of the text. The browser stores scores under it.
+        key: A hash of the id and the text, wherever the row is. The browser stores labels under it.
     """
 
     line: int
@@ -71,7 +71,7 @@ class Upload:
 def columns_to_offer(rows: RowStream) -> list[str]:
     fields = (pair for row in rows.sample for pair in nested_fields(row))
     texts = (name for name, value in fields if isinstance(value, str))
-    return list(dict.fromkeys([*rows.columns, *texts]))[:_MOST_COLUMNS_OFFERED]
+    return list(dict.fromkeys([*rows.columns, *texts]))[:_MAX_COLUMNS_OFFERED]
 
 
 def read_posts(rows: RowStream, column: str) -> list[Post]:
@@ -92,8 +92,8 @@ def read_posts(rows: RowStream, column: str) -> list[Post]:
         identity = _digest(f"{digest}:{as_text(post_id)}")
         copies[identity] += 1
         posts.append(Post(*row, text, post_id, digest, f"{identity}:{copies[identity]}"))
-        if len(posts) > MAX_ROWS or rows.size_read() > _MOST_CHARACTERS:
-            limit = f"{MAX_ROWS:,} rows and {_MOST_CHARACTERS:,} characters"
+        if len(posts) > MAX_ROWS or rows.size_read() > _MAX_TOTAL_CHARACTERS:
+            limit = f"{MAX_ROWS:,} rows and {_MAX_TOTAL_CHARACTERS:,} characters"
             raise OlidError(f"The page takes at most {limit}. {TOO_LARGE}")
     return posts
 
@@ -110,7 +110,7 @@ def result_columns(rows: RowStream) -> list[str]:
 
 
 def _id_column(rows: RowStream, text_column: str) -> str | None:
-    """A nested post's id is the one beside it, if there is one."""
+    """The column of ids. For a nested text, an id in the same object comes first."""
     holder = text_column.rpartition(".")[0]
     beside = value_at(rows.sample[0], holder) if holder and rows.sample else None
     if isinstance(beside, dict) and (found := [x for x in ID_COLUMNS if x in beside]):

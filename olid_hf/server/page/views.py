@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from hashlib import sha256
+from math import ceil
 from typing import Any
 
 from olid_hf import __version__
@@ -37,7 +38,7 @@ _WHY_UNSCORED = {
 
 
 def model_view(classifier: Classifier, policy: Policy) -> dict[str, Any]:
-    # Scores that the browser kept hold for the same code, weights and words, at any thresholds.
+    # Stored scores stay valid at any thresholds, for the same code, weights and word lists.
     words = replace(policy, offensive=Thresholds(), categories={}, tolerate=())
     scorer = __version__, classifier.__getstate__() | {"policy": words}
     return {
@@ -84,7 +85,7 @@ def queue_view(
     waiting = [index for index in verdicts if index not in corrections]
     lists = {action: [i for i in waiting if verdicts[i].action == action] for action in ACTIONS}
     lists |= {"queue": waiting, "judged": [index for index in verdicts if index in corrections]}
-    pages = max(-(-len(lists[shown]) // _PAGE_SIZE), 1)
+    pages = max(ceil(len(lists[shown]) / _PAGE_SIZE), 1)
     page = min(page, pages - 1)
 
     def one(index: int) -> dict[str, Any]:
@@ -150,7 +151,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _histogram(queue: Queue, verdicts: Mapping[int, Verdict]) -> dict[str, list[int]]:
-    """Posts by score and action. One with no score is left out, since it would look calm."""
+    """Counts of posts by action and score. An unscored post would look harmless, so is omitted."""
     histogram = {action: [0] * _BINS for action in ACTIONS}
     for index, verdict in verdicts.items():
         if not (prediction := queue.prediction(index)).skipped:

@@ -3,15 +3,15 @@
 import { categoryName, element, tickBox, titled, toggle, withItem, withKey } from "./elements.js";
 import { model } from "./server.js";
 
-const LEAST_SHOWN = 0.25;
+const MIN_SCORE_SHOWN = 0.25;
 const HOLDS = 0.5;
-const MOST_LINES = 8;
+const MAX_LINES = 8;
 const graphemes = new Intl.Segmenter();
-// The categories last ticked on each post, by its key, which outlast its card and its label.
+// The categories last ticked on each post, by its key. They survive a redrawn card or a changed label.
 const lastTicked = new Map();
 
 export const LABELS = model.levels[0]?.labels ?? [];
-// The digits are the keys of the labels, and then of the categories.
+// The digit keys are shortcuts for the labels, and then for the categories.
 export const digitOf = (name) => "123456789"[[...LABELS, ...model.categories].indexOf(name)] ?? null;
 
 export const meaning = (label) => titled(model.meanings[label] ?? label);
@@ -21,7 +21,7 @@ const rounded = (score) => score.toFixed(score >= 0.99 ? 3 : 2);
 
 export function card(tag, post, ...more) {
   const categories = Object.entries(post.categories)
-    .filter(([name, score]) => score >= LEAST_SHOWN || name === post.rule)
+    .filter(([name, score]) => score >= MIN_SCORE_SHOWN || name === post.rule)
     .sort((one, other) => other[1] - one[1]);
   const scores = [...("OFF" in post.scores ? [["offensive", post.scores.OFF]] : []), ...categories];
   const head = element("div", { className: "buttons" },
@@ -35,7 +35,7 @@ export function card(tag, post, ...more) {
 }
 
 // Moves each cut that falls inside a character, as between an emoji and its skin tone, out of the mark.
-function inWholeCharacters(parts) {
+function alignedToGraphemes(parts) {
   const whole = parts.map(([text]) => text).join("");
   const characters = graphemes.segment(whole);
   let cut = 0, start = 0;
@@ -49,13 +49,13 @@ function inWholeCharacters(parts) {
 
 // A long post is folded: it shows only its excerpts, with spaces for line breaks.
 function markedText(given) {
-  const parts = inWholeCharacters(given);
+  const parts = alignedToGraphemes(given);
   const pieces = parts.flatMap(([text, isMarked, isInPassage, isInExcerpt], index) => [
     !isInExcerpt && (index === 0 || parts[index - 1][3]) && element("span", { className: "gap" }, " … "),
     element(isMarked ? "mark" : "span", { className: isInPassage ? "passage" : isInExcerpt ? "" : "beyond" }, text),
   ]);
   const text = element("p", { className: "text" }, pieces);
-  if (!text.querySelector(".beyond") && text.textContent.split("\n").length <= MOST_LINES) return [text];
+  if (!text.querySelector(".beyond") && text.textContent.split("\n").length <= MAX_LINES) return [text];
   text.classList.add("folded");
   const opener = toggle("Show the whole post", false, () => {
     opener.ariaPressed = String(!text.classList.toggle("folded"));
@@ -65,7 +65,7 @@ function markedText(given) {
 
 // The categories come first, since a label takes the post out of the queue.
 // `onCorrect` gets the new correction, or null when the moderator takes theirs back.
-export function corrector(post, onCorrect) {
+export function decisionControls(post, onCorrect) {
   const { label: given = null, is_removed: isRemoved = false } = post.correction ?? {};
   const canLabel = LABELS.length > 0 && post.skipped !== "blank";
   let ticked = post.correction?.categories ?? lastTicked.get(post.key)

@@ -3,23 +3,23 @@
 import { allScores, card } from "./cards.js";
 import { byId, element } from "./elements.js";
 import { setUpKeys } from "./keys.js";
-import { askQueue, showQueue } from "./queue.js";
+import { requestQueue, showQueue } from "./queue.js";
 import { open, setUpReading, unload } from "./reading.js";
-import { ask, carrying, latest, model, request, showError } from "./server.js";
+import { model, oneAtATime, request, requestJson, showError, withJson } from "./server.js";
 import { hasFailed, otherPortsWithWork } from "./storage.js";
 import { differences, thresholdControls } from "./thresholds.js";
 import { corrections, forget, keepRules, keptFile, work } from "./work.js";
 
-// To a browser these are two sites, and the work is kept under one.
+// A browser has separate storage for localhost and 127.0.0.1, so the page always uses the second.
 if (location.hostname === "localhost") location.hostname = "127.0.0.1";
 
 // A typed post
 
-const judgePost = latest(async () => {
+const judgePost = oneAtATime(async () => {
   const text = byId("post").value;
   showError("");
   if (!text.trim()) return byId("answer").replaceChildren();
-  const post = await ask("post", carrying({ rules: work.rules, text })).catch((error) => {
+  const post = await requestJson("post", withJson({ rules: work.rules, text })).catch((error) => {
     byId("answer").replaceChildren();
     throw error;
   });
@@ -88,9 +88,9 @@ function offer(id, fetchFile) {
     }
   };
 }
-offer("save-policy", () => request("policy", carrying({ rules: work.rules })));
-offer("save-labelled", () => askQueue("labelled"));
-offer("save-corrections", () => askQueue("corrections"));
+offer("save-policy", () => request("policy", withJson({ rules: work.rules })));
+offer("save-labelled", () => requestQueue("labelled"));
+offer("save-corrections", () => requestQueue("corrections"));
 
 // Kept work
 

@@ -1,15 +1,15 @@
 // The queue: its counts, one page of its posts, and the moderator's labels.
 
-import { badge, card, corrector, meaning } from "./cards.js";
+import { badge, card, decisionControls, meaning } from "./cards.js";
 import { byId, element, titled, toggle } from "./elements.js";
 import { isLoaded, load } from "./reading.js";
-import { carrying, latest, request, showError } from "./server.js";
+import { oneAtATime, request, showError, withJson } from "./server.js";
 import { correct, correctionOf, corrections, keepView, work } from "./work.js";
 
 const ACTIONS = ["remove", "review", "allow"];
 const LISTS = ["queue", ...ACTIONS, "judged"];
 const list = byId("posts");
-// The cards by what they show. A card that stays the same stays open.
+// The cards, by the JSON of their posts. An unchanged card is reused, so an opened post stays open.
 let cards = new Map();
 // The changes that can be undone, in order, and the file that they were made in.
 let history = [], historyFile;
@@ -18,26 +18,26 @@ let steps = 0;
 let settling;
 
 // If the server has lost the file, as after a restart, it is sent again.
-export async function askQueue(route, more) {
+export async function requestQueue(route, more) {
   const { rules, view: { shown, page }, file } = work;
   const state = { rules, corrections: corrections(), shown, page, ...more };
   try {
-    return await request(`${file.queue}/${route}`, carrying(state));
+    return await request(`${file.queue}/${route}`, withJson(state));
   } catch (error) {
     if (file !== work.file) return null;
     if (!error.isGone) throw error;
     if (!(await load())) return null;
     showQueue();
-    return askQueue(route, more);
+    return requestQueue(route, more);
   }
 }
 
-export const showQueue = latest(async () => {
+export const showQueue = oneAtATime(async () => {
   if (!isLoaded()) return;
   const { file } = work;
   if (historyFile !== file) [history, historyFile] = [[], file];
   const change = history.at(-1), stepsBefore = steps;
-  const answer = await (await askQueue("posts", { last: change?.post.key }))?.json();
+  const answer = await (await requestQueue("posts", { last: change?.post.key }))?.json();
   if (!answer || file !== work.file || steps !== stepsBefore) return;
   const wasHidden = byId("queue").hidden;
   keepingPlace(() => show(answer, change));
@@ -137,7 +137,7 @@ function showPosts(posts) {
 // The moderator's decisions
 
 function queued(post) {
-  const made = card("li", post, corrector(post, (correction) => decide(made, post, correction)));
+  const made = card("li", post, decisionControls(post, (correction) => decide(made, post, correction)));
   made.tabIndex = -1;
   made.dataset.key = post.key;
   made.addEventListener("focusin", () => makeCurrent(made));

@@ -1,9 +1,9 @@
 // Choosing a file, and getting the server to read and score it.
 
 import { byId, counted, element, toggle } from "./elements.js";
-import { ask, carrying, model, request, showError } from "./server.js";
+import { model, request, requestJson, showError, withJson } from "./server.js";
 import {
-  copyOf, correctionOf, corrections, keepFile, keepScores, keepSettings, keptScores, takeCorrections, turnToFile, work,
+  copyOf, correctionOf, corrections, keepFile, keepScores, keepSettings, keptScores, takeCorrections, switchToFile, work,
 } from "./work.js";
 
 const SCORES_PER_REQUEST = 5000;
@@ -44,7 +44,7 @@ async function readAnew(file) {
 }
 
 export async function open(file) {
-  await turnToFile(file);
+  await switchToFile(file);
   form.reset();
   for (const [name, value] of Object.entries(file.settings)) {
     const control = form.elements[name];
@@ -53,7 +53,7 @@ export async function open(file) {
   if (await load()) await onLoaded();
 }
 
-// Whether the file is now ready. Only what the server lacks is sent, and only that is scored.
+// Sends the file if the server lacks it, scores any unscored posts, and resolves to whether it is ready.
 export async function load() {
   loading?.abort();
   const attempt = (loading = new AbortController());
@@ -62,10 +62,10 @@ export async function load() {
   showReading({});
   showProgress(`Reading ${file.name}…`);
   try {
-    const reading = await ask(file.queue, { signal }).catch((error) => {
+    const reading = await requestJson(file.queue, { signal }).catch((error) => {
       if (!error.isGone) throw error;
       const settings = new URLSearchParams({ name: file.name, ...file.settings });
-      return ask(`${file.queue}?${settings}`, { method: "PUT", body: file.content, signal });
+      return requestJson(`${file.queue}?${settings}`, { method: "PUT", body: file.content, signal });
     });
     showReading(reading);
     if (reading.error) throw new Error(reading.error);
@@ -83,7 +83,7 @@ export async function load() {
   return attempt.isDone;
 }
 
-// Labels belong to posts and not to files. This says what became of them in the file just read.
+// Labels belong to posts and not to files. This tells the moderator which labels apply to the file just read.
 async function followPosts(file, { keys, corrections: inFile }) {
   const here = new Set(keys);
   const earlier = Object.keys(corrections());
@@ -106,15 +106,15 @@ async function score({ name, queue }, { scored, keys: { length: total } }, signa
   const kept = await keptScores();
   for (let start = 0; start < kept.length; start += SCORES_PER_REQUEST) {
     const scores = Object.fromEntries(kept.slice(start, start + SCORES_PER_REQUEST));
-    await request(`${queue}/scores`, { ...carrying({ scores }, "PUT"), signal });
+    await request(`${queue}/scores`, { ...withJson({ scores }, "PUT"), signal });
   }
   let first;
   while (scored < total) {
-    const step = await ask(`${queue}/scores`, { method: "POST", signal });
+    const step = await requestJson(`${queue}/scores`, { method: "POST", signal });
     if (Object.keys(step.scores).length) await keepScores(step.scores);
     signal.throwIfAborted();
     ({ scored } = step);
-    // From the first step on, since that one takes in every kept score at once.
+    // The speed is measured after the first step, since that step counts all stored scores at once.
     first ??= { scored, time: performance.now() };
     const minutes = ((total - scored) * (performance.now() - first.time)) / (scored - first.scored) / 60_000;
     say(minutes >= 1 && isFinite(minutes) ? ` About ${counted(Math.round(minutes), "minute")} left.` : "");

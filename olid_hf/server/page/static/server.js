@@ -18,14 +18,14 @@ export async function request(path, options) {
   throw Object.assign(new Error(message), { isGone: response.status === 404 });
 }
 
-export const ask = async (path, options) => (await request(path, options)).json();
-export const carrying = (content, method = "POST") => ({ method, body: JSON.stringify(content) });
+export const requestJson = async (path, options) => (await request(path, options)).json();
+export const withJson = (content, method = "POST") => ({ method, body: JSON.stringify(content) });
 
 export const showError = (message) => Object.assign(byId("error"), { textContent: message, hidden: !message });
 addEventListener("unhandledrejection", (event) => showError(event.reason.message));
 
-// Runs one at a time, and once more at the end if it was called meanwhile.
-export function latest(task) {
+// Wraps a task so that its runs never overlap. Any calls during a run lead to one more run after it.
+export function oneAtATime(task) {
   let running, isStale;
   async function run() {
     while (isStale) {
@@ -40,5 +40,5 @@ export function latest(task) {
   };
 }
 
-export const model = await ask("model");
+export const model = await requestJson("model");
 ({ setup } = model);

@@ -3,7 +3,7 @@
 import { model } from "./server.js";
 import * as storage from "./storage.js";
 
-// Thresholds are kept under those that they were moved from, so that another policy is obeyed.
+// Changed thresholds are stored under the starting ones, so that a new policy starts from its own.
 const RULES = ["rules", JSON.stringify([model.categories, model.rules])];
 const FIRST_VIEW = { shown: "queue", page: 0, key: null };
 const otherTabs = new BroadcastChannel("olid-hf");
@@ -41,7 +41,7 @@ export async function copyOf(chosen) {
 
 export const keepSettings = ({ digest, settings }) => storage.put(["settings", digest], settings);
 
-export async function turnToFile(file) {
+export async function switchToFile(file) {
   work.file = file;
   const kept = await storage.get(["view"]);
   work.view = kept && kept.queue === file.queue ? kept.view : FIRST_VIEW;
