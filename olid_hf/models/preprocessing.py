@@ -1,6 +1,7 @@
 """The papers' preprocessing, shared by `Dataset.map` and the checkpoints' tokenizer.
 
-A post is split into tokens, and then a word that the dictionary lacks is segmented or corrected.
+A post is split into tokens. A word that the dictionary lacks is then repaired, which means that it
+is segmented into words or its spelling is corrected.
 """
 
 import html
@@ -18,7 +19,9 @@ from ekphrasis.classes.exmanager import ExManager
 from ekphrasis.classes.segmenter import NGRAM_SEP, Pdist, Segmenter
 from ekphrasis.classes.spellcorrect import SpellCorrector
 
-USER, URL, NUMBER = "<user>", "<url>", "<number>"
+USER, URL, NUMBER, UNKNOWN = "<user>", "<url>", "<number>", "<unk>"
+# ekphrasis's segmenter recurses once for each letter, and nothing longer is a word or a hashtag.
+LONGEST_REPAIRED_WORD = 50
 
 _TOKEN = re.compile(
     r"""
@@ -33,36 +36,44 @@ _TOKEN = re.compile(
 )
 _PLACEHOLDERS = {"url": URL, "user": USER, "number": NUMBER}
 _STRAIGHT_QUOTES = str.maketrans("‘’ʼ´`“”", "'''''\"\"")
-# `html.unescape` raises on a numeric entity of thousands of digits, so it sees real ones only.
-# Exports often escape twice.
+# An HTML entity, which exports often escape twice. The length is limited because `html.unescape`
+# raises an error on an entity of thousands of digits.
 _ENTITY = re.compile(r"&(?:amp;)?(#?\w{1,32};)")
-# What could be one emoji. `emoji` sees no more at once, as many joiners take it quadratic time.
-_CLUSTER = re.compile(
+# Each candidate is checked alone, since `emoji` takes quadratic time on a long run of joiners.
+_EMOJI_CANDIDATE = re.compile(
     r"""
       [#*0-9] \ufe0f? \u20e3 | [🇦-🇿]{2}
     | [^\x00-\x7f] (?: [\ufe0f🏻-🏿\U000e0020-\U000e007f] | \u200d[^\x00-\x7f] ){0,12}
     """,
     re.VERBOSE,
 )
-# Unicode normalisation takes quadratic time over a pile of accents, so it too sees a part at once.
+# Text is normalised in pieces, since NFKC takes quadratic time on a long run of accents.
 _PIECE = re.compile(r".{1,1000}", re.DOTALL)
+_EMOJI_MODIFIERS = re.compile("[\U0001f3fb-\U0001f3ff\ufe0f]")
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 _EXPANSIONS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'m": "am"}
 CONTRACTIONS = ("'s", *_EXPANSIONS)
 _NEGATED_STEMS = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
 _BEFORE_IS = {"he", "she", "it", "that", "there", "here", "what", "who", "where", "how"}
 _DROPPED_BY_PAPER_2 = frozenset(":,&!?")
+# For each style, the tokens that betray a post that was preprocessed in another style.
+FOREIGN_TOKENS: dict[str, set[str]] = {
+    "paper1": set(),
+    "paper2": {*_EXPANSIONS, *_DROPPED_BY_PAPER_2},
+    "plain": {USER, URL, NUMBER, *CONTRACTIONS},
+}
 
 
 def split_paper_1(text: str) -> list[str]:
     """Split off punctuation, contractions and emoji, and give numbers one token."""
     text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
     tokens, position = [], 0
-    for cluster in _CLUSTER.finditer(text):
-        for found in emoji.emoji_list(cluster[0]):
-            start = cluster.start() + found["match_start"]
+    for candidate in _EMOJI_CANDIDATE.finditer(text):
+        for found in emoji.emoji_list(candidate[0]):
+            start = candidate.start() + found["match_start"]
             tokens += [*_split_words(text[position:start]), found["emoji"]]
-            position = cluster.start() + found["match_end"]
+            position = candidate.start() + found["match_end"]
     return tokens + _split_words(text[position:])
 
 
@@ -90,6 +101,13 @@ def _split_words(text: str) -> list[str]:
     return [_PLACEHOLDERS.get(m.lastgroup or "", m.group()) for m in _TOKEN.finditer(text)]
 
 
+SPLITTERS: dict[str, Callable[[str], list[str]]] = {
+    "paper1": split_paper_1,
+    "paper2": split_paper_2,
+    "plain": str.split,
+}
+
+
 @cache
 def word_counts() -> dict[str, float]:
     """How often each of a third of a million English words occurs on the web."""
@@ -98,14 +116,15 @@ def word_counts() -> dict[str, float]:
 
 @cache
 def english_words() -> frozenset[str]:
-    """The web's words of 2006, and wordfreq's, which has the slang of social media up to 2021."""
+    """The dictionary: the web's words of 2006, and wordfreq's, which include slang up to 2021."""
     recent = wordfreq.get_frequency_dict("en", "large")
     return frozenset([*word_counts(), *filter(str.isascii, recent)])
 
 
 class WordSegmenter(Segmenter):
-    """ekphrasis's own constructors fetch statistics, print and exit. So this and `WordCorrector`
-    fill the same fields from the counts that the `wordsegment` package ships.
+    """ekphrasis's segmenter, on the word counts that the `wordsegment` package ships.
+
+    The parent's constructor is skipped because it downloads statistics, prints and may exit.
     """
 
     def __init__(self) -> None:
@@ -129,7 +148,7 @@ def segmenter() -> WordSegmenter:
 
 
 class WordCorrector(SpellCorrector):
-    """Corrects towards a vocabulary, since any other word would still be unknown."""
+    """ekphrasis's spelling corrector, which here suggests only the words of a vocabulary."""
 
     def __init__(self, vocabulary: Collection[str]) -> None:
         counts = word_counts()
@@ -141,20 +160,10 @@ class WordCorrector(SpellCorrector):
         return max(sorted(self.edit_candidates(word, fast=True)), key=self.P)
 
 
-UNKNOWN = "<unk>"
-# ekphrasis's segmenter recurses once a letter, and nothing longer is a word or a hashtag.
-LONGEST_REPAIRED_WORD = 50
-SPLITTERS: dict[str, Callable[[str], list[str]]] = {
-    "paper1": split_paper_1,
-    "paper2": split_paper_2,
-    "plain": str.split,
-}
-_EMOJI_MODIFIERS = re.compile("[\U0001f3fb-\U0001f3ff\ufe0f]")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-
-
 class Preprocessor:
     """A batched `Dataset.map` function that adds a `tokens` column.
+
+    A paper's tokenizer runs its own preprocessor, so give it the text rather than these tokens.
 
     Args:
         style: `"paper1"`, `"paper2"`, or `"plain"`, which only lower-cases and splits at spaces.
@@ -176,7 +185,7 @@ class Preprocessor:
         self._text_column = text_column
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Settings alone, in a fixed order, so that the cache fingerprint never moves.
+        # Only the settings are pickled, in a fixed order, so that `datasets` finds its cache again.
         vocabulary = None if self._vocabulary is None else sorted(self._vocabulary)
         return type(self), (self._style, vocabulary, self._text_column)
 
@@ -196,7 +205,7 @@ class Preprocessor:
         return [token for token, _ in self.tokenize_with_words(text)]
 
     def tokenize_with_words(self, text: str) -> list[tuple[str, str]]:
-        """Each token, and the word as it was written. A part of a word stands for itself."""
+        """Pairs of a token and the word, or part of a word, that it came from."""
         pairs: list[tuple[str, str]] = []
         for word in SPLITTERS[self._style](text):
             parts = [word.lower()] if self._knows(word.lower()) else self._repair(word)

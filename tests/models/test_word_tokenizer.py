@@ -23,10 +23,12 @@ POSTS = [
 ]
 
 
+@pytest.mark.filterwarnings("error:.*Pass the text")
 @pytest.mark.parametrize(
-    ("name", "style"), [("double-attention", "paper1"), ("cnn-bilstm", "paper2")]
+    ("name", "style"),
+    [("double-attention", "paper1"), ("cnn-bilstm", "paper2"), ("bilstm-pos", "paper2")],
 )
-def test_map_and_then_a_saved_tokenizer_give_the_ids_that_the_text_does(name, style, tmp_path):
+def test_map_and_then_a_saved_tokenizer_give_the_inputs_that_the_text_does(name, style, tmp_path):
     tokenizer = AutoTokenizer.from_pretrained(tiny_checkpoint(name, tmp_path))
     mapped = Dataset.from_dict({"text": POSTS}).map(Preprocessor(style), batched=True)
     by_text = tokenizer(POSTS, padding=True)
@@ -43,12 +45,24 @@ def test_any_mapped_text_gives_the_same_ids(style, text):
     assert tokenizer(tokens, is_split_into_words=True).input_ids == tokenizer(text).input_ids
 
 
-def test_olids_mapped_tweets_give_the_same_ids(olid_dir):
+@pytest.mark.filterwarnings("error:.*Pass the text")
+@pytest.mark.parametrize(
+    ("name", "style"), [("double-attention", "paper1"), ("bilstm-pos", "paper2")]
+)
+def test_olids_mapped_tweets_give_the_same_inputs(name, style, olid_dir):
     texts = [row["text"] for row in read_olid("train")[:600]]
-    tokens = preprocess({"text": texts})["tokens"]
+    tokens = Preprocessor(style)({"text": texts})["tokens"]
     words = sorted({token for post in tokens[:300] for token in post} - {"<unk>"})
-    tokenizer = OlidWordTokenizer(words=["<pad>", "<unk>", *words])
-    assert tokenizer(tokens, is_split_into_words=True).input_ids == tokenizer(texts).input_ids
+    tags = tiny_tokenizer(name).pos_tags
+    tokenizer = OlidWordTokenizer(words=["<pad>", "<unk>", *words], style=style, pos_tags=tags)
+    assert tokenizer(tokens, is_split_into_words=True) == tokenizer(texts)
+
+
+@pytest.mark.parametrize("style", ["paper2", "plain"])
+def test_paper_1s_tokens_make_another_styles_tokenizer_ask_for_the_text(style):
+    tokens = preprocess({"text": ["thanks", "@USER I don't!"]})["tokens"]
+    with pytest.warns(UserWarning, match="Pass the text"):
+        OlidWordTokenizer(words=WORDS, style=style)(tokens, is_split_into_words=True)
 
 
 @pytest.mark.parametrize(
@@ -110,13 +124,24 @@ def test_given_words_that_are_not_tokens_are_read_as_text():
     assert tokenizer.pad_token_id not in tokenizer(["<pad>"], is_split_into_words=True).input_ids
 
 
-def test_words_are_tagged_as_written_and_older_checkpoints_keep_their_way(tmp_path):
-    def tag_of_the_name(folder):
-        tokenizer = AutoTokenizer.from_pretrained(folder)
-        tokenizer.save_pretrained(tmp_path / "again")
-        tokenizer = AutoTokenizer.from_pretrained(tmp_path / "again")
+def test_a_word_that_the_vocabulary_lacks_is_still_tagged():
+    tokenizer = tiny_tokenizer("bilstm-pos")
+    encoded = tokenizer("it moved Quickly")
+    assert encoded.input_ids[-1] == tokenizer.unk_token_id
+    assert tokenizer.pos_tags[encoded.token_type_ids[-1] - 1] == "RB"
+
+
+def test_older_checkpoints_keep_their_way_of_tagging(tmp_path):
+    def tag_of_the_name(tokenizer):
+        tokenizer.save_pretrained(tmp_path)
+        tokenizer = OlidWordTokenizer.from_pretrained(tmp_path)
         tags = tokenizer("this is Margaret", return_tensors="np").token_type_ids
         return tokenizer.pos_tags[tags[0, -1] - 1]
 
-    assert tag_of_the_name(tiny_checkpoint("bilstm-pos", tmp_path / "new")) == "NNP"
-    assert tag_of_the_name(CHECKPOINTS / "bilstm-pos") != "NNP"
+    new = tiny_tokenizer("bilstm-pos")
+    as_written = OlidWordTokenizer(None, WORDS, "paper2", new.pos_tags, tag_as_written=True)
+    assert tag_of_the_name(as_written) == "NNP"
+    assert tag_of_the_name(new) != "NNP"
+    assert tag_of_the_name(AutoTokenizer.from_pretrained(CHECKPOINTS / "bilstm-pos")) != "NNP"
+    with pytest.warns(UserWarning, match="Pass the text"):
+        as_written(["this", "is", "margaret"], is_split_into_words=True)

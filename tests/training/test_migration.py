@@ -4,11 +4,14 @@ import shutil
 
 import pytest
 from freeze import RUN
+from tiny import tiny_checkpoint
 
 from olid_hf import OlidError
 from olid_hf.evaluation.records import FORMAT_VERSION, read_record
 from olid_hf.heads import known_heads
 from olid_hf.saving import read_json, write_json
+from olid_hf.training.papers import WordVectorFactory
+from olid_hf.training.recipes import RECIPES
 from olid_hf.training.run_folder import RunFolder
 
 
@@ -39,3 +42,11 @@ def test_a_newer_record_says_to_upgrade(tmp_path):
     write_json(tmp_path / "record.json", {"format_version": FORMAT_VERSION + 1})
     with pytest.raises(OlidError, match="Upgrade"):
         read_record(tmp_path / "record.json")
+
+
+def test_a_run_that_began_by_tagging_words_as_written_goes_on_so(tmp_path):
+    settings = tiny_checkpoint("bilstm-pos", tmp_path) / "tokenizer_config.json"
+    write_json(settings, read_json(settings) | {"tag_as_written": True})
+    write_json(tmp_path / "provenance.json", {"vectors": {"coverage": 1.0}})
+    factory = WordVectorFactory(RECIPES["bilstm-pos"], None, first_fit=tmp_path)
+    assert factory.tokenizer.tag_as_written
