@@ -13,7 +13,7 @@ OLID = Heads(
         Head("c", ("IND", "GRP", "OTH"), parent="TIN"),
     ]
 )
-# Any of these makes a post OFF. A person who may harm themselves offends nobody.
+# Any of these categories makes a post OFF. Self-harm is not among them, since it offends nobody.
 OFFENCES = ("insult", "profanity", "threat", "identity_attack", "sexual")
 CATEGORIES = Head("categories", (*OFFENCES, "self_harm"), exclusive=False)
 LANGUAGE = Head("language", ("english",), exclusive=False)
@@ -22,9 +22,8 @@ KNOWN = Heads([*OLID, CATEGORIES, LANGUAGE])
 # OLID's heads are also called levels. These are for code that is about OLID itself.
 LEVELS = OLID.names
 LABELS = {head.name: head.labels for head in OLID}
-PARENT_LABEL = {head.name: head.parent for head in OLID if head.parent}
-# Where a path through OLID's hierarchy can end.
-LEAVES = tuple(label for label in OLID.labels if label not in PARENT_LABEL.values())
+# The labels at which a path through OLID's hierarchy ends.
+LEAVES = tuple(label for label in OLID.labels if all(label != head.parent for head in OLID))
 
 QUESTIONS = {
     "a": "Is it offensive?",

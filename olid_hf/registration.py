@@ -1,4 +1,4 @@
-"""Teaches `datasets` and `transformers` our names once they are imported, whoever imports them."""
+"""Registers our dataset with `datasets`, and our models with `transformers`, on their import."""
 
 import pkgutil
 import shutil
@@ -49,8 +49,11 @@ def _with_code(
 
 
 def _register_if_ready(finished: ModuleType) -> None:
-    # If one of our own modules is what imports transformers, as when a model is unpickled, its
-    # classes do not exist yet; its own hook will come back here.
+    """Register the Auto classes, unless one of the watched modules is still being imported.
+
+    That happens when our own module imports transformers, as in unpickling a model. Its classes do
+    not exist yet, and its own hook calls this again when they do.
+    """
     others = (sys.modules.get(name) for name in _WATCHED if name != finished.__name__)
     busy = any(getattr(module.__spec__, "_initializing", False) for module in others if module)
     if "transformers" in sys.modules and not busy:
@@ -58,8 +61,9 @@ def _register_if_ready(finished: ModuleType) -> None:
 
 
 def register_dataset(datasets: ModuleType) -> None:
-    """`datasets` has no registry of builders and refuses loading scripts, so this wraps its private
-    `dataset_module_factory`. Every name but ours passes through untouched.
+    """Wrap the private `dataset_module_factory`, so that it finds our builder by our name.
+
+    `datasets` has no registry of builders, and it refuses loading scripts.
     """
     if not hasattr(datasets.load, _FACTORY):
         wrap_function_wrapper(datasets.load, "load_dataset_builder", _refuse)
@@ -93,5 +97,5 @@ def _find_module(
     from olid_hf.data.catalogue import CORPORA
 
     checksums = Hasher.hash([entry.splits for entry in CORPORA.values()])
-    # A new one each time, because the caller empties its keyword arguments.
+    # This is made anew for each call, because the caller empties its keyword arguments.
     return DatasetModule("olid_hf.data.builder", checksums, {"dataset_name": path})

@@ -15,7 +15,7 @@ from olid_hf.heads import KNOWN, LABELS, LEAVES, LEVELS, OFFENCES, QUESTIONS
 HIERARCHICAL = "hierarchical"
 LEVEL_COLUMNS = {f"subtask_{level}": level for level in LEVELS}
 OTHER_CORPORA = {name: entry for name, entry in CORPORA.items() if name not in OFFENSEVAL}
-# OLID's scheme and nothing else, so these can be published together under OLID's card.
+# These configs have only OLID's labels, so they can be published together under OLID's card.
 OLID_CONFIGS = (*LEVEL_COLUMNS, HIERARCHICAL, *OFFENSEVAL)
 
 # Raise this when the rows or features change, so that no cache outlives them.
@@ -57,26 +57,26 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
         super().download_and_prepare(*args, **kwargs)
 
     def _info(self) -> datasets.DatasetInfo:
+        entry, string = self._entry, datasets.Value("string")
+        is_olid = entry.name == "olid"
         if self.config.data_files is not None:
             raise OlidError("OLID takes no data_files. Name the release's folder in data_dir=.")
+        if self.config.data_dir and not is_olid:
+            raise OlidError(
+                "data_dir= is for OLID. Name other corpora's folder in OLID_CORPORA_DIR."
+            )
         levels = {
             column: datasets.ClassLabel(names=list(LABELS[level]))
             for column, level in LEVEL_COLUMNS.items()
         }
-        if self._entry.name != "olid" and self.config.data_dir:
-            raise OlidError(
-                "data_dir= is for OLID. Name other corpora's folder in OLID_CORPORA_DIR."
-            )
         if self.config.name == HIERARCHICAL:
             labels = {**levels, "label": datasets.ClassLabel(names=list(LEAVES))}
         else:
             labels = {"label": levels[self._label_column]}
-        entry, string = self._entry, datasets.Value("string")
         features: dict[str, Any] = {"id": string, "text": string, **labels}
         if self.config.name in OTHER_CORPORA:
-            features |= dict.fromkeys(_share_columns(entry), datasets.Value("float32"))
+            features |= dict.fromkeys(_probability_columns(entry), datasets.Value("float32"))
             features |= {"spans": datasets.List(_SPAN)} if "spans" in entry.labels else {}
-        is_olid = entry.name == "olid"
         return datasets.DatasetInfo(
             description=f"Posts labelled for offence by OLID's scheme. {self.config.description}"
             + " It is kept for reporting: train nothing on it." * entry.report_only,
@@ -91,10 +91,10 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
         self._check_release()
         return [datasets.SplitGenerator(split, {"split": split}) for split in self._entry.splits]
 
-    def _generate_examples(self, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _generate_examples(self, split: str) -> Iterator[tuple[int | str, dict[str, Any]]]:
         rows = self._entry.rows(split, self.config.data_dir)
         if self.config.name in OTHER_CORPORA:
-            yield from ((str(key), x) for key, x in enumerate(_with_shares(self._entry, rows)))
+            yield from enumerate(_soft_labelled_examples(self._entry, rows))
             return
         for row in rows:
             if self.config.name == HIERARCHICAL:
@@ -108,20 +108,21 @@ class OlidBuilder(datasets.GeneratorBasedBuilder):
             self._entry.files(split, self.config.data_dir)
 
 
-def _share_columns(entry: Entry) -> dict[str, str]:
+def _probability_columns(entry: Entry) -> dict[str, str]:
     """The label behind each column of probabilities."""
     labels = [label for label in ("OFF", *OFFENCES) if label in entry.labels]
     return {"offensive" if label == "OFF" else label: label for label in labels}
 
 
-def _with_shares(entry: Entry, rows: list[Row]) -> Iterator[dict[str, Any]]:
-    """What a corpus leaves unknown is None."""
-    given = given_probabilities(rows, KNOWN)
-    columns = {name: given[:, KNOWN.labels.index(x)] for name, x in _share_columns(entry).items()}
-    for index, row in enumerate(rows):
+def _soft_labelled_examples(entry: Entry, rows: list[Row]) -> Iterator[dict[str, Any]]:
+    """The rows with their probabilities and spans. Whatever the corpus leaves unknown is None."""
+    columns = _probability_columns(entry)
+    for row, probabilities in zip(rows, given_probabilities(rows, KNOWN), strict=True):
         example = {"id": row["id"], "text": row["text"], "label": row.get("subtask_a")}
-        example |= {x: None if np.isnan(y[index]) else y[index] for x, y in columns.items()}
+        for column, label in columns.items():
+            probability = probabilities[KNOWN.labels.index(label)]
+            example[column] = None if np.isnan(probability) else probability
         if "spans" in entry.labels:
-            spans = [dict(zip(_SPAN, (*x, 1.0), strict=False)) for x in row.get("spans", ())]
+            spans = [dict(zip(_SPAN, span, strict=True)) for span in row.get("spans", ())]
             example["spans"] = spans if "spans" in row else None
         yield example

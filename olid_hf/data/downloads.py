@@ -11,8 +11,8 @@ from olid_hf.errors import OlidError
 from olid_hf.saving import staged
 
 
-def fetch(url: str, sha256: str, way_out: str = "") -> Path:
-    """The cached copy of `url`. `way_out` ends the error message if the download fails."""
+def fetch(url: str, sha256: str, advice: str = "") -> Path:
+    """The cached copy of `url`. `advice` ends the error message if the download fails."""
     name = url.rpartition("/")[2]
     path = cached_assets_path("olid_hf", "downloads", sha256) / name
     if path.is_file() and _sha256(path) == sha256:
@@ -25,21 +25,21 @@ def fetch(url: str, sha256: str, way_out: str = "") -> Path:
             cause = "HF_HUB_OFFLINE is set" if isinstance(error, OfflineModeIsEnabled) else error
             raise OlidError(
                 f"Could not download {name} from {url} ({cause}). "
-                f"Connect to the network and try again. {way_out}".strip()
+                f"Connect to the network and try again. {advice}".strip()
             ) from error
         if _sha256(draft) != sha256:
             raise OlidError(
                 f"{name} arrived cut or altered from {url}: its SHA-256 is not {sha256}. "
-                f"Try again. {way_out}".strip()
+                f"Try again. {advice}".strip()
             )
     return path
 
 
-def check_sha256(path: Path, sha256: str, way_out: str = "Get a fresh copy.") -> None:
+def check_sha256(path: Path, sha256: str, advice: str = "Get a fresh copy.") -> None:
     if not path.is_file():
-        raise OlidError(f"{path} is missing. {way_out}")
+        raise OlidError(f"{path} is missing. {advice}")
     if _sha256(path) != sha256:
-        raise OlidError(f"{path} is cut or altered: its SHA-256 is not {sha256}. {way_out}")
+        raise OlidError(f"{path} is cut or altered: its SHA-256 is not {sha256}. {advice}")
 
 
 def _sha256(path: Path) -> str:

@@ -17,7 +17,7 @@ from olid_hf.errors import OlidError
 from olid_hf.heads import Heads, column_of, title_of
 
 FOLDS = 5
-# Corpora taken by name are large, so a fold holds out a tenth. The first five can be fitted.
+# Pooled corpora are large, so each fold holds out only a tenth. A run uses up to five of them.
 POOLED_FOLDS = 10
 
 
@@ -41,6 +41,7 @@ class Corpus:
 
     @property
     def is_pooled(self) -> bool:
+        """Whether the rows come from `pooled_rows`, which joins corpora of the catalogue."""
         return "corpus" in self.rows[0]
 
     @property
@@ -62,14 +63,14 @@ def make_corpus(
     seed: int,
     sources: tuple[str, ...] = (),
 ) -> Corpus:
-    """The folds are stratified, or for pooled rows go by the text, so that repeats share one."""
-    applies = _is_labelled(train, heads)
-    rows = take(train, applies)
+    """Assign folds: stratified, or for pooled rows by the text's hash, so repeats share a fold."""
+    labelled = _is_labelled(train, heads)
+    rows = take(train, labelled)
     _check_enough_examples(name, rows, heads)
     if "corpus" in rows[0]:
         folds = np.array([pooled_fold(row["text"], seed) for row in rows])
     else:
-        # Not at the top: `evaluate` needs this module on the slim install.
+        # Imported late, since `evaluate` needs this module in the slim install, which lacks it.
         from sklearn.model_selection import StratifiedKFold
 
         folds = np.empty(len(rows), dtype=int)
@@ -77,16 +78,19 @@ def make_corpus(
         for fold, (_, held_out) in enumerate(splitter.split(rows, strata(rows, heads))):
             folds[held_out] = fold
     test_rows = take(test, _is_labelled(test, heads))
-    return Corpus(name, heads, rows, folds, take(train, ~applies), test_rows, sources)
+    return Corpus(name, heads, rows, folds, take(train, ~labelled), test_rows, sources)
 
 
 def pooled_fold(text: str, seed: int) -> int:
-    # Not the hash's order, by which samples are drawn, but its last digits.
+    # Samples are drawn in the order of this hash, so the fold depends on its last digits instead.
     return text_hash(text) // (seed + 1) % POOLED_FOLDS
 
 
 def set_aside(rows: list[Row], heads: Heads, one_in: int, seed: int) -> tuple[list[Row], list[Row]]:
-    """The rest, and a stratified share. Unlike scikit-learn's split, this takes rare classes."""
+    """Split the rows into the rest and a stratified sample of one row in `one_in`.
+
+    Unlike scikit-learn's split, this accepts a class with a single row.
+    """
     shuffled = np.random.default_rng(seed).permutation(len(rows))
     by_class = shuffled[np.argsort(strata(rows, heads)[shuffled], kind="stable")]
     chosen = np.zeros(len(rows), dtype=bool)
@@ -129,7 +133,7 @@ def text_hash(text: str) -> int:
 
 
 def pooled_rows(names: Sequence[str]) -> list[Row]:
-    """The corpora's distinct training posts, each with its `corpus`. No test set has any."""
+    """The corpora's distinct training posts, each with its `corpus`, less any in a test set."""
     entries = list({entry.name: entry for entry in map(find_corpus, names)}.values())
     for entry in entries:
         if entry.report_only:
@@ -151,6 +155,7 @@ def hashes_of_test_sets(languages: Iterable[str] = ("en",)) -> set[int]:
 
 
 def _distinct(rows: list[Row], tested: set[int]) -> list[Row]:
+    """The first row with each text, unless the text is blank or its hash is in `tested`."""
     first = {row["text"]: row for row in reversed(rows)}
     kept = (row for row in rows if first[row["text"]] is row and row["text"].strip())
     return [row for row in kept if text_hash(row["text"]) not in tested]

@@ -65,6 +65,8 @@ TASK_PAPER = Citation(
 
 @dataclass(frozen=True)
 class PaperResult:
+    """A system's published scores. `cv` and `test` are macro-F1 on the folds and the test set."""
+
     recipe: str
     level: str
     cv: float
@@ -80,20 +82,16 @@ class Paper:
     results: tuple[PaperResult, ...]
 
 
-def by_level(*figures: float) -> dict[str, float]:
-    return dict(zip("abc", figures, strict=False))
-
-
 PAPER_1 = (
     *(
         PaperResult(recipe, level, cv)
         for recipe, row in {
-            "bilstm": by_level(0.749, 0.610, 0.527),
-            "bilstm-attention": by_level(0.757, 0.632, 0.544),
-            "stacked-attention": by_level(0.752, 0.626, 0.513),
-            "residual-attention": by_level(0.764, 0.643, 0.549),
+            "bilstm": (0.749, 0.610, 0.527),
+            "bilstm-attention": (0.757, 0.632, 0.544),
+            "stacked-attention": (0.752, 0.626, 0.513),
+            "residual-attention": (0.764, 0.643, 0.549),
         }.items()
-        for level, cv in row.items()
+        for level, cv in zip("abc", row, strict=True)
     ),
     PaperResult("double-attention", "a", 0.766, test=0.7684, test_accuracy=0.8244),
     PaperResult("double-attention", "b", 0.643, test=0.6381, test_accuracy=0.8417),

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from olid_hf.data.readers import json_lines, table
 from olid_hf.data.rows import Row
 
-# A book or a run of articles is cut into documents of about these many words, in turn.
+# A book or a run of articles is cut into documents of about these lengths in words, in turn.
 _DOCUMENT_WORDS = (200, 400, 800, 1600)
 
 
@@ -75,6 +75,7 @@ def _without_tags(markup: str) -> str:
 
 
 def _documents(parts: Iterable[str], separator: str = "\n") -> Iterator[Row]:
+    """Join paragraphs or sentences into documents. An unfinished last one is dropped."""
     targets = cycle(_DOCUMENT_WORDS)
     missing, gathered = next(targets), []
     for words in filter(None, map(str.split, parts)):

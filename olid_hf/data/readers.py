@@ -4,9 +4,10 @@ import csv
 import json
 import re
 import zipfile
+from ast import literal_eval
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from statistics import fmean
 
@@ -21,7 +22,7 @@ _SPAN_TYPES = {
 }
 _IDENTITY_ABUSE = ("ableism", "homophobic", "racist", "sexist", "transphobic")
 _IDENTITIES = {"race", "gender", "culture", "disabled"}
-# The tone "Identity attack/Name-Calling" is mostly the latter.
+# The GitHub corpus's tone "Identity attack/Name-Calling" is mostly name-calling.
 _RUDE_TONES = {"Insulting": "insult", "Identity": "insult", "Vulgarity": "profanity"}
 _CIVIL_COLUMNS = {x: x for x in OFFENCES} | {"profanity": "obscene", "sexual": "sexual_explicit"}
 # What our labels are called in the Jigsaw data, from which detoxify's models learned.
@@ -69,8 +70,8 @@ def toxic_spans(comments: Path, annotations: Path, spans: Path, test: Path) -> I
         if text in tested:
             continue
         marking = [rating for rating in ratings if rating]
-        # Every post was first rated toxic, and a rater who marks no span may mean all of it.
-        # So that first rating outweighs all who marked none.
+        # Every post was rated toxic before its spans were marked, and a rater who marked nothing
+        # may have meant the whole post. So that first rating outweighs all such raters.
         offensive = (len(ratings) + 1 + len(marking)) / (2 * len(ratings) + 1)
         types = {
             label: fmean(any(span["type"] == name for span in rating) for rating in marking)
@@ -112,7 +113,7 @@ def conda(*paths: Path) -> Iterator[Row]:
         if row["intentClass"] == "E":
             yield _post(text, 1.0) | ({"spans": spans} if spans else {})
         else:
-            # Implicit toxicity is mostly gloating, and "other" may still swear: neither is sure.
+            # Implicit toxicity is mostly gloating, and "other" may swear, so both stay unlabelled.
             yield _post(text, None if toxic or row["intentClass"] == "I" else 0.0)
 
 
@@ -121,16 +122,16 @@ def convabuse(path: Path) -> Iterator[Row]:
     for row in table(path):
         ratings[row["user"]].append(row)
     for text, rows in ratings.items():
-
-        def share(*columns: str, rows: list[dict[str, str]] = rows) -> float:
-            return fmean(any(row[column] == "1" for column in columns) for row in rows)
-
         yield _post(
             text,
-            share("is_abuse.-1", "is_abuse.-2", "is_abuse.-3"),
-            sexual=share("type.sex_harassment"),
-            identity_attack=share(*(f"type.{kind}" for kind in _IDENTITY_ABUSE)),
+            _share_of_raters(rows, "is_abuse.-1", "is_abuse.-2", "is_abuse.-3"),
+            sexual=_share_of_raters(rows, "type.sex_harassment"),
+            identity_attack=_share_of_raters(rows, *(f"type.{kind}" for kind in _IDENTITY_ABUSE)),
         )
+
+
+def _share_of_raters(ratings: list[dict[str, str]], *columns: str) -> float:
+    return fmean(any(rating[column] == "1" for column in columns) for rating in ratings)
 
 
 def hate_or_not(*paths: Path) -> Iterator[Row]:
@@ -138,8 +139,6 @@ def hate_or_not(*paths: Path) -> Iterator[Row]:
 
 
 def hatexplain(*paths: Path) -> Iterator[Row]:
-    from ast import literal_eval
-
     for row in table(*paths):
         words = [
             {"<user>": "@USER", "<number>": "0"}.get(word, word)
@@ -149,10 +148,8 @@ def hatexplain(*paths: Path) -> Iterator[Row]:
         post = _post(text, 1.0) if label == "offensive" else _hate(text, label == "hatespeech")
         marks = json.loads(row["toxic_tokens"])
         if any(marks) and len(marks) == len(words):
-            by_character = (
-                m for w, m in zip(words, marks, strict=True) for m in [m] * len(w) + [0]
-            )
-            post["spans"] = _runs(by_character)
+            by_word = ([mark] * len(word) + [0] for word, mark in zip(words, marks, strict=True))
+            post["spans"] = _runs(chain.from_iterable(by_word))
         yield post
 
 
@@ -181,7 +178,7 @@ def jigsaw_categories(path: Path) -> Iterator[Row]:
 
 
 def cad(*paths: Path) -> Iterator[Row]:
-    """What it calls neutral may swear."""
+    """Its neutral posts may contain swearing, so they get no label on level A."""
     for row in table(*paths, delimiter="\t"):
         text = row["text"].replace("[linebreak]", "\n").replace("[user]", "@USER")
         offensive = 1.0 if "Abuse" in row["labels"] else None
@@ -246,7 +243,7 @@ def gab(*paths: Path) -> Iterator[Row]:
 
 
 def offendes(*paths: Path) -> Iterator[Row]:
-    """It tells offence at a person or at a group from swearing that offends nobody."""
+    """Its labels mean offence at a person, offence at a group, mere swearing, and no offence."""
     at_person, at_group = {"IND": 1.0, "GRP": 0.0, "OTH": 0.0}, {"IND": 0.0, "GRP": 1.0, "OTH": 0.0}
     targeted = {"TIN": 1.0, "UNT": 0.0}
     known = {
@@ -323,7 +320,7 @@ def _quoted_table(path: Path, delimiter: str) -> list[list[str]]:
 
 
 def _unquoted_table(path: Path, delimiter: str) -> list[list[str]]:
-    # A post may hold what `splitlines` would break at.
+    # A post may contain characters that `splitlines` takes for line breaks.
     lines = path.read_bytes().decode().split("\n")
     return [line.removesuffix("\r").split(delimiter) for line in lines if line]
 
@@ -331,7 +328,8 @@ def _unquoted_table(path: Path, delimiter: str) -> list[list[str]]:
 def _post(text: str, offensive: float | None, **categories: float) -> Row:
     """A row with soft labels.
 
-    `offensive` is the share of raters who found it so. If none did, no category applies.
+    `offensive` is the share of raters who found the post offensive, or None if that is unknown.
+    If the share is zero, no category applies.
     """
     if offensive is None:
         return {"text": text, "probabilities": categories}
@@ -345,7 +343,7 @@ def _post(text: str, offensive: float | None, **categories: float) -> Row:
 
 
 def _may_swear(text: str, offensive: float, **categories: float) -> Row:
-    """A row of a corpus whose raters let swearing pass, so that harmless posts may hold some."""
+    """Like `_post`, but a harmless post's `profanity` is unknown, as the raters let it pass."""
     post = _post(text, offensive, **categories)
     if offensive == 0:
         del post["probabilities"]["profanity"]
@@ -353,12 +351,12 @@ def _may_swear(text: str, offensive: float, **categories: float) -> Row:
 
 
 def _hate(text: str, is_hate: bool) -> Row:
-    """A post that is not hate may still swear or insult."""
+    """A row of a hate-speech corpus. A post that is not hate may still swear or insult."""
     return _post(text, 1.0 if is_hate else None, identity_attack=float(is_hate))
 
 
 def _runs(shares: Iterable[float]) -> list[tuple[int, int, float]]:
-    """A share for each character, as the spans where it is above zero."""
+    """Turn each character's share of raters into (start, end, share) spans, without the zeros."""
     spans, start = [], 0
     for share, run in groupby(shares):
         end = start + len(list(run))

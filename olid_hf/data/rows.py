@@ -50,14 +50,12 @@ def given_probabilities(rows: Sequence[Row], heads: Heads) -> np.ndarray:
 
 
 def weigh_by_reach(probabilities: np.ndarray, heads: Heads) -> np.ndarray:
-    """Probabilities as targets: a head counts as much as the post is likely to reach it."""
+    """Training targets, in which each head is weighted by the probability of its parent label."""
     targets = probabilities.astype(np.float32)
     for head in heads:
         if head.parent in heads.labels:
-            own, reach = (
-                targets[:, heads.columns[head.name]],
-                targets[:, heads.labels.index(head.parent)],
-            )
+            own = targets[:, heads.columns[head.name]]
+            reach = targets[:, heads.labels.index(head.parent)]
             if head.exclusive:
                 own *= reach[:, None]
             else:

@@ -1,1 +1,1 @@
-"""What travels with a checkpoint. Flat, and imports nothing else from the package."""
+"""The code that is copied into each checkpoint. It is flat, and imports no other part of ours."""

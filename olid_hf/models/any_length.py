@@ -1,4 +1,4 @@
-"""What the two networks that read any length share: bounded memory, and the worst window."""
+"""Shared by the networks that read any length: bounded memory, and choosing the worst window."""
 
 from collections.abc import Collection
 from typing import Any
@@ -17,13 +17,14 @@ class ReadsInParts:
     training: bool
 
     def read(self, tokens: Tensor, mask: Tensor, **extras: Any) -> tuple[Tensor, ...]:
-        """Stretches of ids or of vectors. Gives their logits, then their tokens' logits, attention
-        weights and any hidden states.
+        """Run the network on stretches of ids or of vectors.
+
+        Returns each stretch's logits, then its token logits, attention and any hidden states.
         """
         raise NotImplementedError
 
     def read_in_parts(self, tokens: Tensor, mask: Tensor, **extras: Any) -> list[Tensor]:
-        # Training keeps every activation, so parts would save it nothing.
+        # Training keeps every activation, so reading in parts would save no memory there.
         size = len(mask) if self.training else max(self.config.tokens_in_flight // mask.size(1), 1)
         parts = zip(tokens.split(size), mask.split(size), strict=True)
         read = [self.read(*part, **extras) for part in parts]
@@ -47,11 +48,12 @@ def worst_window(config: Any, by_window: Tensor, counted: Tensor) -> tuple[Tenso
 
 
 def lowered(config: Any, logits: Tensor, margins: Tensor) -> Tensor:
-    """The logits, with `margins` taken from each label that `worst_window` takes at its worst."""
+    """Subtract `margins` from the logits that `worst_window` maximises over windows."""
     heads = config.head_list
     labels = {heads[0].labels[-1], *heads.independent_labels} - {*config.averaged_labels}
     return logits - margins.to(logits) * among(heads, labels, logits)
 
 
 def among(heads: Heads, labels: Collection[str], beside: Tensor) -> Tensor:
+    """A mask of `labels` among all the heads' labels, on the device of `beside`."""
     return torch.tensor([label in labels for label in heads.labels], device=beside.device)

@@ -1,4 +1,4 @@
-"""The single-model architectures. A new one is added here and nowhere else."""
+"""Each network's class by its model type, for the Auto classes, ensembles and recipes."""
 
 from .base import OlidPreTrainedModel
 from .bilstm import OlidBiLSTMForSequenceClassification

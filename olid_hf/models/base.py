@@ -10,24 +10,22 @@ from transformers.utils import ModelOutput
 
 from .head import Head, Heads
 from .integrity import FORMAT_VERSION, check_format
-from .layers import PeepholeLSTM, soft_loss, take_steps
+from .layers import PeepholeLSTM, soft_loss
 from .portable import PortableModel
-
-Attentions = tuple[Tensor, ...]
 
 
 class OlidConfig(PreTrainedConfig):
     """
     Args:
         olid_format_version: The checkpoint format.
-        heads: What the model answers, as the fields of one `Head` each. By default, level A.
+        heads: The model's questions, each as a dict of a `Head`'s fields. By default, level A.
         subtask: The head that `logits` and a pipeline show; the first by default. `id2label` and
             `num_labels` describe this head, and setting either changes it.
         class_offsets: Added to the logit of each label, so that the largest is the decision.
         max_tokens: Tokens past this many are not read.
         dropout: Applied before each recurrent layer and before the head.
         any_length: The network reads a post of any length, and says which passage decided.
-        span_threshold: No token under this probability offends. None if no head marks tokens.
+        span_threshold: The least probability of an offending token. None if tokens get no scores.
         languages: ISO 639-1 codes of the languages that it learned. None if they are not known.
     """
 
@@ -54,7 +52,7 @@ class OlidConfig(PreTrainedConfig):
             self.num_labels = num_labels
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # Either may be set, also by `from_pretrained`, and the other follows.
+        # Setting `heads` updates `id2label`, and the reverse. `from_pretrained` may set either.
         if name == "heads":
             if value and value != vars(self).get(name):
                 self._set_heads(Heads.from_list(value))
@@ -65,11 +63,12 @@ class OlidConfig(PreTrainedConfig):
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
-        # First, because a newer format's other fields may mean nothing here.
+        # The format is checked first, because a newer one may have fields that we cannot read.
         check_format(config_dict.get("olid_format_version", FORMAT_VERSION))
         return super().from_dict(config_dict, **kwargs)
 
     def show_level(self, subtask: str | None) -> None:
+        """Choose the head that `logits`, `id2label` and a pipeline show."""
         heads = self.head_list
         subtask = subtask or heads.names[0]
         if subtask not in heads.names:
@@ -85,16 +84,17 @@ class OlidConfig(PreTrainedConfig):
 
     def _set_heads(self, heads: Heads) -> None:
         vars(self).update(heads.to_settings())
-        if "subtask" in vars(self):  # It is not while the fields are first being filled.
+        if "subtask" in vars(self):  # It is still unset while `__init__` fills the fields.
             self.show_level(self.subtask if self.subtask in heads.names else None)
 
     def _relabel(self, id2label: dict[Any, str]) -> None:
+        """Give the shown head these labels, and rename them in the offsets and other heads."""
         heads = self.head_list
         old = heads.named(self.subtask or heads.names[0])
         new = Head.from_id2label(id2label, old.exclusive)
         if any(head.labels == new.labels for head in heads):
-            return  # `subtask` chooses among the heads that there are.
-        # As many labels as before are the same classes under new names.
+            return  # A head has these labels already, and only `subtask` chooses it.
+        # If their number is unchanged, the labels are taken to be new names for the same classes.
         same_classes = len(old.labels) == len(new.labels)
         names: dict[Any, str] = (
             dict(zip(old.labels, new.labels, strict=True)) if same_classes else {}
@@ -115,10 +115,10 @@ class OlidConfig(PreTrainedConfig):
 
 
 class Classification(NamedTuple):
-    """What `classify` returns, as in `OlidOutput`. A plain pair of the first two will do."""
+    """What `classify` returns. `OlidOutput` describes the fields."""
 
     level_logits: Tensor
-    attentions: Attentions
+    attentions: tuple[Tensor, ...]
     token_logits: Tensor | None = None
     passage: Tensor | None = None
     hidden_states: tuple[Tensor, ...] = ()
@@ -148,7 +148,7 @@ class OlidOutput(ModelOutput):
     loss: Tensor | None = None
     logits: Tensor | None = None
     level_logits: Tensor | None = None
-    attentions: Attentions | None = None
+    attentions: tuple[Tensor, ...] | None = None
     token_logits: Tensor | None = None
     passage: Tensor | None = None
     hidden_states: tuple[Tensor, ...] | None = None
@@ -180,7 +180,7 @@ class OlidPreTrainedModel(PortableModel):
 
     def classify(
         self, input_ids: Tensor, mask: Tensor, token_type_ids: Tensor | None, **extras: Any
-    ) -> Classification | tuple[Tensor, Attentions]:
+    ) -> Classification:
         """The logits of all heads, and the attention weights, for right-padded posts.
 
         `extras` holds `inputs_embeds` and `output_hidden_states`, if the caller gave them, and for
@@ -213,56 +213,56 @@ class OlidPreTrainedModel(PortableModel):
         mask = torch.ones_like(given) if attention_mask is None else attention_mask
         left_padding = None if torch.onnx.is_in_onnx_export() else mask.long().argmax(1, True)
 
-        def aligned(tokens: Tensor | None) -> Any:
+        def prepare(tokens: Tensor | None) -> Any:
+            """Move any padding to the right, and truncate."""
             if tokens is None:
                 return None
             if left_padding is not None:
                 tokens = _roll(tokens, -left_padding)
             return tokens[:, : config.max_tokens] if config.max_tokens else tokens
 
-        extras = {} if inputs_embeds is None else {"inputs_embeds": aligned(inputs_embeds)}
-        if config.output_hidden_states if output_hidden_states is None else output_hidden_states:
+        def restore(by_token: Tensor) -> Tensor:
+            """Undo `prepare`, so that an output lines up with the caller's tokens."""
+            widths = (0, 0) * (by_token.ndim - 2) + (0, mask.size(1) - by_token.size(1))
+            padded = nn.functional.pad(by_token, widths)
+            return padded if left_padding is None else _roll(padded, left_padding)
+
+        def restore_attention(weights: Tensor) -> Tensor:
+            if weights.ndim == 2:
+                return restore(weights)
+            for axis in (2, 3):  # of [batch, heads, length, length]
+                weights = restore(weights.transpose(1, axis)).transpose(1, axis)
+            return weights
+
+        if output_attentions is None:
+            output_attentions = config.output_attentions
+        if output_hidden_states is None:
+            output_hidden_states = config.output_hidden_states
+        extras = {} if inputs_embeds is None else {"inputs_embeds": prepare(inputs_embeds)}
+        if output_hidden_states:
             extras["output_hidden_states"] = True
-        shown = output_attentions or (output_attentions is None and config.output_attentions)
-        if shown and config.model_type == "olid-ensemble":
+        if output_attentions and config.model_type == "olid-ensemble":
             extras["output_attentions"] = True
-        inputs = aligned(input_ids), aligned(mask).bool(), aligned(token_type_ids)
-        reading = Classification(*self.classify(*inputs, **extras))
-        level_logits, passage, local = reading.level_logits, reading.passage, reading.local_logits
+        level_logits, attentions, token_logits, passage, states, local = self.classify(
+            prepare(input_ids), prepare(mask).bool(), prepare(token_type_ids), **extras
+        )
         if config.class_offsets:
             offsets = [config.class_offsets.get(label, 0.0) for label in config.all_labels]
             level_logits = level_logits + level_logits.new_tensor(offsets)
             local = None if local is None else local + local.new_tensor(offsets)
 
-        def as_given(by_token: Tensor) -> Tensor:
-            widths = (0, 0) * (by_token.ndim - 2) + (0, mask.size(1) - by_token.size(1))
-            padded = nn.functional.pad(by_token, widths)
-            return padded if left_padding is None else _roll(padded, left_padding)
-
-        def attention_as_given(weights: Tensor) -> Tensor:
-            if weights.ndim == 2:
-                return as_given(weights)
-            for side in (2, 3):  # of [batch, heads, length, length]
-                turned = weights.transpose(1, side)
-                weights = (
-                    as_given(turned.flatten(2)).unflatten(2, turned.shape[2:]).transpose(1, side)
-                )
-            return weights
-
+        heads = config.head_list
         has_ids = labels is not None and not labels.is_floating_point() and labels[0].numel() > 1
-        states = reading.hidden_states if "output_hidden_states" in extras else ()
         output = OlidOutput(
             loss=None if labels is None else self._loss(level_logits, labels),
-            logits=level_logits[:, config.head_list.columns[config.subtask]],
+            logits=level_logits[:, heads.columns[config.subtask]],
             level_logits=level_logits,
-            attentions=tuple(map(attention_as_given, reading.attentions)) if shown else None,
-            token_logits=None if reading.token_logits is None else as_given(reading.token_logits),
+            attentions=tuple(map(restore_attention, attentions)) if output_attentions else None,
+            token_logits=None if token_logits is None else restore(token_logits),
             passage=passage if passage is None or left_padding is None else passage + left_padding,
-            hidden_states=tuple(map(as_given, states)) or None,
-            labelled_logits=level_logits
-            if has_ids and len(config.head_list.exclusive) > 1
-            else None,
-            local_logits=None if local is None else as_given(local),
+            hidden_states=tuple(map(restore, states)) if output_hidden_states and states else None,
+            labelled_logits=level_logits if has_ids and len(heads.exclusive) > 1 else None,
+            local_logits=None if local is None else restore(local),
         )
         as_dict = config.return_dict if return_dict is None else return_dict
         return output if as_dict else output.to_tuple()
@@ -284,13 +284,11 @@ class OlidPreTrainedModel(PortableModel):
                 "column `label`, which a collator would take instead."
             )
         labelled = [shown] if labels.ndim == 1 else heads.exclusive
+        logits = [level_logits[:, heads.columns[head.name]] for head in labelled]
+        # The stock mean would be NaN for a head on which no post of the batch has a label.
         losses = [
-            nn.functional.cross_entropy(
-                level_logits[:, heads.columns[head.name]], column, reduction="none"
-            ).mean()
-            for head, column in zip(
-                labelled, labels.reshape(len(labels), -1).unbind(1), strict=True
-            )
+            nn.functional.cross_entropy(part, ids, reduction="none").mean()
+            for part, ids in zip(logits, labels.reshape(len(labels), -1).unbind(1), strict=True)
         ]
         return torch.stack(losses).sum()
 
@@ -318,7 +316,7 @@ def _roll(rows: Tensor, steps: Tensor) -> Tensor:
     """Roll each row by its own number of steps."""
     length = rows.size(1)
     places = (torch.arange(length, device=rows.device) - steps) % length
-    return rows.gather(1, places) if rows.ndim == 2 else take_steps(rows, places)
+    return rows[torch.arange(len(rows), device=rows.device).unsqueeze(1), places]
 
 
 def add_class_offsets(model: PreTrainedModel, offsets: dict[str, float]) -> None:
@@ -341,7 +339,7 @@ class WordModelConfig(OlidConfig):
     Args:
         vocab_size: Rows of the word table.
         embedding_size: Length of a word vector.
-        embedding_scale: Vectors have length one, which is too faint for an LSTM to learn quickly.
+        embedding_scale: Multiplies the vectors, since an LSTM learns slowly from unit vectors.
         freeze_embeddings: Whether training leaves the word table alone.
         hidden_size: Units in each direction of each LSTM.
         num_layers: BiLSTM layers over the words.

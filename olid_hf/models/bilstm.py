@@ -50,7 +50,7 @@ class OlidBiLSTMForSequenceClassification(WordModel):
         super().__init__(config, subtask)
         if config.lexicon not in (None, "attention", "position"):
             raise ValueError('`lexicon` must be "attention", "position" or None.')
-        # A saved network is built on the meta device, and keeps loading whatever its range.
+        # A saved network, which is built on the meta device, must load even with no emoji ids.
         is_new = not self.embeddings.weight.is_meta
         if is_new and config.emoji_attention and config.emoji_start >= config.emoji_end:
             raise ValueError(

@@ -55,8 +55,8 @@ class OlidCnnBiLSTMForSequenceClassification(WordModel):
         features = torch.cat(maps, 1).relu().transpose(1, 2) * real  # [batch, length, filters]
 
         size = self.config.pool_size
-        steps = self._pool_members(features).amax(0)  # [batch, length / pool, filters]
-        tokens_in_step = self._pool_members(real).sum(0).squeeze(-1)
+        steps = self._pool_windows(features).amax(0)  # [batch, length / pool, filters]
+        tokens_in_step = self._pool_windows(real).sum(0).squeeze(-1)
         step_mask = tokens_in_step > 0
         summary, weights = self.attention(self.bilstm(steps, step_mask), step_mask)
 
@@ -66,6 +66,7 @@ class OlidCnnBiLSTMForSequenceClassification(WordModel):
         logits = self.head(self.dropout(summary))
         return Classification(logits, (token_weights,), hidden_states=(vectors, features))
 
-    def _pool_members(self, sequence: Tensor) -> Tensor:
+    def _pool_windows(self, sequence: Tensor) -> Tensor:
+        """[pool, batch, length / pool, size]: the tokens that are pooled into each step."""
         size = self.config.pool_size
         return torch.stack([shift(sequence, -start)[:, ::size] for start in range(size)])

@@ -19,7 +19,7 @@ class OlidEnsembleConfig(OlidConfig):
     """
     Args:
         member_config: The config that the members share: one of ours, or a stock one.
-        num_members: How many vote.
+        num_members: The number of models that vote.
     """
 
     model_type = "olid-ensemble"
@@ -31,7 +31,7 @@ class OlidEnsembleConfig(OlidConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.member_config, dict):
-            # The Auto classes do not know our types where this code came with a checkpoint.
+            # The Auto classes do not know our types if this code was loaded from a checkpoint.
             ours = ARCHITECTURES.get(self.member_config["model_type"])
             build = ours.config_class if ours else AutoConfig.for_model
             self.member_config = build(**self.member_config)
@@ -71,7 +71,7 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
             **Heads.of(member_config).to_settings(),
             any_length=getattr(member_config, "any_length", False),
             span_threshold=getattr(member_config, "span_threshold", None),
-            # A frozen word table is most of a member, and the same in all of them.
+            # A frozen word table is most of a member's size, so equal tables are stored once.
             tie_word_embeddings=getattr(member_config, "freeze_embeddings", False)
             and all(torch.equal(table, tables[0]) for table in tables),
         )
@@ -84,7 +84,7 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
         return ensemble.eval()
 
     def member(self, index: int) -> PreTrainedModel:
-        """A copy of one fold's model that stands alone, with the ensemble's decision rule."""
+        """A copy of one fold's model, with the ensemble's class offsets."""
         member = copy.deepcopy(self.members[index])
         if isinstance(member, OlidPreTrainedModel):
             member.config.show_level(self.config.subtask)
@@ -103,34 +103,34 @@ class OlidEnsembleForSequenceClassification(OlidPreTrainedModel):
         if extras.pop("output_attentions", False) and is_stock:
             extras["output_attentions"] = True
             for member in self.members:
-                member.set_attn_implementation("eager")  # The others keep no weights.
+                member.set_attn_implementation("eager")  # Only this one returns its weights.
         outputs = [
             run_stock(member, input_ids, mask, **extras)
             if is_stock
-            else member(input_ids, mask, token_type_ids, None, True, True, **extras)
+            else member(
+                input_ids, mask, token_type_ids, output_attentions=True, return_dict=True, **extras
+            )
             for member in self.members
         ]
 
-        def of_all(name: str) -> list[Any]:
+        def collect(name: str) -> list[Any]:
             return [output[name] for output in outputs if name in output]
 
-        heads, votes = (
-            self.config.head_list,
-            torch.stack(of_all("level_logits") or of_all("logits")),
-        )
-        marks, passages, passage = of_all("token_logits"), of_all("passage"), None
-        if passages:
-            sternest = offence_margin(heads, votes).argmax(0).unsqueeze(1)
-            passage = take_steps(torch.stack(passages, 1), sternest).squeeze(1)
+        heads = self.config.head_list
+        votes = torch.stack(collect("level_logits") or collect("logits"))
+        token_logits, passages, passage = collect("token_logits"), collect("passage"), None
+        if passages:  # The member that finds the post most offensive names the passage.
+            strictest = offence_margin(heads, votes).argmax(0).unsqueeze(1)
+            passage = take_steps(torch.stack(passages, 1), strictest).squeeze(1)
         return Classification(
             mean_vote(heads, votes),
             tuple(
                 torch.cat(kind, 1) if is_stock else torch.stack(kind).mean(0)
-                for kind in zip(*of_all("attentions"), strict=True)
+                for kind in zip(*collect("attentions"), strict=True)
             ),
-            torch.stack(marks).mean(0) if marks else None,
+            torch.stack(token_logits).mean(0) if token_logits else None,
             passage,
-            tuple(torch.cat(depth, -1) for depth in zip(*of_all("hidden_states"), strict=True)),
+            tuple(torch.cat(depth, -1) for depth in zip(*collect("hidden_states"), strict=True)),
         )
 
     def get_input_embeddings(self) -> nn.Embedding:

@@ -8,7 +8,7 @@ from typing import Any
 NO_LABEL = -100
 # Format 1 knew only OLID's levels, and left it unsaid how they depend on each other.
 _FORMAT_1_PARENTS = {"b": "OFF", "c": "TIN"}
-# These names are kept for OLID's levels, so a head that comes as bare labels is named by them.
+# A head that is given only as labels gets the name of OLID's level with those labels.
 _LEVELS = {("NOT", "OFF"): "a", ("TIN", "UNT"): "b", ("IND", "GRP", "OTH"): "c"}
 
 
@@ -17,7 +17,7 @@ class Head:
     """One question that a model answers.
 
     Attributes:
-        name: What `subtask` calls it.
+        name: The value of `subtask` that selects it.
         labels: Its answers. No two heads of a model share one.
         exclusive: True if exactly one label holds, and False if each holds or not by itself.
         parent: The head applies only to posts that have this label on an earlier head.
@@ -82,6 +82,7 @@ class Heads(tuple[Head, ...]):
         return self[self.names.index(name)]
 
     def owner(self, label: str | None) -> Head | None:
+        """The head that has this label."""
         return next((head for head in self if label in head.labels), None)
 
     @property

@@ -10,10 +10,11 @@ from safetensors import SafetensorError
 
 from .head import Heads
 
-# Of checkpoints. 2 added `heads`, which `Heads.of` works out for format 1. 3 added the reader,
-# and graphs whose weights are those in `model.safetensors`. 4 added reading by sentences.
+# The checkpoint format. Version 2 added `heads`, which `Heads.of` works out for version 1.
+# Version 3 added the reader, and ONNX graphs that take their weights from `model.safetensors`.
+# Version 4 added reading by sentences.
 FORMAT_VERSION = 4
-# What saving, loading, training or choosing a head to show may change in a config.
+# Settings that do not affect the logits. Saving, loading, training or `subtask` may change them.
 _INCIDENTAL = {
     "_name_or_path",
     "architectures",
@@ -46,7 +47,7 @@ def network_settings(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
-    """Between two configs' contents. A setting that a later release added does not count."""
+    """The network settings that differ, apart from any that only `after` has."""
     now = network_settings(after)
     return [key for key, value in network_settings(before).items() if now.get(key) != value]
 
@@ -62,7 +63,7 @@ def check_format(version: int) -> None:
 def load_whole(from_pretrained: Callable[..., Any], name: Any, *args: Any, **kwargs: Any) -> Any:
     """Call `from_pretrained`, and refuse weights that are cut or do not fit the config."""
     wants_report = kwargs.pop("output_loading_info", False)
-    # A caller who swaps the head says so with this flag, and gets what was asked for.
+    # This flag means that the caller is replacing the head on purpose.
     may_resize = kwargs.pop("ignore_mismatched_sizes", False)
     try:
         model, report = from_pretrained(

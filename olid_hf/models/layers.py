@@ -8,7 +8,7 @@ from .head import Heads
 
 def take_steps(sequence: Tensor, steps: Tensor) -> Tensor:
     """`sequence[b, steps[b, t]]` for a [batch, length, size] sequence."""
-    # A lookup copies whole rows, where `gather` goes number by number.
+    # A lookup copies whole rows, which is faster than `gather`.
     starts = torch.arange(sequence.size(0), device=steps.device).unsqueeze(1) * sequence.size(1)
     return nn.functional.embedding(starts + steps, sequence.flatten(0, 1))
 
@@ -123,6 +123,7 @@ class BiLSTMStack(nn.Module):
 
 
 def probabilities(heads: Heads, logits: Tensor) -> Tensor:
+    """A softmax over each exclusive head, and a sigmoid for each independent label."""
     parts = [
         part.softmax(-1) if head.exclusive else part.sigmoid()
         for head, part in zip(heads, split_by_head(heads, logits), strict=True)
@@ -173,4 +174,4 @@ def split_by_head(heads: Heads, row: Tensor) -> list[Tensor]:
 
 
 def _log_sigmoid(logits: Tensor) -> Tensor:
-    return -nn.functional.softplus(-logits)  # `logsigmoid` exports as a log that underflows
+    return -nn.functional.softplus(-logits)  # In ONNX, `logsigmoid` underflows.

@@ -2,7 +2,7 @@
 
 A passage is a sentence, a pair of short sentences, or a window of a very long sentence. Each is
 judged as if it were a whole post, and the worst one decides. So calm text cannot dilute an insult,
-a greeting moves no other passage, and every route to the network gives one answer at any length.
+a greeting changes no other passage's score, and a pipeline, `Classifier` and ONNX all agree.
 """
 
 import math
@@ -27,12 +27,12 @@ class OlidReaderConfig(OlidHierarchicalConfig):
     Args:
         window_size: A post of up to this many tokens is read once, whole. A longer sentence is cut
             into windows of this size. Each passage also gets the post's first and last token,
-            which are the tokenizer's own marks.
+            which are the tokenizer's special tokens.
         window_overlap: Neighbouring windows of a sentence share this many tokens, so a phrase no
             longer than that is whole in one of them.
         sentence_ends: The ids of the tokens that end a sentence. With none, a post is one sentence.
         pair_size: Two neighbouring sentences are also read together if they fit in this many
-            tokens, since abuse may take two.
+            tokens, since abuse may span two sentences.
         least_margin, most_margin: A long post has many chances to look offensive by accident, so
             its logits are lowered. The margin grows with the logarithm of the post's length, from
             the least, just past one window, to the most, at 16 windows.
@@ -57,11 +57,11 @@ class OlidReaderConfig(OlidHierarchicalConfig):
 
 
 class Passages(NamedTuple):
-    """Stretches of a batch's posts. Each field has one entry for each stretch."""
+    """The passages of a batch's posts. Each field has one entry for each passage."""
 
     post: Tensor  # its row in the batch
     start: Tensor  # the place of the token before its first one
-    size: Tensor  # its tokens, without the tokenizer's marks
+    size: Tensor  # its number of tokens, without the special ones
 
 
 def find_sentences(is_end: Tensor, sizes: Tensor, short: int) -> tuple[Passages, Tensor]:
@@ -82,9 +82,10 @@ def find_sentences(is_end: Tensor, sizes: Tensor, short: int) -> tuple[Passages,
 def cut_windows(
     sentences: Passages, of_token: Tensor, most: int, overlap: int
 ) -> tuple[Passages, Tensor]:
-    """Cut each sentence into as few equal windows as will do, and give each token its most central.
+    """Cut each sentence into the fewest equal windows of at most `most` tokens.
 
-    `of_token` is the number of each token's sentence.
+    `of_token` is the number of each token's sentence. The result is the windows, and for each token
+    the number of the window in which it is most central.
     """
     beyond = (sentences.size - overlap).clamp(min=1)
     count = (beyond + most - overlap - 1) // (most - overlap)
@@ -100,9 +101,10 @@ def cut_windows(
 
 
 def add_pairs(windows: Passages, most: int) -> tuple[Passages, Tensor]:
-    """The windows and then their short pairs, with the [windows, 3] passages that hold each window.
+    """Add a passage for each two neighbouring windows that together have at most `most` tokens.
 
-    A window's own number stands for a pair that it lacks.
+    Also returns the [windows, 3] numbers of the passages that hold each window: itself and its two
+    pairs. The window's own number stands in for a pair that is missing.
     """
     own = _upto(windows.post.size(0), windows.post)
     after, before = torch.minimum(own + 1, own[-1]), (own - 1).clamp(min=0)
@@ -170,14 +172,14 @@ class OlidReaderForSequenceClassification(OlidPreTrainedModel, ReadsInParts):
         )
 
     def _is_sentence_end(self, tokens: Tensor) -> Tensor:
-        """[batch, length], from ids or from their vectors."""
+        """A [batch, length] mask of the sentence ends, found from ids or from their vectors."""
         ends = torch.tensor([*self.config.sentence_ends], dtype=torch.long, device=tokens.device)
         if tokens.ndim == 3:
             return (tokens.unsqueeze(2) == self.embed(ends)).all(-1).any(-1)
         return (tokens.unsqueeze(2) == nn.functional.pad(ends, (0, 1), value=-1)).any(-1)
 
     def _margins(self, sizes: Tensor) -> Tensor:
-        """[batch, 1], from each post's number of tokens."""
+        """Each post's margin as [batch, 1], from its number of tokens."""
         config = self.config
         windows = (sizes.unsqueeze(1).float() / config.window_size).clamp(min=1)
         growth = (windows.log() / math.log(_WINDOWS_AT_MOST_MARGIN)).clamp(max=1)
@@ -187,7 +189,7 @@ class OlidReaderForSequenceClassification(OlidPreTrainedModel, ReadsInParts):
     def _read_passages(
         self, tokens: Tensor, lengths: Tensor, passages: Passages, **extras: Any
     ) -> list[Tensor]:
-        """`read` on each passage between its post's marks. Those of like size are read together."""
+        """Run `read` on each passage with its post's special tokens, in order of size."""
         order = passages.size.argsort()
         post, start, size = (values[order].unsqueeze(1) for values in passages)
         column = _upto(size.max() + 2, size)

@@ -86,9 +86,8 @@ class OlidWindowedConfig(OlidStudentConfig):
             bounds memory and changes no score.
         averaged_labels: Independent labels that describe a whole post. The rest take their
             highest window, and exclusive heads take the deciding one.
-        free_windows, discount_rate, most_discount: A long post's scores are lowered.
-            Past `free_windows`, a logit falls by `discount_rate` each time that their number grows
-            e-fold, and by `most_discount` in all.
+        free_windows, discount_rate, most_discount: A long post's logits are lowered by
+            `discount_rate * log(windows / free_windows)`, kept between 0 and `most_discount`.
     """
 
     model_type = "olid-windowed"
@@ -130,7 +129,7 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
         real = (mask[:, inside] & (places < length)).flatten(0, 1)
         by_window, *by_token = self.read_in_parts(stretches, real, **extras)
 
-        def joined(values: Tensor, wanted: Tensor, unit: int) -> Tensor:
+        def join_stretches(values: Tensor, wanted: Tensor, unit: int) -> Tensor:
             """Each wanted token's values, from the stretch in which it is clear of the edges."""
             stretch = torch.minimum((wanted - margin).clamp(min=0) // stride, starts[-1] // stride)
             place = stretch * values.size(1) + (wanted - stretch * stride) // unit
@@ -139,14 +138,14 @@ class OlidWindowedForSequenceClassification(OlidStudentForSequenceClassification
         # A window counts if it is the first, or if its last step holds a token.
         firsts = torch.arange(0, (length - size + step).clamp(min=1), step, device=mask.device)
         counted = firsts < (lengths - size + step).clamp(min=1)
-        logits, deciding = worst_window(config, joined(by_window, firsts, step), counted)
+        logits, deciding = worst_window(config, join_stretches(by_window, firsts, step), counted)
         if config.most_discount:
             windows = counted.sum(1, keepdim=True).to(logits)
             excess = (windows / config.free_windows).clamp(min=1).log()
             margins = (config.discount_rate * excess).clamp(max=config.most_discount)
             logits = lowered(config, logits, margins)
 
-        token_logits, weights, *states = (joined(values, tokens, 1) for values in by_token)
+        token_logits, weights, *states = (join_stretches(values, tokens, 1) for values in by_token)
         attention = weights / weights.sum(1, keepdim=True).clamp(min=1e-6)
         passage = torch.cat([deciding * step, torch.minimum(deciding * step + size, lengths)], 1)
         return Classification(logits, (attention,), token_logits, passage, tuple(states))
