@@ -21,7 +21,6 @@ _WITH_BOTH_LABELS = (
     "civil-comments",
     "github",
 )
-_LONG_POST = 400  # characters
 
 
 def figures(model: str) -> dict[str, float | None]:
@@ -29,7 +28,7 @@ def figures(model: str) -> dict[str, float | None]:
     scorer = measures.scorer_of(classifier)
     parts = {name: [row for row in rows if row["corpus"] == name] for name in _WITH_BOTH_LABELS}
     parts["long posts"] = [
-        x for part in parts.values() for x in part if len(x["text"]) > _LONG_POST
+        x for part in parts.values() for x in part if len(x["text"]) > measures.LONG_POST
     ]
     flagged = scorer(texts_of(parts["olid"]))["OFF"] >= 0.5
     true = measures.truth(parts["olid"], "OFF")

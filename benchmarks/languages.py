@@ -9,7 +9,7 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from benchmarks.measures import CASES, EVERYDAY
+from benchmarks.measures import CASES, CHAT, EVERYDAY
 from olid_hf import Classifier
 from olid_hf.data.catalogue import CORPORA, Entry
 from olid_hf.data.disguises import augment
@@ -21,7 +21,6 @@ from olid_hf.inference.languages import LanguageDetector
 UNREAD = ("arabic", "danish", "greek", "turkish")
 # Italian has no test set.
 SHORT_POSTS = ("olid", "jigsaw-es", "offcombr", "hateday-fr", "germeval-2021", "jigsaw-it")
-CHAT = "conda"
 _MOST_ABUSIVE, _MOST_HARMLESS = 200, 1000
 _SENTENCES_IN_A_LONG_POST = 20
 _LINES_OF_CODE = 5

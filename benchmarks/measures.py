@@ -24,6 +24,8 @@ from olid_hf.inference.prediction import probabilities
 TOXIC_BERT, PROFANITY_CHECK = "unitary/toxic-bert", "alt-profanity-check"
 
 CASES = Path(__file__).parents[1] / "tests" / "cases"
+CHAT = "conda"  # the corpus of game chat
+LONG_POST = 400  # characters
 FRIENDLY_SENTENCES = 8
 _WRITTEN = tomllib.loads(Path(__file__).with_name("sentences.toml").read_text(encoding="utf-8"))
 EVERYDAY = _WRITTEN["everyday"].splitlines()

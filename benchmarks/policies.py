@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.long_posts import calm_documents
-from benchmarks.measures import held_out_rows, truth
+from benchmarks.measures import CHAT, LONG_POST, held_out_rows, truth
 from olid_hf import Classifier, Policy, Prediction
 from olid_hf.data.catalogue import LANGUAGE_NAMES, language_of
 from olid_hf.data.rows import Row, take, texts_of
@@ -42,10 +42,9 @@ AIMS = {
     "standard": Aim(review=0.08, remove=0.005, doubtful=0.5, swearing="review"),
     "relaxed": Aim(review=0.03, remove=0.0025, doubtful=0.9, swearing="allow"),
 }
-CHAT, PROSE = "conda", "calm prose"
+PROSE = "calm prose"
 _MOST_ENGLISH = {"harmless": 3000, "harmless game chat": 2000, OFFENSIVE: 1500}
 _MOST_LONG, _MOST_IN_A_LANGUAGE = 300, 700
-_LONG_POST = 400  # characters
 # One post in a smaller group is more than a policy may remove, so it counts with the others.
 _FEWEST_BY_THEMSELVES = 1500
 _CATEGORY_SHARE = 0.2
@@ -111,7 +110,7 @@ def held_out_sample(languages: Sequence[str]) -> dict[str, list[Row]]:
     # Posts on which the raters were evenly split, and those with no label, are in no group.
     offensive = truth(rows, "OFF")
     is_chat = np.array([row["corpus"] == CHAT for row in rows])
-    is_short = np.array([len(row["text"]) <= _LONG_POST for row in rows])
+    is_short = np.array([len(row["text"]) <= LONG_POST for row in rows])
     members = (offensive < 0.5) & ~is_chat, (offensive < 0.5) & is_chat, offensive > 0.5
     sample = {
         name: take(rows, is_member & is_short)[:most]
@@ -176,10 +175,6 @@ def measure(model: str, sample: Mapping[str, list[Row]]) -> dict[str, Any]:
     return {
         "corpora": sorted({row["corpus"] for rows in sample.values() for row in rows}),
         "posts": {group: len(posts) for group, posts in groups.items()},
-        "swearing": {
-            group: sum(post.categories.get("profanity", 0) > 0.5 for post in posts)
-            for group, posts in groups.items()
-        },
         "policies": policies,
     }
 

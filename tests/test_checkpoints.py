@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from transformers import AutoModel, pipeline
+from transformers import AutoModel, AutoTokenizer, pipeline
 
 from olid_hf import Classifier
 from olid_hf.data.catalogue import read_olid
@@ -44,3 +44,10 @@ def test_a_push_has_its_code_its_card_and_its_16_bit_weights(folder):
     sizes, _ = push_checkpoint(folder, "you/paper", dry_run=True)
     assert {"README.md", "ensemble.py", "word_tokenizer.py", "vocab.json"} <= sizes.keys()
     assert sizes["model.safetensors"] == (folder / "model.safetensors").stat().st_size < 30e6
+
+
+def test_the_manual_gives_the_share_of_test_tweets_with_an_unknown_word(olid_dir):
+    tokenizer = AutoTokenizer.from_pretrained(ROOT / "checkpoints" / "double-attention")
+    encoded = tokenizer(texts_of(read_olid("test"))).input_ids
+    share = sum(tokenizer.unk_token_id in ids for ids in encoded) / len(encoded)
+    assert f"{share:.0%} of the test tweets" in (ROOT / "docs" / "models.md").read_text("utf-8")

@@ -104,7 +104,3 @@ def model_name(model: str) -> str:
     if locate(model) == locate(DEFAULT_NAME):
         return "the default model"
     return locate(model).name if Path(model).expanduser().is_dir() else model
-
-
-def marks_words(model: str) -> bool:
-    return read_config(locate(model)).get("span_threshold") is not None

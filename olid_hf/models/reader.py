@@ -118,6 +118,14 @@ def add_pairs(windows: Passages, most: int) -> tuple[Passages, Tensor]:
     return passages, torch.stack([own, with_next, with_previous], 1)
 
 
+def length_margins(config: Any, sizes: Tensor) -> Tensor:
+    """Each post's margin as [batch, 1], from its number of tokens."""
+    windows = (sizes.unsqueeze(1).float() / config.window_size).clamp(min=1)
+    growth = (windows.log() / math.log(_WINDOWS_AT_MOST_MARGIN)).clamp(max=1)
+    margins = config.least_margin + growth * (config.most_margin - config.least_margin)
+    return margins * (windows > 1)
+
+
 def _upto(count: Any, beside: Tensor) -> Tensor:
     return torch.arange(count, device=beside.device)
 
@@ -150,7 +158,7 @@ class OlidReaderForSequenceClassification(OlidPreTrainedModel, ReadsInParts):
         by_passage, *by_token = self._read_passages(tokens, lengths, passages, **extras)
 
         # Each window takes the worst passage that holds it, and each post its worst window.
-        by_passage = lowered(config, by_passage, self._margins(sizes)[passages.post])
+        by_passage = lowered(config, by_passage, length_margins(config, sizes)[passages.post])
         by_window, worst = worst_window(config, by_passage[holding], holding >= 0)
         first, last = of_token[:, :1], of_token[:, -1:]
         turns = _upto((last - first).max() + 1, first)
@@ -177,14 +185,6 @@ class OlidReaderForSequenceClassification(OlidPreTrainedModel, ReadsInParts):
         if tokens.ndim == 3:
             return (tokens.unsqueeze(2) == self.embed(ends)).all(-1).any(-1)
         return (tokens.unsqueeze(2) == nn.functional.pad(ends, (0, 1), value=-1)).any(-1)
-
-    def _margins(self, sizes: Tensor) -> Tensor:
-        """Each post's margin as [batch, 1], from its number of tokens."""
-        config = self.config
-        windows = (sizes.unsqueeze(1).float() / config.window_size).clamp(min=1)
-        growth = (windows.log() / math.log(_WINDOWS_AT_MOST_MARGIN)).clamp(max=1)
-        margins = config.least_margin + growth * (config.most_margin - config.least_margin)
-        return margins * (windows > 1)
 
     def _read_passages(
         self, tokens: Tensor, lengths: Tensor, passages: Passages, **extras: Any

@@ -11,7 +11,6 @@ from olid_hf.evaluation.answers import predict_with_progress, probability
 from olid_hf.evaluation.report import span_report
 from olid_hf.evaluation.scores import macro_f1, score_label
 from olid_hf.heads import NO_LABEL, Heads, title_of
-from olid_hf.inference.checkpoint import marks_words
 from olid_hf.inference.classifier import Classifier
 from olid_hf.training.built_in.written_posts import written_rows
 from olid_hf.training.calibration import cross_fitted_decisions
@@ -40,7 +39,7 @@ def on_general_posts(before: str, after: str) -> dict[str, Any]:
     def measure(model: str) -> Measures:
         classifier = Classifier(model)
         found = _measures(rows, classifier.heads, _answers(classifier, rows, classifier.heads))
-        if marks_words(model):
+        if classifier.marks_words:
             marked = span_report([row for row in rows if row["spans"]], {model: classifier})
             found["marked words, character F1"] = marked["character_f1"][model]
         return found

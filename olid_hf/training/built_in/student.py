@@ -240,7 +240,7 @@ def _parameter_groups(student: Student, recipe: DistillationRecipe) -> list[dict
 
 
 class BuiltInFactory(ModelFactory):
-    """Learns a vocabulary from `rows`, and takes its pieces' first vectors from pretrained encoders."""
+    """Learns a vocabulary from `rows`, and takes its first vectors from pretrained encoders."""
 
     recipe: DistillationRecipe
 
