@@ -103,7 +103,8 @@ class OnnxBackend(Backend):
             return [self._run_one(batch) for batch in batches]
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(self._threads) as pool:
+        # The pool's threads obey the calling thread's cancellation token.
+        with ThreadPoolExecutor(self._threads, "", _RUN_OPTIONS.set, (_RUN_OPTIONS.get(),)) as pool:
             return list(pool.map(self._run_one, batches))
 
     def run_in_detail(self, batch: Batch) -> list[np.ndarray]:

@@ -284,11 +284,11 @@ class OlidPreTrainedModel(PortableModel):
                 "column `label`, which a collator would take instead."
             )
         labelled = [shown] if labels.ndim == 1 else heads.exclusive
-        logits = [level_logits[:, heads.columns[head.name]] for head in labelled]
+        by_head = [level_logits[:, heads.columns[head.name]] for head in labelled]
         # The stock mean would be NaN for a head on which no post of the batch has a label.
         losses = [
             nn.functional.cross_entropy(part, ids, reduction="none").mean()
-            for part, ids in zip(logits, labels.reshape(len(labels), -1).unbind(1), strict=True)
+            for part, ids in zip(by_head, labels.reshape(len(labels), -1).unbind(1), strict=True)
         ]
         return torch.stack(losses).sum()
 

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextvars import copy_context
 from dataclasses import replace
 from itertools import compress
 from random import Random
@@ -17,6 +18,7 @@ from olid_hf import Classifier, OlidError
 from olid_hf.data.folds import make_corpus
 from olid_hf.heads import LEVELS, known_heads
 from olid_hf.inference.backend import add_length_guard, remove_length_guard
+from olid_hf.inference.onnx_backend import CancellationToken
 from olid_hf.inference.spans import token_threshold
 from olid_hf.publishing.onnx import export_onnx
 from olid_hf.tables.labels import read_labelled
@@ -232,3 +234,17 @@ def test_telemetry_is_off_before_onnx_runtime_loads(module):
     environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
     command = [sys.executable, "-c", SETTING_AT_IMPORT, module]
     assert subprocess.check_output(command, env=environment, text=True) == "1\n"
+
+
+def test_cancelling_stops_every_thread_of_a_run(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    classifier, token = Classifier("fast"), CancellationToken()
+    token.cancel()
+    posts = [f"post number {number} of many" for number in range(5000)]
+
+    def predict():
+        token.attach_to_thread()
+        return classifier.logits(posts)
+
+    with pytest.raises(Exception, match="terminate"):
+        copy_context().run(predict)
