@@ -1,5 +1,6 @@
 """Trains either built-in model in saved rounds, on labels that teachers complete."""
 
+import math
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
@@ -46,6 +47,7 @@ from olid_hf.training.built_in.written_posts import (
     HELD_OUT_SHARE,
     LANGUAGES,
     counterfactual_rows,
+    hard_case_rows,
     written_rows,
 )
 from olid_hf.training.job import Job, read_unlabelled
@@ -56,6 +58,8 @@ from olid_hf.training.trainer import OlidTrainer, processes
 
 # How many written posts each other language gets for one in English: in general, and about groups.
 _WRITTEN_SHARE, _GROUP_SHARE = 0.095, 0.27
+# The share of the rounds that count as late, and the share of hard cases in what they add.
+_LATE_SHARE, _HARD_SHARE = 0.35, 0.4
 
 
 class Distillation(Method):
@@ -109,7 +113,7 @@ class Distillation(Method):
             posts, recipe.passes, number * stretch, (number + 1) * stretch, self.job.seed
         )
         examples = from_people(rows, self._vote(rows, index), heads, recipe.gold_share)
-        written = self._written(index)[number :: recipe.rounds]
+        written = self._written(index)[number :: recipe.rounds] + self._late_written(index, number)
         examples += from_written(written, heads, recipe.written_weight)
 
         cleared = [row for row in posts if _is_cleared(row) and len(row["text"]) > 60]
@@ -133,6 +137,16 @@ class Distillation(Method):
                 rows += [row | {"language": language} for row in own]
             self._written_by_fit = {index: Random(seed).sample(rows, len(rows))}
         return self._written_by_fit[index]
+
+    def _late_written(self, index: int, number: int) -> list[Row]:
+        """The written posts that this round adds if it is one of the last."""
+        recipe, seed = self.recipe, self._seed(index, number)
+        late_rounds = math.ceil(_LATE_SHARE * recipe.rounds)
+        if number < recipe.rounds - late_rounds:
+            return []
+        count = recipe.epochs * recipe.late_written_posts // late_rounds
+        hard = int(_HARD_SHARE * count)
+        return hard_case_rows(hard, seed) + written_rows(count - hard, seed)
 
     def _written_shares(self) -> dict[str, float]:
         """For each language, the factor on the recipe's count of written posts."""

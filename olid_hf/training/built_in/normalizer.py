@@ -115,7 +115,9 @@ _SKIN_TONES = "🏻🏼🏽🏾🏿"
 _INSIDE_A_WORD = (
     r"[013457@](?<=[a-zA-Z][\d$@*]{1,4})(?=[\d$@*]{0,3}[a-zA-Z$])"
     r"|[013457](?=\d{0,2}[a-zA-Z][a-zA-Z\d$]{2})|\$(?:(?<=[a-zA-Z4@][\d$]{1,4})|(?=\$?[a-zA-Z]))"
-    r"|[!#](?<=[a-zA-Z].)(?=[a-z])|@(?=\$)"
+    r"|[!#](?<=[a-zA-Z].)(?=[a-z])"
+    # An at sign is a letter where what follows is no handle: a sign, or only two letters.
+    r"|@(?=\$|[a-zA-Z]{2}\b)"
 )
 _MARK_BEFORE_WORD = r"[^a-z0-9 *](?=[a-z0-9])\K"
 _CAPITAL_IN_HASHTAG = r"(?:(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))(?<=[#@] \w{1,60})"

@@ -7,6 +7,7 @@ from olid_hf.training.recipes import SMALL_ENCODER, Recipe
 
 _COUNTS = (
     "written_posts",
+    "late_written_posts",
     "counterfactuals",
     "prose_passages",
     "posts_in_context",
@@ -32,6 +33,7 @@ class DistillationRecipe(Recipe):
     unlabelled: tuple[str, ...] = ()  # files of posts for the teachers to label
     most_unlabelled: int | None = None  # posts from each file
     written_posts: int
+    late_written_posts: int = 0  # more English ones for the last rounds, with the hard cases
     written_weight: float  # where a person's label counts 1
     counterfactuals: int  # model-written sentences about groups
     prose_passages: int  # harmless examples, cut from the corpora of calm prose
@@ -94,6 +96,7 @@ DEFAULT_RECIPE = DistillationRecipe(
     },
     corpus_share=1.15,
     written_posts=125_000,
+    late_written_posts=60_000,
     written_weight=0.7,
     counterfactuals=18_000,
     prose_passages=22_000,
@@ -116,6 +119,7 @@ FAST_RECIPE = DistillationRecipe(
     passes={"olid": (3, 2)},
     longest_post=320,
     written_posts=120_000,
+    late_written_posts=20_000,
     written_weight=1.0,
     counterfactuals=30_000,
     prose_passages=30_000,

@@ -121,6 +121,11 @@ def written_rows(count: int, seed: int, held_out: bool = False, language: str = 
     return _rows(_patterns(language, about_groups=False), count, seed, held_out, language)
 
 
+def hard_case_rows(count: int, seed: int) -> list[Row]:
+    """English rows of the kinds that a half-trained model most often gets wrong."""
+    return _rows(_patterns("en/hard-cases", about_groups=False), count, seed, False, "en")
+
+
 def _rows(
     patterns: list[_Pattern], count: int, seed: int, held_out: bool, language: str
 ) -> list[Row]:
@@ -157,8 +162,8 @@ def _kept_out() -> set[str]:
 
 
 @cache
-def _patterns(language: str, about_groups: bool) -> list[_Pattern]:
-    paths = [x for x in (_WRITTEN / language).glob("*.toml") if (x.name == _GROUPS) == about_groups]
+def _patterns(folder: str, about_groups: bool) -> list[_Pattern]:
+    paths = [x for x in (_WRITTEN / folder).glob("*.toml") if (x.name == _GROUPS) == about_groups]
     topics = (tomllib.loads(path.read_text("utf-8")) for path in sorted(paths))
     grammars = (read_grammar(part) for topic in topics for part in topic.values())
     return [

@@ -95,6 +95,14 @@ def test_a_held_out_student_owes_nothing_to_its_fold(run, monkeypatch):
     assert 0 not in {row["fold"] for row in asked}
 
 
+def test_only_the_last_rounds_get_the_hard_cases(run, monkeypatch):
+    marked = {"text": "a hard case", "subtask_a": "NOT", "probabilities": {}}
+    monkeypatch.setattr(distillation, "hard_case_rows", lambda count, seed: [marked] * count)
+    monkeypatch.setattr(distillation, "as_typed", lambda examples, *_: examples)
+    first, last = (sum(x.text == "a hard case" for x in run.examples(0, n)) for n in range(2))
+    assert first == 0 < last
+
+
 def test_labelling_asks_only_about_new_texts(folder, tmp_path, monkeypatch):
     model, texts = str(folder / "outside"), list(dict.fromkeys(texts_of(toy_rows())))[:10]
     exact = pipeline("text-classification", model, function_to_apply="none", top_k=None)(texts)

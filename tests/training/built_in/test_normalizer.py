@@ -86,6 +86,7 @@ def test_typing_makes_no_difference(student, encoder, typed, plain):
         ("What A CLOWN", " what a clown"),
         ("the 21st of 365 costs $40", " the 21st of 365 costs $ 40"),
         ("Galaxy A55, clown7", " galaxy a55, clown7"),
+        ("@ll my @$h", " all my ash"),
         ("@big @clown cl*wn c***n cl!wn", " @ big @ clown cl*wn c***n cl*wn"),
         ("https://example.com,big-clown", " example. com, big- clown"),
         ("[a](https://example.com),clown", " [ a example. com), clown"),
