@@ -290,7 +290,7 @@ def _further_columns(labelling: Labelling, flat: bool) -> Iterator[_Column]:
     elif classifier.categories:
         yield _field("categories")
     if classifier.tells_languages:
-        yield _field("english", "bool")
+        yield from (_field("language", "string"), _field("english", "bool"))
     yield from (_label(head) for head in classifier.levels if head not in LEVELS)
     if labelling.spans:
         yield _field("spans", [["int64"]])

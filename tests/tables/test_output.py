@@ -337,7 +337,7 @@ def test_all_that_a_model_and_a_policy_say_is_written(full_model, tmp_path, outp
     source = save([{"id": "a", "text": text} for text in texts], tmp_path / "in.csv")
     counts = label_file(source, path, classifier, spans=True, censor=True)
     rows = [{name: decoded(value) for name, value in row.items()} for row in load(path)]
-    assert list(rows[0])[-5:] == ["english", "spans", "censored", "action", "rule"]
+    assert list(rows[0])[-6:] == ["language", "english", "spans", "censored", "action", "rule"]
     assert [list(row.values())[-5:] for row in rows] == [
         [True, [[2, 6]], "I **** you", "remove", "threat"],
         [False, None, None, "review", "language"],
