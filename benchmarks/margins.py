@@ -18,7 +18,7 @@ from olid_hf import Classifier, Policy
 from olid_hf.data.rows import take, texts_of
 from olid_hf.inference.prediction import DecisionRule
 from olid_hf.models.any_length import lowered
-from olid_hf.models.reader import length_margins
+from olid_hf.models.reader import counted_lengths, find_sentences, length_margins
 from olid_hf.training.built_in.written_posts import written_rows
 
 # Each is a `least_margin` and a `most_margin`.
@@ -32,7 +32,10 @@ def main(folder: str) -> None:
     rule = DecisionRule(classifier.heads)
 
     def sizes(posts: list[str]) -> torch.Tensor:
-        return torch.tensor([*map(len, tokenizer(posts, add_special_tokens=False).input_ids)])
+        batch = tokenizer(posts, padding=True, return_tensors="pt")
+        tokens = batch.attention_mask.sum(1) - 2
+        is_end = torch.isin(batch.input_ids, torch.tensor(config.sentence_ends))
+        return counted_lengths(*find_sentences(is_end, tokens, config.window_size), tokens)
 
     def without_margins(posts: list[str]) -> torch.Tensor:
         logits = torch.from_numpy(classifier.logits(posts))

@@ -7,37 +7,40 @@ from transformers import AutoModel, AutoTokenizer, pipeline
 
 from olid_hf import Classifier
 from olid_hf.data.catalogue import read_olid
-from olid_hf.data.rows import class_ids, texts_of
+from olid_hf.data.rows import class_ids, labelled_on, texts_of
 from olid_hf.evaluation.records import read_record
 from olid_hf.evaluation.scores import macro_f1
-from olid_hf.heads import LABELS
 from olid_hf.publishing.hub import push_checkpoint
 
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.fixture(params=["double-attention", "cnn-bilstm-attention"])
+@pytest.fixture(params=["double-attention", "cnn-bilstm-attention", "stacked-bilstm"])
 def folder(request):
     return ROOT / "checkpoints" / request.param
 
 
 def test_it_gives_its_records_answers_on_the_test_set(folder, olid_dir):
-    record = read_record(folder / "record-a.json")
-    assert record == read_record(ROOT / "model_cards" / folder.name / "a.json")
-    rows = read_olid("test")
-    predictions = Classifier(folder).predict(texts_of(rows))
-    found = [LABELS["a"].index(one.subtask_a) for one in predictions]
+    (record,) = map(read_record, folder.glob("record-*.json"))
+    assert record == read_record(ROOT / "model_cards" / record.recipe / f"{record.subtask}.json")
+    rows, labels = labelled_on(read_olid("test"), record.head), record.head.labels
+    answers = pipeline("text-classification", str(folder))(texts_of(rows), batch_size=32)
+    found = [labels.index(answer["label"]) for answer in answers]
     # Another processor may tip a post that lies on the line.
     assert sum(str(x) != y for x, y in zip(found, record.test.predictions, strict=True)) <= 1
     true = class_ids(rows, record.head)
-    assert macro_f1(true, found, 2) == pytest.approx(record.test.macro_f1, abs=0.002)
+    assert macro_f1(true, found, len(labels)) == pytest.approx(record.test.macro_f1, abs=0.002)
 
 
-def test_it_is_five_fits_with_one_table_and_loads_in_a_pipeline(folder):
+def test_it_is_five_fits_with_one_table(folder):
     members = AutoModel.from_pretrained(folder).members
     assert (len(members), len({x.embeddings.weight.data_ptr() for x in members})) == (5, 1)
-    answers = pipeline("text-classification", str(folder))(["you stupid idiot", "a lovely day"])
-    assert [answer["label"] for answer in answers] == ["OFF", "NOT"]
+
+
+@pytest.mark.parametrize("name", ["double-attention", "cnn-bilstm-attention"])
+def test_the_classifier_runs_an_ensemble_for_level_a(name):
+    answers = Classifier(ROOT / "checkpoints" / name).predict(["you stupid idiot", "a lovely day"])
+    assert [answer.subtask_a for answer in answers] == ["OFF", "NOT"]
 
 
 def test_a_push_has_its_code_its_card_and_its_16_bit_weights(folder):

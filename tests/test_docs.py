@@ -10,8 +10,10 @@ A block that needs more stands directly below `<!-- tested in tests/PATH -->`, a
 """
 
 import re
+import shlex
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -35,7 +37,8 @@ CARDS = [
 ]
 SCRIPTS = [*ROOT.glob("dataset_script/*.py"), *ROOT.glob("benchmarks/*.py")]
 
-RUNS = {"runs/a": "ensemble"}
+GUIDE = ROOT / "docs" / "guide-moderation.md"
+RUNS = {"runs/a": "ensemble", "runs/c": "stacked-bilstm"}
 FILES = {
     "comments.csv": "id,text\n1,you stupid idiot\n2,what a lovely day\n",
     "glove.txt": "you 1 0 0 1\nthey 0 1 0 1\nidiot 0 0 1 1\n",
@@ -127,6 +130,31 @@ def test_the_notebook_ends_in_a_comparison_and_a_picture(tmp_path, request):
     paper = read_json(ROOT / "checkpoints/double-attention/record-a.json")["test"]["macro_f1"]
     assert f"| Paper 1 | {paper:.3f} (" in printed
     assert "Emoji attention</text>" in printed
+
+
+def test_the_moderation_guide_shows_what_its_commands_print(tmp_path):
+    def shape(text):
+        """Figures may differ on another processor, and lines wrap with the terminal."""
+        return " ".join(re.sub(r"[\d.]+|─+", "", text).split())
+
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    steps = [
+        (command, shown)
+        for (_, _, command), (_, kind, shown) in pairwise(blocks(GUIDE))
+        if command.startswith("olid-hf") and kind == "text"
+    ]
+    assert len(steps) == 3
+    for command, shown in steps:
+        arguments = shlex.split(command.replace("\\\n", " "))[1:]
+        done = subprocess.run(
+            [sys.executable, "-m", "olid_hf", *arguments],
+            cwd=tmp_path,
+            capture_output=True,
+            encoding="utf-8",
+            check=True,
+        )
+        printed = shape(done.stdout + done.stderr)
+        assert [x for x in shown.splitlines() if shape(x.rstrip("…")) not in printed] == []
 
 
 @pytest.mark.parametrize("page", MANUAL + CARDS, ids=name)

@@ -208,10 +208,11 @@ def _strongest_run(
     weights, seen = np.zeros((len(chunks), 1), np.float32), set()
     for index, text in enumerate(map(str.lower, texts)):
         is_inside_sentence = index and chunks[index - 1].end_cost > _END_AT_STOP
+        # A product's name may start a sentence, and is known by the model number after it.
+        is_before_number = any(map(str.isdigit, "".join(texts[index + 1 : index + 2])))
+        is_name = chunks[index].is_capitalised and (is_inside_sentence or is_before_number)
         if text not in seen:
-            weights[index] = (
-                _NAME_WEIGHT if chunks[index].is_capitalised and is_inside_sentence else 1
-            )
+            weights[index] = _NAME_WEIGHT if is_name else 1
         seen.add(text)
 
     sums = np.zeros((len(costs), evidence.shape[1]))

@@ -20,6 +20,9 @@ from .layers import AttentionPooling
 
 # The margin is at its largest in a post that is this many times as long as a window.
 _WINDOWS_AT_MOST_MARGIN = 16
+# A sentence adds at most this many tokens to that length. Otherwise padding, such as a run of
+# handles or hashtags, would lower a post's score.
+_MOST_COUNTED_IN_A_SENTENCE = 36
 
 
 class OlidReaderConfig(OlidHierarchicalConfig):
@@ -118,8 +121,15 @@ def add_pairs(windows: Passages, most: int) -> tuple[Passages, Tensor]:
     return passages, torch.stack([own, with_next, with_previous], 1)
 
 
+def counted_lengths(sentences: Passages, of_token: Tensor, sizes: Tensor) -> Tensor:
+    """Each post's length for its margin, from what `find_sentences` gives."""
+    place = _upto(of_token.size(1), sizes)
+    is_early = place - sentences.start[of_token] <= _MOST_COUNTED_IN_A_SENTENCE
+    return (is_early & (place > 0) & (place <= sizes[:, None])).sum(1)
+
+
 def length_margins(config: Any, sizes: Tensor) -> Tensor:
-    """Each post's margin as [batch, 1], from its number of tokens."""
+    """Each post's margin as [batch, 1], from its counted length."""
     windows = (sizes.unsqueeze(1).float() / config.window_size).clamp(min=1)
     growth = (windows.log() / math.log(_WINDOWS_AT_MOST_MARGIN)).clamp(max=1)
     margins = config.least_margin + growth * (config.most_margin - config.least_margin)
@@ -158,7 +168,8 @@ class OlidReaderForSequenceClassification(OlidPreTrainedModel, ReadsInParts):
         by_passage, *by_token = self._read_passages(tokens, lengths, passages, **extras)
 
         # Each window takes the worst passage that holds it, and each post its worst window.
-        by_passage = lowered(config, by_passage, length_margins(config, sizes)[passages.post])
+        margins = length_margins(config, counted_lengths(*sentences, sizes))
+        by_passage = lowered(config, by_passage, margins[passages.post])
         by_window, worst = worst_window(config, by_passage[holding], holding >= 0)
         first, last = of_token[:, :1], of_token[:, -1:]
         turns = _upto((last - first).max() + 1, first)

@@ -389,7 +389,8 @@ def test_a_typed_post_shows_its_scores_and_stays_text(page):
     assert page.evaluate(f"post => {cut}", halved) == "🖕🏽"
     post.fill("a" + "\n" * 200 + "you idiot")
     expect(page.locator("#answer .folded mark")).to_be_in_viewport()
-    assert page.locator("#answer .card").bounding_box()["height"] < 200
+    # One call, since the card is replaced when a later answer arrives.
+    assert page.evaluate("document.querySelector('#answer .card').offsetHeight") < 200
     post.fill("a fine day")
     expect(page.locator("#level-b p")).to_have_text("Does not apply")
     expect(page.locator("mark")).to_have_count(0)

@@ -105,8 +105,8 @@ def test_a_graph_that_froze_its_length_is_refused(tmp_path, monkeypatch):
     classify = OlidStudentForSequenceClassification.classify
 
     def scale_by_length(self, input_ids, *rest):
-        logits, attentions, *_ = classify(self, input_ids, *rest)
-        return logits * int(input_ids.size(1)), attentions
+        found = classify(self, input_ids, *rest)
+        return type(found)(found[0] * int(input_ids.size(1)), found[1])
 
     monkeypatch.setattr(OlidStudentForSequenceClassification, "classify", scale_by_length)
     output = tmp_path / "out" / "model.onnx"

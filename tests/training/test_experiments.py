@@ -36,7 +36,7 @@ def test_every_experiment_has_a_record_made_with_todays_recipe(olid_dir, corpora
         assert record["data"] == corpus.description
         if recipe.architecture != "tfidf":
             for name in ("config", "dropout", "learning_rate", "batch_size", "epochs", "balance"):
-                assert record["settings"][name] == getattr(recipe, name), (recipe.name, name)
+                assert record["settings"].get(name) == getattr(recipe, name, None), name
 
 
 @pytest.mark.parametrize(

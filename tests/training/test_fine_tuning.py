@@ -10,7 +10,7 @@ from transformers import AutoModel, pipeline
 from olid_hf import DEFAULT_MODEL, Classifier, OlidError, Policy
 from olid_hf.heads import KNOWN, LABELS
 from olid_hf.saving import read_json
-from olid_hf.training import fine_tuning
+from olid_hf.training import before_and_after, fine_tuning
 from olid_hf.training.built_in.written_posts import written_rows
 from olid_hf.training.examples import Examples, encode
 from olid_hf.training.fine_tuning import RehearsingTrainer
@@ -20,7 +20,7 @@ from olid_hf.training.recipes import RECIPES
 @pytest.fixture(autouse=True)
 def _fewer_general_posts(monkeypatch):
     monkeypatch.setattr(fine_tuning, "GENERAL_POSTS", 500)
-    monkeypatch.setattr(fine_tuning, "CHECKED_POSTS", 200)
+    monkeypatch.setattr(before_and_after, "CHECKED_POSTS", 200)
 
 
 def fine_tune(labelled, folder, options):
