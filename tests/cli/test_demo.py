@@ -229,6 +229,8 @@ def test_keys_work_through_the_queue_and_the_page_keeps_its_place(page):
     expect_lists(page, 22, 20, 0, 2, 2)
     expect(page.locator("#followed")).to_have_text("You had already judged 2 posts of this file.")
     press(page, "Judged 2")
+    expect(current).to_have_text(posts[9])
+    current.evaluate("text => text.scrollIntoView({ block: 'center' })")  # Or "j" only picks it.
     page.keyboard.type("j2")
     expect(card(page, posts[10]).locator(".action")).to_have_text("Remove")
     expect(card(page, posts[10]).get_by_label("Threat")).to_be_checked()
