@@ -10,13 +10,19 @@ from olid_hf.data.catalogue import read_olid
 from olid_hf.data.rows import class_ids, labelled_on, texts_of
 from olid_hf.evaluation.records import read_record
 from olid_hf.evaluation.scores import macro_f1
+from olid_hf.models.word_tokenizer import tag_names
 from olid_hf.publishing.hub import push_checkpoint
 
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.fixture(params=["double-attention", "cnn-bilstm-attention", "stacked-bilstm"])
+@pytest.fixture(params=["double-attention", "cnn-bilstm-attention", "bilstm-pos", "stacked-bilstm"])
 def folder(request):
+    if request.param == "bilstm-pos":
+        try:
+            tag_names()
+        except FileNotFoundError as error:
+            pytest.skip(str(error))
     return ROOT / "checkpoints" / request.param
 
 
