@@ -30,16 +30,21 @@ def main(folder: str) -> None:
     classifier, policy = Classifier(folder), Policy.from_file("standard")
     config, tokenizer = AutoConfig.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
     rule = DecisionRule(classifier.heads)
+    ends = torch.tensor(config.sentence_ends)
 
     def sizes(posts: list[str]) -> torch.Tensor:
-        batch = tokenizer(posts, padding=True, return_tensors="pt")
-        tokens = batch.attention_mask.sum(1) - 2
-        is_end = torch.isin(batch.input_ids, torch.tensor(config.sentence_ends))
-        return counted_lengths(*find_sentences(is_end, tokens, config.window_size), tokens)
+        # One post at a time, since padding them all to the longest would take gigabytes.
+        counted = []
+        for ids in tokenizer(posts).input_ids:
+            is_end, tokens = torch.isin(torch.tensor([ids]), ends), torch.tensor([len(ids) - 2])
+            sentences = find_sentences(is_end, tokens, config.window_size)
+            counted.append(counted_lengths(*sentences, tokens))
+        return torch.cat(counted)
 
-    def without_margins(posts: list[str]) -> torch.Tensor:
-        logits = torch.from_numpy(classifier.logits(posts))
-        return lowered(config, logits, -length_margins(config, sizes(posts)))
+    def without_margins(posts: list[str]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The posts' logits with the model's own margins added back, and their lengths."""
+        logits, lengths = torch.from_numpy(classifier.logits(posts)), sizes(posts)
+        return lowered(config, logits, -length_margins(config, lengths)), lengths
 
     languages = classifier.languages
     prose = [text for code in languages for text in calm_documents(code, to_choose_by=True)]
@@ -51,11 +56,11 @@ def main(folder: str) -> None:
         "long, harmless": texts_of(take(rated, is_offensive < 0.5))[:_MOST_RATED],
         "long, offensive": texts_of(take(rated, is_offensive > 0.5))[:_MOST_RATED],
     }
-    scored = {name: (without_margins(posts), sizes(posts)) for name, posts in groups.items()}
+    scored = {name: without_margins(posts) for name, posts in groups.items()}
     # A sentence is read by itself, so inside prose an insult only loses that prose's margin.
     insults = [text for code in languages for text in _short_insults(code)]
     hosts = list(islice(cycle(prose), len(insults)))
-    scored["insults in prose"] = without_margins(insults), sizes(hosts)
+    scored["insults in prose"] = without_margins(insults)[0], sizes(hosts)
 
     print("Margins".ljust(12), *(f"{name} held".rjust(22) for name in scored))
     for margins in CANDIDATES:

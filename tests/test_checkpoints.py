@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from tiny import tags_or_skip
 from transformers import AutoModel, AutoTokenizer, pipeline
 
 from olid_hf import Classifier
@@ -10,7 +11,6 @@ from olid_hf.data.catalogue import read_olid
 from olid_hf.data.rows import class_ids, labelled_on, texts_of
 from olid_hf.evaluation.records import read_record
 from olid_hf.evaluation.scores import macro_f1
-from olid_hf.models.word_tokenizer import tag_names
 from olid_hf.publishing.hub import push_checkpoint
 
 ROOT = Path(__file__).parents[1]
@@ -19,10 +19,7 @@ ROOT = Path(__file__).parents[1]
 @pytest.fixture(params=["double-attention", "cnn-bilstm-attention", "bilstm-pos", "stacked-bilstm"])
 def folder(request):
     if request.param == "bilstm-pos":
-        try:
-            tag_names()
-        except FileNotFoundError as error:
-            pytest.skip(str(error))
+        tags_or_skip()
     return ROOT / "checkpoints" / request.param
 
 

@@ -1,6 +1,5 @@
 """`checkpoints/six-languages` under `standard`. The sentences here are model-written."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -17,9 +16,8 @@ def classifier():
 
 
 @pytest.fixture(scope="module")
-def cases(cases_dir):
-    lines = (cases_dir / "moderator.jsonl").read_text("utf-8").splitlines()
-    return [json.loads(line) for line in lines]
+def cases():
+    return measures.read_cases("moderator")
 
 
 def actions(classifier, posts):

@@ -127,10 +127,7 @@ def tiny_tokenizer(name):
             model_max_length=1_000_000 if name in ("windowed", "reader") else 128,
             model_input_names=["input_ids", "attention_mask"],
         )
-    try:
-        tags = tag_names() if name == "bilstm-pos" else None
-    except FileNotFoundError as error:
-        pytest.skip(str(error))
+    tags = tags_or_skip() if name == "bilstm-pos" else None
     return OlidWordTokenizer(
         words=WORDS,
         style="paper2" if name in ("stacked-bilstm", "cnn-bilstm", "bilstm-pos") else "paper1",
@@ -143,3 +140,11 @@ def tiny_checkpoint(name, folder):
     tiny_model(name).save_pretrained(folder)
     tiny_tokenizer(name).save_pretrained(folder)
     return Path(folder)
+
+
+def tags_or_skip():
+    """The tagger's tags. The test is skipped where NLTK's tagger is not installed."""
+    try:
+        return tag_names()
+    except FileNotFoundError as error:
+        pytest.skip(str(error))

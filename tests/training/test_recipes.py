@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from tiny import tags_or_skip
 from toy_corpus import olid_hf
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from olid_hf.heads import LABELS
-from olid_hf.models.word_tokenizer import tag_names
 from olid_hf.saving import read_json
 from olid_hf.training import papers
 from olid_hf.training.recipes import RECIPES
@@ -39,10 +39,7 @@ def listed_words(folder):
 )
 def test_every_recipe_forms_an_ensemble_for_a_pipeline(name, level, train):
     if name == "bilstm-pos":
-        try:
-            tag_names()
-        except FileNotFoundError as error:
-            pytest.skip(str(error))
+        tags_or_skip()
     folder = train(name, f"--subtask {level} --fits 2 --quick")
     classify = pipeline("text-classification", model=str(folder), top_k=None)
     assert len(classify.model.members) == 2
