@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 from safetensors.torch import load_model, save_model
@@ -56,10 +57,18 @@ from olid_hf.training.recipes import TrainerRecipe
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.trainer import OlidTrainer, processes
 
-# How many written posts each other language gets for one in English: in general, and about groups.
-_WRITTEN_SHARE, _GROUP_SHARE = 0.095, 0.27
-# The share of the rounds that count as late, and the share of hard cases in what they add.
-_LATE_SHARE, _HARD_SHARE = 0.35, 0.4
+# How many written posts each other language gets for one in English, by the kind of post.
+_WRITTEN_SHARE, _GROUP_SHARE, _HARD_CASE_SHARE = 0.095, 0.27, 0.16
+# The share of hard cases in the English posts that the late rounds add.
+_HARD_SHARE = 0.4
+
+
+class Round(NamedTuple):
+    """A step of training, after which the student is saved."""
+
+    number: int  # in the whole run, from 0
+    turn: int  # in its stage, from 0
+    recipe: DistillationRecipe  # its stage's
 
 
 class Distillation(Method):
@@ -74,7 +83,9 @@ class Distillation(Method):
             if isinstance(teacher, RunTeacher):
                 teacher.check_shares_folds(job.corpus, job.seed)
         self.identity["teachers"] = [teacher.fingerprint for teacher in teachers]
-        self._written_by_fit: dict[int, list[Row]] = {}
+        turns = [(turn, stage) for stage in self.recipe.stages for turn in range(stage.rounds)]
+        self.rounds = [Round(number, *turn) for number, turn in enumerate(turns)]
+        self._written_by_seed: dict[int, list[Row]] = {}
         self.job = replace(job, corpus=self._with_generated_held_out(job.corpus))
 
     @cached_property
@@ -89,7 +100,7 @@ class Distillation(Method):
     @cached_property
     def factory(self) -> BuiltInFactory:
         rows = [row for row in self.posts if row["fold"] not in range(self.job.fits)]
-        rows += self._written(0)
+        rows += self._written(0, self.rounds[0])
         factory = BuiltInFactory(self.recipe, self.job.corpus, rows)
         names = [name for teacher in self.teachers for name in teacher.names]
         factory.provenance |= {
@@ -103,17 +114,21 @@ class Distillation(Method):
 
     def examples(self, index: int, number: int) -> list[Example]:
         """The examples of round `number`. None is made from a post in the held-out fold `index`."""
-        recipe, heads = self.recipe, self.job.corpus.heads
+        now, heads = self.rounds[number], self.job.corpus.heads
+        recipe = now.recipe
         rng, share = Random(self._seed(index, number)), recipe.epochs / recipe.rounds
         allowed = [row for row in self.posts if row["fold"] != index and row["text"].strip()]
         prose = [row for row in allowed if is_prose(row)]
         posts = [x for x in allowed if not is_prose(x) and len(x["text"]) <= recipe.longest_post]
+        # The second stage goes through each corpus from its end, which the first saw least.
+        place = now.turn if now.turn == number else -now.turn - 1
         stretch = share * recipe.corpus_share
         rows = draw_posts(
-            posts, recipe.passes, number * stretch, (number + 1) * stretch, self.job.seed
+            posts, recipe.passes, place * stretch, (place + 1) * stretch, self.job.seed
         )
         examples = from_people(rows, self._vote(rows, index), heads, recipe.gold_share)
-        written = self._written(index)[number :: recipe.rounds] + self._late_written(index, number)
+        written = self._written(index, now)[now.turn :: recipe.rounds]
+        written += self._late_written(index, now)
         examples += from_written(written, heads, recipe.written_weight)
 
         cleared = [row for row in posts if _is_cleared(row) and len(row["text"]) > 60]
@@ -124,34 +139,38 @@ class Distillation(Method):
         words = [x.text for x in examples if x.text.isalpha() and x.targets[offence] < CALM]
         return list(as_typed(examples, words or ["thing"], recipe.disguised_share, heads, rng))
 
-    def _written(self, index: int) -> list[Row]:
-        """The written posts for all of a fit's rounds, in the corpora's languages, shuffled."""
-        if index not in self._written_by_fit:
-            recipe, seed, rows = self.recipe, self._seed(index, 0), []
-            for language, share in self._written_shares().items():
+    def _written(self, index: int, now: Round) -> list[Row]:
+        """The written posts for all of this round's stage, in the corpora's languages, shuffled."""
+        recipe, seed, rows = now.recipe, self._seed(index, now.number - now.turn), []
+        if seed not in self._written_by_seed:
+            for language, share in self._written_shares(recipe).items():
                 own = written_rows(int(share * recipe.written_posts), seed, language=language)
                 about_groups = share if language == "en" else _GROUP_SHARE * recipe.epochs
                 own += counterfactual_rows(
                     int(about_groups * recipe.counterfactuals), seed, language
                 )
                 rows += [row | {"language": language} for row in own]
-            self._written_by_fit = {index: Random(seed).sample(rows, len(rows))}
-        return self._written_by_fit[index]
+            self._written_by_seed = {seed: Random(seed).sample(rows, len(rows))}
+        return self._written_by_seed[seed]
 
-    def _late_written(self, index: int, number: int) -> list[Row]:
-        """The written posts that this round adds if it is one of the last."""
-        recipe, seed = self.recipe, self._seed(index, number)
-        late_rounds = math.ceil(_LATE_SHARE * recipe.rounds)
-        if number < recipe.rounds - late_rounds:
+    def _late_written(self, index: int, now: Round) -> list[Row]:
+        """The written posts that this round adds if it is one of its stage's last."""
+        recipe, seed = now.recipe, self._seed(index, now.number)
+        late_rounds = math.ceil(recipe.late_share * recipe.rounds)
+        if now.turn < recipe.rounds - late_rounds:
             return []
         count = recipe.epochs * recipe.late_written_posts // late_rounds
-        hard = int(_HARD_SHARE * count)
-        return hard_case_rows(hard, seed) + written_rows(count - hard, seed)
+        hard, rows = int(_HARD_SHARE * count), []
+        for language in self._written_shares(recipe):
+            if language in recipe.hard_case_languages:
+                own = hard if language == "en" else int(_HARD_CASE_SHARE * hard)
+                rows += [x | {"language": language} for x in hard_case_rows(own, seed, language)]
+        return rows + written_rows(count - hard, seed)
 
-    def _written_shares(self) -> dict[str, float]:
+    def _written_shares(self, recipe: DistillationRecipe) -> dict[str, float]:
         """For each language, the factor on the recipe's count of written posts."""
         languages = [x for x in LANGUAGES if x == "en" or x in self.corpus.languages]
-        return {x: self.recipe.epochs * (1 if x == "en" else _WRITTEN_SHARE) for x in languages}
+        return {x: recipe.epochs * (1 if x == "en" else _WRITTEN_SHARE) for x in languages}
 
     def _seed(self, index: int, number: int) -> int:
         return 10_000 * self.job.seed + 100 * index + number
@@ -182,7 +201,7 @@ class Distillation(Method):
         student = Student(factory.new_model(index, []), sources)
         student.to(processes().device)
         with factory.for_whole_fit(student.network):
-            for number in range(self.recipe.rounds):
+            for number in range(len(self.rounds)):
                 work = partial(self._round, student, index, number)
                 done = folder.step(f"{fit_name(index)}-round-{number + 1}", work)
                 if AutoTokenizer.from_pretrained(done).vocab != factory.tokenizer.vocab:
@@ -209,15 +228,15 @@ class Distillation(Method):
         return exact._replace(probabilities=probabilities, provenance=provenance)
 
     def _round(self, student: Student, index: int, number: int, draft: Path) -> None:
-        recipe, state = self.recipe, processes()
+        (_, turn, recipe), state = self.rounds[number], processes()
         examples = self.examples(index, number)[state.process_index :: state.num_processes]
-        title = f"{self.title(index)}, round {number + 1} of {recipe.rounds}"
+        title = f"{self.title(index)}, round {number + 1} of {len(self.rounds)}"
         inputs = encode_marked(self.factory.tokenizer.backend_tokenizer, [x.text for x in examples])
         if not number:  # An untrained student cannot tell which passage of a post is the worst.
             kept = [i for i, one in enumerate(inputs) if len(one["input_ids"]) <= recipe.max_tokens]
             examples, inputs = [examples[i] for i in kept], [inputs[i] for i in kept]
         inputs = worst_passages(student, inputs, recipe.max_tokens)
-        train_round(student, examples, inputs, recipe, number, self._seed(index, number), title)
+        train_round(student, examples, inputs, recipe, turn, self._seed(index, number), title)
         if state.is_main_process:
             save_model(student, str(draft / "student.safetensors"))
             self.factory.tokenizer.save_pretrained(draft)
@@ -233,7 +252,7 @@ class Distillation(Method):
         count = recipe.written_posts / recipe.epochs / HELD_OUT_SHARE
         extra = [
             {key: row[key] for key in ("id", "text", "probabilities")}
-            for language, share in self._written_shares().items()
+            for language, share in self._written_shares(recipe).items()
             for row in written_rows(int(share * count), seed, True, language)
             if corpus.heads.independent_labels
         ]

@@ -1,8 +1,9 @@
 """The settings with which the two built-in models are trained."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
+from olid_hf.training.built_in.written_posts import LANGUAGES
 from olid_hf.training.recipes import SMALL_ENCODER, Recipe
 
 _COUNTS = (
@@ -34,6 +35,8 @@ class DistillationRecipe(Recipe):
     most_unlabelled: int | None = None  # posts from each file
     written_posts: int
     late_written_posts: int = 0  # more English ones for the last rounds, with the hard cases
+    late_share: float = 0.35  # of the rounds
+    hard_case_languages: tuple[str, ...] = ("en",)
     written_weight: float  # where a person's label counts 1
     counterfactuals: int  # model-written sentences about groups
     prose_passages: int  # harmless examples, cut from the corpora of calm prose
@@ -49,19 +52,26 @@ class DistillationRecipe(Recipe):
     batch_size: int  # tokens
     epochs: int
     rounds: int = 8  # training is saved after each
+    # The settings that differ in a second stage, which goes on from the first one's weights.
+    second_stage: dict[str, Any] = field(default_factory=dict)
     in_16_bits: bool = True
     calibrated: bool = True
 
+    @property
+    def stages(self) -> list[Self]:
+        return [self, replace(self, **self.second_stage)] if self.second_stage else [self]
+
     def quick(self) -> Self:
         counts = {name: getattr(self, name) // 200 for name in _COUNTS}
-        return replace(self, epochs=1, rounds=2, **counts)
+        second = self.second_stage and self.second_stage | counts | {"rounds": 1}
+        return replace(self, epochs=1, rounds=2, second_stage=second, **counts)
 
 
 DEFAULT_RECIPE = DistillationRecipe(
     "default",
     "A small multilingual encoder that reads a long post sentence by sentence",
     "olid-reader",
-    config={"window_size": 96, "pair_size": 40, "least_margin": 0.5, "most_margin": 3.0},
+    config={"window_size": 96, "pair_size": 40, "least_margin": 0.5, "most_margin": 2.5},
     max_tokens=98,
     encoder="ibm-granite/granite-embedding-107m-multilingual",
     passes={
@@ -108,6 +118,49 @@ DEFAULT_RECIPE = DistillationRecipe(
     batch_size=1800,
     epochs=1,
     rounds=14,
+    # The first stage leaves the model weakest on hate, so this one has more of those corpora.
+    second_stage={
+        "passes": {
+            "olid": (1.2, 1.0),
+            "toxic-spans": (0.3, 0.3),
+            "civil-comments": (0.8, 0.5),
+            "civil-comments-random": (0.8, 0.4),
+            "jigsaw": (0.3, 0.3),
+            "jigsaw-categories": (0.3, 0.25),
+            "wikipedia": (0.5, 0.06),
+            "conda": (0.3, 0.2),
+            "convabuse": (0.6, 0.3),
+            "dynahate": (0.3, 0.3),
+            "measuring-hate": (0.5, 0.5),
+            "hatexplain": (0.55, 0.5),
+            "hatemoji": (0.3, 0.3),
+            "cad": (1.5, 0.6),
+            "edos": (0.4, 0.2),
+            "social-bias-frames": (0.6, 0.6),
+            "toxichat": (0.5, 0.4),
+            "github": (0.6, 0.15),
+            "goemotions": (0.05, 0.05),
+            "offendes": (0.45, 0.3),
+            "told-br": (0.4, 0.35),
+            "tupy": (0.6, 0.3),
+            "mlma": (0.25, 0.5),
+            "ftr": (0.4, 0.4),
+            "toxifrench": (0.8, 0.8),
+            "germeval-2018": (0.6, 0.5),
+            "gahd": (0.35, 0.35),
+            "jigsaw-it": (0.8, 0.6),
+        },
+        "corpus_share": 1.0,
+        "written_posts": 20_000,
+        "late_written_posts": 28_000,
+        "late_share": 1.0,
+        "hard_case_languages": LANGUAGES,
+        "counterfactuals": 6_500,
+        "prose_passages": 9_000,
+        "posts_in_context": 7_000,
+        "learning_rate": 8e-5,
+        "rounds": 6,
+    },
 )
 
 FAST_RECIPE = DistillationRecipe(

@@ -121,9 +121,10 @@ def written_rows(count: int, seed: int, held_out: bool = False, language: str = 
     return _rows(_patterns(language, about_groups=False), count, seed, held_out, language)
 
 
-def hard_case_rows(count: int, seed: int) -> list[Row]:
-    """English rows of the kinds that a half-trained model most often gets wrong."""
-    return _rows(_patterns("en/hard-cases", about_groups=False), count, seed, False, "en")
+def hard_case_rows(count: int, seed: int, language: str = "en") -> list[Row]:
+    """Rows of the kinds that a half-trained model most often gets wrong."""
+    patterns = _patterns(f"{language}/hard-cases", about_groups=False)
+    return _rows(patterns, count, seed, False, language)
 
 
 def _rows(

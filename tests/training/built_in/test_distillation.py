@@ -97,10 +97,29 @@ def test_a_held_out_student_owes_nothing_to_its_fold(run, monkeypatch):
 
 def test_only_the_last_rounds_get_the_hard_cases(run, monkeypatch):
     marked = {"text": "a hard case", "subtask_a": "NOT", "probabilities": {}}
-    monkeypatch.setattr(distillation, "hard_case_rows", lambda count, seed: [marked] * count)
+    monkeypatch.setattr(distillation, "hard_case_rows", lambda count, *_: [marked] * count)
     monkeypatch.setattr(distillation, "as_typed", lambda examples, *_: examples)
     first, last = (sum(x.text == "a hard case" for x in run.examples(0, n)) for n in range(2))
     assert first == 0 < last
+
+
+def test_a_second_stage_has_its_own_mix_and_starts_with_posts_not_yet_shown(folder, monkeypatch):
+    second = {"passes": {"olid": (0.3, 0.3), "convabuse": (0, 0)}}
+    passes = {"olid": (0.6, 0.6)}
+    recipe = replace(FAST_RECIPE, passes=passes, variations=0, second_stage=second)
+    job = make_job(recipe, "all", fits=1, quick=True, corpora=CORPORA)
+    run = Distillation(job, [RunTeacher(folder / "big")], folder / "cache")
+    asked, from_people = [], distillation.from_people
+    monkeypatch.setattr(
+        distillation, "from_people", lambda *x: asked.append(x[0]) or from_people(*x)
+    )
+    for number in range(3):
+        run.examples(0, number)
+    first, last = asked[0] + asked[1], asked[2]
+    assert {row["corpus"] for row in first} - {row["corpus"] for row in last} == {"convabuse"}
+    first, last = ({x["id"] for x in rows if x["corpus"] == "olid"} for rows in (first, last))
+    assert len(last) == pytest.approx(len(first) / 2, abs=2)
+    assert first.isdisjoint(last)
 
 
 def test_labelling_asks_only_about_new_texts(folder, tmp_path, monkeypatch):

@@ -59,8 +59,7 @@ def test_nothing_that_measures_the_model_is_written_for_training(rows, cases_dir
         measured += [case["text"] for case in map(json.loads, lines) if not case.get("trained_on")]
     if language != "en":
         rows = written_rows(8000, 0, language=language) + counterfactual_rows(4000, 0, language)
-    else:
-        rows = rows + hard_case_rows(8000, 0)
+    rows = rows + hard_case_rows(8000, 0, language)
     both = set(map(plain, measured)) & {plain(row["text"]) for row in rows}
     assert not both, "add these to built_in/written/kept_out.txt"
 
