@@ -59,11 +59,7 @@ def generated_files() -> dict[Path, str]:
             records[name], _audit(name), Path(folder), name
         )
     for checkpoint in ROOT.glob("checkpoints/*/"):
-        # A card is titled by its folder, which need not have its recipe's name.
-        run = {
-            head: record.model_copy(update={"recipe": checkpoint.name})
-            for head, record in read_run(checkpoint.glob("record-*.json")).items()
-        }
+        run = read_run(checkpoint.glob("record-*.json"))
         files[checkpoint / "README.md"] = card_text(run, None, checkpoint)
     return files | {RECORDED: json.dumps(predictions_of(records), indent=1) + "\n"}
 

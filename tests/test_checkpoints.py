@@ -14,9 +14,11 @@ from olid_hf.evaluation.scores import macro_f1
 from olid_hf.publishing.hub import push_checkpoint
 
 ROOT = Path(__file__).parents[1]
+PAPER_1 = ["double-attention", "double-attention-b", "double-attention-c"]
+PAPER_2 = ["cnn-bilstm-attention", "bilstm-pos", "stacked-bilstm"]
 
 
-@pytest.fixture(params=["double-attention", "cnn-bilstm-attention", "bilstm-pos", "stacked-bilstm"])
+@pytest.fixture(params=PAPER_1 + PAPER_2)
 def folder(request):
     if request.param == "bilstm-pos":
         tags_or_skip()
@@ -44,6 +46,14 @@ def test_it_is_five_fits_with_one_table(folder):
 def test_the_classifier_runs_an_ensemble_for_level_a(name):
     answers = Classifier(ROOT / "checkpoints" / name).predict(["you stupid idiot", "a lovely day"])
     assert [answer.subtask_a for answer in answers] == ["OFF", "NOT"]
+
+
+def test_the_classifier_gives_the_recorded_answers_where_a_network_reads_a_tweets_start(olid_dir):
+    folder = ROOT / "checkpoints" / "stacked-bilstm"
+    record = read_record(folder / "record-c.json")
+    posts = texts_of(labelled_on(read_olid("test"), record.head))
+    found = Classifier(folder).logits(posts).argmax(1)
+    assert sum(str(x) != y for x, y in zip(found, record.test.predictions, strict=True)) <= 1
 
 
 def test_a_push_has_its_code_its_card_and_its_16_bit_weights(folder):

@@ -120,7 +120,7 @@ def test_the_python_runs(page, tmp_path, request):
     run(script(page), tmp_path, request)
 
 
-def test_the_notebook_ends_in_a_comparison_and_a_picture(tmp_path, request):
+def test_the_notebook_compares_draws_and_shows_mistakes(tmp_path, request):
     cells = ["".join(x["source"]) for x in read_json(NOTEBOOK)["cells"] if x["cell_type"] == "code"]
     # Jupyter runs a notebook in its own folder.
     (tmp_path / "examples").mkdir()
@@ -130,6 +130,9 @@ def test_the_notebook_ends_in_a_comparison_and_a_picture(tmp_path, request):
     paper = read_json(ROOT / "checkpoints/double-attention/record-a.json")["test"]["macro_f1"]
     assert f"| Paper 1 | {paper:.3f} (" in printed
     assert "Emoji attention</text>" in printed
+    assert re.findall(r"^Level \w: (\w+)", printed, re.M) == ["OFF", "TIN", "IND"]
+    confusion = read_json(ROOT / "model_cards/double-attention/b.json")["test"]["confusion"]
+    assert f"UNT taken for TIN: {confusion[1][0]} tweets" in printed
 
 
 def test_the_moderation_guide_shows_what_its_commands_print(tmp_path):

@@ -69,6 +69,9 @@ class Record(BaseModel, extra="allow"):
     teachers: list[str] | None = None
     other_sources: list[dict[str, str]] = []
     calibration: dict[str, int | float] | None = None
+    # A student's held-out ROC AUC and its teachers', in each further language that they read.
+    roc_auc_by_language: dict[str, dict[str, float]] = {}
+    languages_left_out: list[str] = []  # those of its corpora that it reads too badly to list
     before_and_after: dict[str, dict[str, Any]] = {}
 
     cv: RecordedScores | LabelScores  # on the held-out folds
@@ -83,6 +86,12 @@ class Record(BaseModel, extra="allow"):
     @property
     def per_label(self) -> dict[str, dict[str, Any]]:
         return self.cv.per_label if isinstance(self.cv, LabelScores) else {}
+
+    @property
+    def languages(self) -> list[str]:
+        """Those of the corpora, in their order, that the model lists."""
+        learned = dict.fromkeys(corpus["language"] for corpus in self.corpora)
+        return [language for language in learned if language not in self.languages_left_out]
 
     @property
     def is_student(self) -> bool:

@@ -8,10 +8,13 @@ import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from olid_hf.heads import Heads
 from olid_hf.inference.backend import DETAILS, Backend, Batch, RustTokenizer, Tokens
 from olid_hf.inference.checkpoint import loading, read_config
 from olid_hf.inference.graph_checksums import check_weights
 from olid_hf.models.integrity import load_whole
+
+_LONGEST_TWEET = 256  # tokens
 
 
 def load_checkpoint(folder: Path) -> tuple[Any, Any]:
@@ -43,7 +46,12 @@ class TorchBackend(Backend):
         self.rust_tokenizer = (
             RustTokenizer(rust, self._tokenizer.model_input_names) if rust else None
         )
-        super().__init__(self._tokenizer.model_max_length, config)
+        max_tokens = self._tokenizer.model_max_length
+        if not rust and "a" not in Heads.of(config).names:
+            # Paper 2's network for level C reads a tweet's start by design. It gets a tweet whole,
+            # not in passages, so that it answers as it does in a pipeline and in its record.
+            max_tokens = max(max_tokens, _LONGEST_TWEET)
+        super().__init__(max_tokens, config)
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
         if self.rust_tokenizer:

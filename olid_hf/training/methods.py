@@ -89,6 +89,10 @@ class Method:
     def fit(self, index: int, scratch: Path) -> Fit:
         raise NotImplementedError
 
+    def languages(self, outcome: Outcome) -> list[str]:
+        """The languages that the saved model will list as those that it reads."""
+        return self.job.corpus.languages
+
     def findings(self, outcome: Outcome, folder: RunFolder) -> dict[str, Any]:
         """What else the records should say, once the model is saved."""
         return {}

@@ -122,7 +122,7 @@ class Run:
             scale_last_layer(model.head, scaling)
         add_class_offsets(model, class_offsets(self.job.corpus, outcome))
         known = getattr(model.config, "languages", None) or []
-        model.config.languages = sorted({*known, *self.job.corpus.languages}) or None
+        model.config.languages = sorted({*known, *self.method.languages(outcome)}) or None
         return model
 
 

@@ -1,12 +1,13 @@
 """Trains either built-in model in saved rounds, on labels that teachers complete."""
 
 import math
+from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from safetensors.torch import load_model, save_model
@@ -16,6 +17,7 @@ from olid_hf.data.catalogue import language_of
 from olid_hf.data.folds import Corpus
 from olid_hf.data.rows import Row, given_probabilities
 from olid_hf.errors import OlidError
+from olid_hf.evaluation.scores import roc_auc
 from olid_hf.heads import CATEGORIES
 from olid_hf.training.built_in.examples import (
     CALM,
@@ -43,7 +45,7 @@ from olid_hf.training.built_in.student import (
     uses_bfloat16,
     worst_passages,
 )
-from olid_hf.training.built_in.teachers import RunTeacher, Teacher
+from olid_hf.training.built_in.teachers import RunTeacher, Teacher, mean_vote
 from olid_hf.training.built_in.written_posts import (
     HELD_OUT_SHARE,
     LANGUAGES,
@@ -55,12 +57,14 @@ from olid_hf.training.job import Job, read_unlabelled
 from olid_hf.training.methods import ALL_FOLDS, Fit, Method, fit_name
 from olid_hf.training.recipes import TrainerRecipe
 from olid_hf.training.run_folder import RunFolder
+from olid_hf.training.scoring import Outcome
 from olid_hf.training.trainer import OlidTrainer, processes
 
 # How many written posts each other language gets for one in English, by the kind of post.
 _WRITTEN_SHARE, _GROUP_SHARE, _HARD_CASE_SHARE = 0.095, 0.27, 0.16
 # The share of hard cases in the English posts that the late rounds add.
 _HARD_SHARE = 0.4
+_MOST_BEHIND_TEACHERS = 0.03  # in ROC AUC, for a student to list a language
 
 
 class Round(NamedTuple):
@@ -177,21 +181,16 @@ class Distillation(Method):
 
     def _vote(self, rows: list[Row], index: int) -> np.ndarray:
         """The teachers' mean probabilities, [posts, labels], with NaN where none gives one."""
+        fold, state = None if index == ALL_FOLDS else index, processes()
+        asked = [place for place, row in enumerate(rows) if not _is_cleared(row)]
         labels = self.job.corpus.heads.labels
-        votes = np.full((len(self.teachers), len(rows), len(labels)), np.nan, np.float32)
-        for teacher, vote in zip(self.teachers, votes, strict=True):
-            asked = [
-                place
-                for place, row in enumerate(rows)
-                if not _is_cleared(row) and language_of(row) in teacher.languages
-            ]
-            texts = [rows[place]["text"] for place in asked]
-            with processes().main_process_first():  # The others then find the answers cached.
-                answers = teacher.label(texts, self.cache, None if index == ALL_FOLDS else index)
-            for label in answers.keys() & labels:
-                vote[asked, labels.index(label)] = answers[label]
-        with np.errstate(invalid="ignore"):
-            return (np.nansum(votes, 0) / (~np.isnan(votes)).sum(0)).astype(np.float32)
+        ask = partial(mean_vote, self.teachers, labels=labels, cache=self.cache, fold=fold)
+        if state.num_processes > 1:  # Each caches a share of the answers for the others.
+            ask([rows[place] for place in asked[state.process_index :: state.num_processes]])
+            state.wait_for_everyone()
+        vote = np.full((len(rows), len(labels)), np.nan, np.float32)
+        vote[asked] = ask([rows[place] for place in asked])
+        return vote
 
     def prepare(self, index: int, folder: RunFolder) -> None:
         """All the training is here, so that each round is a saved step."""
@@ -226,6 +225,39 @@ class Distillation(Method):
         precision = "bfloat16" if uses_bfloat16(self._trained) else "float32"
         provenance = exact.provenance | {"precision": precision}
         return exact._replace(probabilities=probabilities, provenance=provenance)
+
+    def languages(self, outcome: Outcome) -> list[str]:
+        left_out = _left_out(self._by_language(outcome))
+        return [language for language in self.corpus.languages if language not in left_out]
+
+    def findings(self, outcome: Outcome, folder: RunFolder) -> dict[str, Any]:
+        by_language = self._by_language(outcome)
+        return {"roc_auc_by_language": by_language, "languages_left_out": _left_out(by_language)}
+
+    def _by_language(self, outcome: Outcome) -> dict[str, dict[str, float]]:
+        """The student's and its teachers' ROC AUC on the first fold, in each further language.
+
+        Those are the languages that a teacher reads, other than the one with the most posts.
+        """
+        corpus, labels = self.corpus, self.corpus.heads.labels
+        places = defaultdict(list)
+        for place in np.flatnonzero(corpus.folds == 0):
+            if corpus.rows[place].get("subtask_a"):
+                places[language_of(corpus.rows[place])].append(place)
+        taught = {language for teacher in self.teachers for language in teacher.languages}
+        found = {}
+        for language in sorted(taught & set(places) - {max(places, key=lambda x: len(places[x]))}):
+            rows = [corpus.rows[place] for place in places[language]]
+            scores = {
+                "student": outcome.held_out[places[language]],
+                "teachers": mean_vote(self.teachers, rows, labels, self.cache, 0),
+            }
+            offensive = [row["subtask_a"] == "OFF" for row in rows]
+            found[language] = {
+                name: roc_auc(offensive, own[:, labels.index("OFF")]) or 0.0
+                for name, own in scores.items()
+            }
+        return found
 
     def _round(self, student: Student, index: int, number: int, draft: Path) -> None:
         (_, turn, recipe), state = self.rounds[number], processes()
@@ -270,6 +302,12 @@ class Distillation(Method):
             "offensive_share": float(offensive[used].mean()),
             "model_written_share": float(used[len(self.corpus.rows) :].sum() / used.sum()),
         }
+
+
+def _left_out(by_language: dict[str, dict[str, float]]) -> list[str]:
+    """The languages in which the student is too far behind its teachers to list them."""
+    behind = {language: own["teachers"] - own["student"] for language, own in by_language.items()}
+    return [language for language in behind if behind[language] > _MOST_BEHIND_TEACHERS]
 
 
 def _is_cleared(row: Row) -> bool:

@@ -173,6 +173,7 @@ FAST_RECIPE = DistillationRecipe(
     longest_post=320,
     written_posts=120_000,
     late_written_posts=20_000,
+    hard_case_languages=LANGUAGES,
     written_weight=1.0,
     counterfactuals=30_000,
     prose_passages=30_000,

@@ -14,8 +14,10 @@ from scipy.special import expit
 from tqdm.auto import tqdm
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
+from olid_hf.data.catalogue import language_of
 from olid_hf.data.folds import Corpus
 from olid_hf.data.readers import JIGSAW_NAMES
+from olid_hf.data.rows import Row
 from olid_hf.errors import OlidError
 from olid_hf.evaluation.records import finished_records
 from olid_hf.heads import LEVELS, Heads
@@ -163,6 +165,21 @@ def open_teacher(name: str) -> Teacher:
     if name in BUILT_IN or (config.is_file() and "olid_format_version" in read_json(config)):
         return CheckpointTeacher(name)
     return OutsideTeacher(name)
+
+
+def mean_vote(
+    teachers: list[Teacher], rows: list[Row], labels: Sequence[str], cache: Path, fold: int | None
+) -> np.ndarray:
+    """The mean probabilities, [posts, labels], of the teachers that read each post's language."""
+    votes = np.full((len(teachers), len(rows), len(labels)), np.nan, np.float32)
+    for teacher, vote in zip(teachers, votes, strict=True):
+        asked = [place for place, row in enumerate(rows) if language_of(row) in teacher.languages]
+        texts = [rows[place]["text"] for place in asked]
+        answers = teacher.label(texts, cache, fold) if texts else {}
+        for label in answers.keys() & labels:
+            vote[asked, labels.index(label)] = answers[label]
+    with np.errstate(invalid="ignore"):  # NaN is meant where no teacher gives the label.
+        return (np.nansum(votes, 0) / (~np.isnan(votes)).sum(0)).astype(np.float32)
 
 
 def without_placeholders(text: str) -> str:

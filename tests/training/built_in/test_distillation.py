@@ -16,6 +16,7 @@ from olid_hf.training.built_in.distillation import Distillation
 from olid_hf.training.built_in.recipes import FAST_RECIPE
 from olid_hf.training.built_in.teachers import Labeller, RunTeacher, open_teacher
 from olid_hf.training.job import make_job, read_unlabelled
+from olid_hf.training.scoring import Outcome
 
 CORPORA = ["olid", "convabuse"]
 
@@ -120,6 +121,21 @@ def test_a_second_stage_has_its_own_mix_and_starts_with_posts_not_yet_shown(fold
     first, last = ({x["id"] for x in rows if x["corpus"] == "olid"} for rows in (first, last))
     assert len(last) == pytest.approx(len(first) / 2, abs=2)
     assert first.isdisjoint(last)
+
+
+@pytest.mark.parametrize(("has_learned", "listed"), [(True, ["en", "fr"]), (False, ["en"])])
+def test_a_student_lists_a_further_language_only_if_it_keeps_up_with_its_teacher(
+    corpora_dir, olid_dir, tmp_path, has_learned, listed
+):
+    job = make_job(FAST_RECIPE, "all", fits=1, quick=True, corpora=["olid", "conda", "ftr"])
+    teacher = open_teacher("default")
+    run = Distillation(job, [teacher], tmp_path)
+    corpus = run.job.corpus
+    held_out = np.zeros((len(corpus.rows), len(corpus.heads.labels)))
+    # It is at chance in English either way.
+    right = [x.get("corpus") == "ftr" and x["subtask_a"] == "OFF" for x in corpus.rows]
+    held_out[right, corpus.heads.labels.index("OFF")] = has_learned
+    assert run.languages(Outcome(held_out, held_out[:0])) == listed
 
 
 def test_labelling_asks_only_about_new_texts(folder, tmp_path, monkeypatch):
