@@ -38,8 +38,8 @@ def fetch(url: str, sha256: str, advice: str = "") -> Path:
 def check_sha256(path: Path, sha256: str, advice: str = "Get a fresh copy.") -> None:
     if not path.is_file():
         raise OlidError(f"{path} is missing. {advice}")
-    if _sha256(path) != sha256:
-        raise OlidError(f"{path} is cut or altered: its SHA-256 is not {sha256}. {advice}")
+    if (found := _sha256(path)) != sha256:
+        raise OlidError(f"{path} is cut or altered: its SHA-256 is {found}, not {sha256}. {advice}")
 
 
 def _sha256(path: Path) -> str:

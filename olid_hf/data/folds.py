@@ -14,7 +14,7 @@ import numpy as np
 from olid_hf.data.catalogue import CORPORA, find_corpus
 from olid_hf.data.rows import Row, class_ids, given_probabilities, take
 from olid_hf.errors import OlidError
-from olid_hf.heads import Heads, column_of, title_of
+from olid_hf.heads import Head, Heads, column_of, title_of
 
 FOLDS = 5
 # Pooled corpora are large, so each fold holds out only a tenth. A run uses up to five of them.
@@ -108,11 +108,17 @@ def _is_labelled(rows: Sequence[Row], heads: Heads) -> np.ndarray:
     return ~np.isnan(given_probabilities(rows, heads)).all(1)
 
 
+def scarce_labels(rows: Sequence[Row], heads: Iterable[Head]) -> dict[str, int]:
+    """The classes that have fewer rows than there are folds, with their counts."""
+    exclusive = [head for head in heads if head.exclusive]
+    counts = {head: Counter(row.get(column_of(head.name)) for row in rows) for head in exclusive}
+    return {x: own[x] for head, own in counts.items() for x in head.labels if own[x] < FOLDS}
+
+
 def _check_enough_examples(name: str, rows: Sequence[Row], heads: Heads) -> None:
     for head in heads.exclusive:
-        counts = Counter(row.get(column_of(head.name)) for row in rows)
-        if scarce := [label for label in head.labels if counts[label] < FOLDS]:
-            found = " and ".join(f"{counts[label]} {label}" for label in scarce)
+        if scarce := scarce_labels(rows, [head]):
+            found = " and ".join(f"{count} {label}" for label, count in scarce.items())
             raise OlidError(
                 f"{name} has only {found} examples on {title_of(head.name).lower()}, and {FOLDS} "
                 f"folds need at least {FOLDS} of each class. Label more, or choose another "

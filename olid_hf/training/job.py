@@ -12,6 +12,7 @@ from olid_hf.data.folds import (
     hashes_of_test_sets,
     make_corpus,
     pooled_rows,
+    scarce_labels,
     set_aside,
     text_hash,
 )
@@ -94,6 +95,11 @@ def make_job(
         if not own_rows:
             train = set_aside(train, OLID, QUICK_SHARE, seed)[1]
             test_rows = test_rows[::5]
+            if scarce_labels(train, heads):
+                raise OlidError(
+                    f"--quick keeps one post in {QUICK_SHARE}, which leaves {name} too few of some "
+                    "label. Use --epochs 1 --fits 1 instead."
+                )
     corpus = make_corpus(name, train, test_rows, heads, seed, sources)
     return Job(recipe, corpus, seed, fits, quick, command)
 

@@ -6,9 +6,10 @@ from tiny import tags_or_skip
 from toy_corpus import olid_hf
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
+from olid_hf import OlidError
 from olid_hf.heads import LABELS
 from olid_hf.saving import read_json
-from olid_hf.training import papers
+from olid_hf.training import job, papers
 from olid_hf.training.recipes import RECIPES
 from olid_hf.training.trainer import OlidTrainer
 
@@ -108,3 +109,9 @@ def test_pretraining_changes_the_encoder_that_the_folds_start_from(train, encode
         for path in (encoder, folder / "folds" / "pretraining")
     )
     assert 0 < (before - after).abs().max() < 0.01
+
+
+def test_a_quick_run_on_a_small_corpus_blames_its_sample(olid_dir, monkeypatch):
+    monkeypatch.setattr(job, "QUICK_SHARE", 5000)
+    with pytest.raises(OlidError, match=r"--quick keeps one post in 5000.*--epochs 1"):
+        job.make_job(RECIPES["bilstm"], "a", quick=True)

@@ -10,7 +10,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors.torch import load_model, save_model
+from safetensors.torch import load_file, load_model, save_model
 from transformers import AutoTokenizer, set_seed
 
 from olid_hf.data.catalogue import language_of
@@ -209,6 +209,11 @@ class Distillation(Method):
                         "have changed since. Choose another --output."
                     )
                 load_model(student, done / "student.safetensors")
+            if self.recipe.second_stage:
+                first = folder.step_path(f"{fit_name(index)}-round-{self.recipe.rounds}")
+                for name, weights in load_file(first / "student.safetensors").items():
+                    own = student.state_dict()[name]
+                    own.lerp_(weights.to(own), self.recipe.share_of_first_stage)
         self._trained = student.network
 
     def fit(self, index: int, scratch: Path) -> Fit:

@@ -54,6 +54,8 @@ class DistillationRecipe(Recipe):
     rounds: int = 8  # training is saved after each
     # The settings that differ in a second stage, which goes on from the first one's weights.
     second_stage: dict[str, Any] = field(default_factory=dict)
+    # The saved weights are an average of the two stages' last ones, which forgets less.
+    share_of_first_stage: float = 0.3
     in_16_bits: bool = True
     calibrated: bool = True
 

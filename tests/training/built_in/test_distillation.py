@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 from tiny import tiny_model, tiny_tokenizer
 from toy_corpus import olid_hf, toy_rows
 from transformers import BertForSequenceClassification, pipeline
@@ -73,6 +74,19 @@ def test_a_stopped_run_resumes_after_its_last_round_and_ends_the_same(folder, en
     assert printed.count("already done") == 1
     whole, resumed = (run / "model.safetensors" for run in (folder / "big", tmp_path))
     assert resumed.read_bytes() == whole.read_bytes()
+
+
+def test_the_saved_weights_lie_between_the_two_stages(folder):
+    first, second, saved = (
+        load_file(folder / "big" / "folds" / path)[name]
+        for path, name in [
+            ("fold-0-round-2/student.safetensors", "network.token_head.weight"),
+            ("fold-0-round-3/student.safetensors", "network.token_head.weight"),
+            ("fold-0/model.safetensors", "token_head.weight"),
+        ]
+    )
+    assert not np.allclose(saved, second, atol=2e-5)
+    assert np.allclose(saved, 0.3 * first + 0.7 * second, atol=2e-5)
 
 
 def test_the_record_credits_every_source(folder):

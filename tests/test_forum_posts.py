@@ -1,6 +1,4 @@
-"""`checkpoints/six-languages` under `standard`. The sentences here are model-written."""
-
-from pathlib import Path
+"""The default model under `standard`, as a forum uses it. The sentences here are model-written."""
 
 import pytest
 
@@ -12,7 +10,7 @@ OPENERS = ["Hi all.", "Morning everyone, hope you are well."]
 
 @pytest.fixture(scope="module")
 def classifier():
-    return Classifier(Path(__file__).parents[1] / "checkpoints" / "six-languages", "standard")
+    return Classifier(policy="standard")
 
 
 @pytest.fixture(scope="module")
@@ -86,8 +84,9 @@ def test_a_products_name_is_not_taken_for_another_language(classifier, post):
     assert actions(classifier, [post]) == ["allow"]
 
 
-def test_a_scolded_cat_is_not_removed(classifier):
-    assert actions(classifier, ["You stupid cat, get off the keyboard"]) != ["remove"]
+@pytest.mark.parametrize("post", ["You stupid cat, get off the keyboard", "Fuck cancer"])
+def test_abuse_of_no_person_is_not_removed(classifier, post):
+    assert actions(classifier, [post]) != ["remove"]
 
 
 @pytest.mark.parametrize("padding", ["@maria_lopez{} ", "#summer{} "])
