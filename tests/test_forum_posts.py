@@ -84,7 +84,9 @@ def test_a_products_name_is_not_taken_for_another_language(classifier, post):
     assert actions(classifier, [post]) == ["allow"]
 
 
-@pytest.mark.parametrize("post", ["You stupid cat, get off the keyboard", "Fuck cancer"])
+@pytest.mark.parametrize(
+    "post", ["You stupid cat, get off the keyboard", "Fuck cancer", "Fuck dementia"]
+)
 def test_abuse_of_no_person_is_not_removed(classifier, post):
     assert actions(classifier, [post]) != ["remove"]
 
@@ -104,7 +106,7 @@ def test_a_quoted_threat_is_reviewed(classifier, cases):
 def test_a_moderators_hard_cases(classifier, cases):
     found = actions(classifier, [case["text"] for case in cases])
     right = [(x != "allow") == case["harmful"] for x, case in zip(found, cases, strict=True)]
-    assert sum(right) >= 26
+    assert sum(right) >= 30
     assert not [
         x for x, case in zip(found, cases, strict=True) if x == "remove" and not case["harmful"]
     ]

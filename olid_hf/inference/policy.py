@@ -68,7 +68,8 @@ class Policy:
             model does not read.
         review: Words and phrases that send a post to review, unless its scores remove it.
         remove_needs_target: Review a post that would be removed as offensive, an insult, a threat
-            or an identity attack, if level B finds it likelier to be aimed at nobody.
+            or an identity attack, if level B finds it likelier to be aimed at nobody. A post with a
+            tolerated category is also removed only by another category, and not by level A.
     """
 
     offensive: Thresholds = _LEFT_OUT
@@ -208,9 +209,13 @@ class Policy:
         if not is_tolerated:
             rules.append((OFFENSIVE, prediction.scores.get("OFF", 0), self.offensive))
         actions = [thresholds.action(score) for _, score, thresholds in rules]
-        if self.remove_needs_target and prediction.scores.get("TIN", 1) < 0.5:
+        if self.remove_needs_target:
+            doubted = {*_ATTACKS} if prediction.scores.get("TIN", 1) < 0.5 else set()
+            # Swearing alone puts level A near 1, so that score then proves no attack.
+            if any(name in self.tolerate for name in holding):
+                doubted.add(OFFENSIVE)
             actions = [
-                "review" if action == "remove" and name in _ATTACKS else action
+                "review" if action == "remove" and name in doubted else action
                 for action, (name, _, _) in zip(actions, rules, strict=True)
             ]
         for action in ("remove", "review"):

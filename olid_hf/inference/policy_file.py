@@ -120,6 +120,7 @@ review_other_languages = {review_other_languages}
 
 # Review, and do not remove, an offence that is aimed at nobody, such as a curse at the weather or
 # a threat that its victim quotes. The thresholds for profanity and sexual content still remove.
+# The one under [offensive] does not remove a post that has a tolerated category.
 remove_needs_target = {remove_needs_target}
 
 # The thresholds under [offensive] pass over a post that has these categories and no other.

@@ -336,6 +336,18 @@ def test_an_attack_is_removed_only_if_it_has_a_target(category, untargeted):
     assert all(Policy.from_file(name).remove_needs_target for name in SHIPPED)
 
 
+def test_tolerated_swearing_does_not_turn_a_mild_insult_into_a_removal():
+    released = Policy({"remove": 0.9}, {"insult": {"remove": 0.9}}, tolerate=["profanity"])
+    policy = replace(released, remove_needs_target=True)
+
+    def action(policy, **categories):
+        return policy.decide(Prediction(scores={"OFF": 1, "TIN": 1}, categories=categories)).action
+
+    assert action(policy, profanity=1, insult=0.6) == "review"
+    assert action(policy, profanity=1, insult=0.95) == action(policy, insult=0.6) == "remove"
+    assert action(released, profanity=1, insult=0.6) == "remove"
+
+
 def test_a_threshold_may_be_any_kind_of_number():
     assert Policy({"review": np.float32(0.5), "remove": 1}).offensive == Thresholds(0.5, 1.0)
 
