@@ -137,17 +137,17 @@ def test_a_second_stage_has_its_own_mix_and_starts_with_posts_not_yet_shown(fold
     assert first.isdisjoint(last)
 
 
-@pytest.mark.parametrize(("has_learned", "listed"), [(True, ["en", "fr"]), (False, ["en"])])
+@pytest.mark.parametrize(("has_learned", "listed"), [(True, ["en", "pt"]), (False, ["en"])])
 def test_a_student_lists_a_further_language_only_if_it_keeps_up_with_its_teacher(
     corpora_dir, olid_dir, tmp_path, has_learned, listed
 ):
-    job = make_job(FAST_RECIPE, "all", fits=1, quick=True, corpora=["olid", "conda", "ftr"])
+    job = make_job(FAST_RECIPE, "all", fits=1, quick=True, corpora=["olid", "conda", "told-br"])
     teacher = open_teacher("default")
     run = Distillation(job, [teacher], tmp_path)
     corpus = run.job.corpus
     held_out = np.zeros((len(corpus.rows), len(corpus.heads.labels)))
     # It is at chance in English either way.
-    right = [x.get("corpus") == "ftr" and x["subtask_a"] == "OFF" for x in corpus.rows]
+    right = [x.get("corpus") == "told-br" and x.get("subtask_a") == "OFF" for x in corpus.rows]
     held_out[right, corpus.heads.labels.index("OFF")] = has_learned
     assert run.languages(Outcome(held_out, held_out[:0])) == listed
 
