@@ -30,7 +30,7 @@ from olid_hf.models.base import OlidPreTrainedModel
 from olid_hf.models.ensemble import OlidEnsembleForSequenceClassification
 from olid_hf.models.layers import probabilities, soft_loss
 from olid_hf.training.before_and_after import on_general_posts, on_own_rows
-from olid_hf.training.built_in.written_posts import written_rows
+from olid_hf.training.built_in.written_posts import LANGUAGES, written_rows
 from olid_hf.training.examples import Example
 from olid_hf.training.methods import ModelFactory, Supervised
 from olid_hf.training.recipes import FineTuningRecipe
@@ -39,6 +39,7 @@ from olid_hf.training.scoring import Outcome
 from olid_hf.training.trainer import OlidTrainer
 
 GENERAL_POSTS = 5000
+_SHARE_OF_A_FURTHER_LANGUAGE = 0.15  # of that many English posts
 
 _RATE_FACTOR_OF_LAST_LAYER = 25
 
@@ -150,12 +151,21 @@ class FineTuning(Supervised):
 
     def _new_trainer(self, *arguments: Any) -> OlidTrainer:
         count = GENERAL_POSTS if self.recipe.rehearsal else 0
+        languages = getattr(self.factory.model.config, "languages", None) or []
         return RehearsingTrainer(
             *arguments,
-            general=self.factory.inputs(written_rows(count, self.job.seed)),
+            general=self.factory.inputs(general_posts(count, self.job.seed, languages)),
             taught=self.job.corpus.heads.labels,
             added=[label for head in self.factory.added for label in head.labels],
         )
+
+
+def general_posts(count: int, seed: int, languages: Sequence[str]) -> list[Row]:
+    """`count` English posts to rehearse, and some in each further language that the model reads."""
+    rows = written_rows(count, seed)
+    for language in (code for code in LANGUAGES[1:] if code in languages):
+        rows += written_rows(int(_SHARE_OF_A_FURTHER_LANGUAGE * count), seed, language=language)
+    return rows
 
 
 class RehearsingTrainer(OlidTrainer):

@@ -49,6 +49,22 @@ def test_it_learns_the_new_labels_and_saves_one_network_with_every_head(labelled
     assert {"threat, ROC AUC", "marked words, character F1"} <= general.keys()
 
 
+def test_a_model_rehearses_each_of_its_languages(labelled, tmp_path, monkeypatch):
+    asked = []
+
+    def spy(count, seed, language="en"):
+        asked.append(language)
+        return written_rows(count, seed, language=language)
+
+    monkeypatch.setattr(fine_tuning, "written_rows", spy)
+    model, start = tiny_model("windowed"), tmp_path / "start"
+    model.config.languages = ["de", "en", "tr"]
+    model.save_pretrained(start)
+    tiny_tokenizer("windowed").save_pretrained(start)
+    fine_tune(labelled, tmp_path / "run", f"--start-from {start} --fits 1 --epochs 1")
+    assert set(asked) == {"en", "de"}
+
+
 def test_rehearsal_keeps_the_answers_and_the_marked_words_of_general_posts(tmp_path):
     tokenizer, general = tiny_tokenizer("windowed"), ["thanks you moron", "you are a moron !"]
     rows = toy_rows(64)
