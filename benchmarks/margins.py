@@ -22,7 +22,7 @@ from olid_hf.models.reader import counted_lengths, find_sentences, length_margin
 from olid_hf.training.built_in.written_posts import written_rows
 
 # Each is a `least_margin` and a `most_margin`.
-CANDIDATES = [(0, 0), (0, 1), (0, 2), (0.5, 1.5), (0.5, 2), (0.5, 2.5), (0.5, 3), (1, 2), (1, 3)]
+CANDIDATES = [(0, 0), (0, 1), (0, 2), (0.5, 2), (0.5, 2.5), (0.5, 2.75), (0.5, 3), (1, 2), (1, 3)]
 _MOST_RATED, _MOST_INSULTS, _LONGEST_INSULT = 150, 60, 50
 
 

@@ -73,7 +73,7 @@ DEFAULT_RECIPE = DistillationRecipe(
     "default",
     "A small multilingual encoder that reads a long post sentence by sentence",
     "olid-reader",
-    config={"window_size": 96, "pair_size": 40, "least_margin": 0.5, "most_margin": 2.5},
+    config={"window_size": 96, "pair_size": 40, "least_margin": 0.5, "most_margin": 2.75},
     max_tokens=98,
     encoder="ibm-granite/granite-embedding-107m-multilingual",
     passes={
