@@ -12,7 +12,7 @@ from olid_hf import Classifier, OlidError
 from olid_hf.data.folds import text_hash
 from olid_hf.data.rows import texts_of
 from olid_hf.saving import read_json
-from olid_hf.training.built_in import distillation, teachers
+from olid_hf.training.built_in import mix, teachers
 from olid_hf.training.built_in.distillation import Distillation
 from olid_hf.training.built_in.recipes import FAST_RECIPE
 from olid_hf.training.built_in.teachers import Labeller, RunTeacher, open_teacher
@@ -97,12 +97,10 @@ def test_the_record_credits_every_source(folder):
 
 
 def test_a_held_out_student_owes_nothing_to_its_fold(run, monkeypatch):
-    asked, from_people = [], distillation.from_people
-    monkeypatch.setattr(
-        distillation, "from_people", lambda *x: asked.extend(x[0]) or from_people(*x)
-    )
+    asked, from_people = [], mix.from_people
+    monkeypatch.setattr(mix, "from_people", lambda *x: asked.extend(x[0]) or from_people(*x))
     for number in range(run.recipe.rounds):
-        run.examples(0, number)
+        run.mix.examples(0, number)
     trained, held_out = (set(texts_of(part)) for part in run.corpus.split(0))
     real = texts_of([row for row in asked if row["corpus"] in CORPORA])
     assert {text for text in trained if len(text) <= run.recipe.longest_post} <= set(real)
@@ -112,9 +110,9 @@ def test_a_held_out_student_owes_nothing_to_its_fold(run, monkeypatch):
 
 def test_only_the_last_rounds_get_the_hard_cases(run, monkeypatch):
     marked = {"text": "a hard case", "subtask_a": "NOT", "probabilities": {}}
-    monkeypatch.setattr(distillation, "hard_case_rows", lambda count, *_: [marked] * count)
-    monkeypatch.setattr(distillation, "as_typed", lambda examples, *_: examples)
-    first, last = (sum(x.text == "a hard case" for x in run.examples(0, n)) for n in range(2))
+    monkeypatch.setattr(mix, "hard_case_rows", lambda count, *_: [marked] * count)
+    monkeypatch.setattr(mix, "as_typed", lambda examples, *_: examples)
+    first, last = (sum(x.text == "a hard case" for x in run.mix.examples(0, n)) for n in range(2))
     assert first == 0 < last
 
 
@@ -124,12 +122,10 @@ def test_a_second_stage_has_its_own_mix_and_starts_with_posts_not_yet_shown(fold
     recipe = replace(FAST_RECIPE, passes=passes, variations=0, second_stage=second)
     job = make_job(recipe, "all", fits=1, quick=True, corpora=CORPORA)
     run = Distillation(job, [RunTeacher(folder / "big")], folder / "cache")
-    asked, from_people = [], distillation.from_people
-    monkeypatch.setattr(
-        distillation, "from_people", lambda *x: asked.append(x[0]) or from_people(*x)
-    )
+    asked, from_people = [], mix.from_people
+    monkeypatch.setattr(mix, "from_people", lambda *x: asked.append(x[0]) or from_people(*x))
     for number in range(3):
-        run.examples(0, number)
+        run.mix.examples(0, number)
     first, last = asked[0] + asked[1], asked[2]
     assert {row["corpus"] for row in first} - {row["corpus"] for row in last} == {"convabuse"}
     first, last = ({x["id"] for x in rows if x["corpus"] == "olid"} for rows in (first, last))
