@@ -97,8 +97,7 @@ def _metadata(name: str, run: RunRecords) -> ModelCardData:
     record, credited = any_head(run), _sources(run)
     encoder = record.settings.get("encoder") or ""
     # Nothing is known of the language of a user's own file.
-    corpora = record.corpora if record.is_olid or record.is_pooled else []
-    languages = sorted(record.languages) if corpora else []
+    languages = sorted(record.languages) if record.is_olid or record.is_pooled else []
     return ModelCardData(
         model_name=printable(name),
         language=languages[0] if len(languages) == 1 else languages or None,

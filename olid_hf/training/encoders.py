@@ -32,10 +32,7 @@ from olid_hf.training.built_in.written_posts import counterfactual_rows
 from olid_hf.training.examples import encode
 from olid_hf.training.job import Job, read_unlabelled
 from olid_hf.training.methods import ModelFactory, Supervised
-from olid_hf.training.recipes import (
-    EncoderRecipe,
-    HierarchicalRecipe,
-)
+from olid_hf.training.recipes import EncoderRecipe, HierarchicalRecipe
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.trainer import (
     OlidTrainer,

@@ -1,9 +1,10 @@
 """How a run trains each fit. A family of recipes subclasses these in a module of its own."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -40,6 +41,12 @@ class ModelFactory(ABC):
     @abstractmethod
     def new_model(self, fold: int, rows: list[Row]) -> PreTrainedModel:
         """A model to be trained on `rows`. It may take nothing from the held-out ones."""
+
+    def for_recipe(self, recipe: TrainerRecipe) -> Self:
+        """This factory with another dropout, say, and the same tokenizer and tokenised posts."""
+        factory = copy.copy(self)
+        factory.recipe = recipe
+        return factory
 
     def inputs(self, rows: Sequence[Row]) -> list[dict[str, list[int]]]:
         """Each text is tokenised once for all folds, since the papers' repairs are slow."""
@@ -131,7 +138,7 @@ class Supervised(Method):
 
     def trainer(self, recipe: TrainerRecipe, index: int, scratch: Path, title: str) -> OlidTrainer:
         """A trainer with a new model and its examples, ready to run."""
-        factory, asked = self.factory, self.job.corpus.heads
+        factory, asked = self.factory.for_recipe(recipe), self.job.corpus.heads
         seed, (rows, _) = 100 * self.job.seed + index, self.job.corpus.split(index)
         stopping_rows: list[Row] = []
         if recipe.patience:

@@ -27,11 +27,7 @@ from olid_hf.models.word_tokenizer import OlidWordTokenizer, tag_names
 from olid_hf.saving import read_json, write_json
 from olid_hf.training.calibration import decide, tune_offsets
 from olid_hf.training.methods import ModelFactory, Supervised, fit_name
-from olid_hf.training.recipes import (
-    LexiconRecipe,
-    PaperRecipe,
-    TrainerRecipe,
-)
+from olid_hf.training.recipes import LexiconRecipe, PaperRecipe
 from olid_hf.training.run_folder import RunFolder
 from olid_hf.training.scoring import Outcome
 from olid_hf.training.trainer import OlidTrainer, processes, say
@@ -67,10 +63,6 @@ class PaperTraining(Supervised):
             trainer = self.trainer(recipe, index, scratch, f"{self.title(index)}, refit")
             trainer.train()
         return trainer
-
-    def trainer(self, recipe: TrainerRecipe, index: int, scratch: Path, title: str) -> OlidTrainer:
-        self.factory.recipe = recipe  # The search varies the network's dropout.
-        return super().trainer(recipe, index, scratch, title)
 
     def findings(self, outcome: Outcome, folder: RunFolder) -> dict[str, Any]:
         return {"search": self._search(folder)} if self.recipe.search else {}
