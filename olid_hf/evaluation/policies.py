@@ -16,6 +16,7 @@ from olid_hf.evaluation.answers import predict_with_progress, probability
 from olid_hf.evaluation.formatting import Table, percent, rounded_down, write_page
 from olid_hf.evaluation.scores import is_decided
 from olid_hf.evaluation.thresholds import Measure, choose_threshold
+from olid_hf.heads import OFFENCES
 from olid_hf.inference.classifier import Classifier
 from olid_hf.inference.policy import ACTIONS, OFFENSIVE, SELF_HARM, Policy, Thresholds, Verdict
 from olid_hf.inference.prediction import Prediction
@@ -51,6 +52,10 @@ def policy_report(
     report: dict[str, Any] = {}
     if path:
         policy, report["choices"] = _fit_policy(policy, predictions, truth, targets)
+        kept = [name for name in OFFENCES if name not in report["choices"]]
+        policy, report["no_longer_removing"] = _without_imprecise_removals(
+            policy, kept, predictions, truth, targets["precision"]
+        )
     report |= _count_actions(list(map(policy.decide, predictions)), truth)
     if path:
         _check_usable(report["actions"], "recall" in targets)
@@ -89,7 +94,8 @@ def _check_usable(actions: dict[str, Any], has_recall: bool) -> None:
         advice = "Lower --target-recall, or fit" if has_recall else "Fit"
         raise OlidError(
             f"No policy was written, since it would review or remove {stopped:,} of the "
-            f"{total:,} harmless posts. {advice} the model to your posts with `olid-hf fine-tune`."
+            f"{total:,} harmless posts. {advice} the model to your posts with "
+            "`olid-hf train fine-tune`."
         )
 
 
@@ -152,6 +158,34 @@ def _fit_rule(
     }
 
 
+def _without_imprecise_removals(
+    policy: Policy,
+    rules: Sequence[str],
+    predictions: list[Prediction],
+    truth: dict[str, NDArray],
+    target: float,
+) -> tuple[Policy, dict[str, dict[str, int]]]:
+    """Have each of these category rules only review, if too few of its removals are labelled OFF.
+
+    They could not be fitted, for want of labels of their own. The counts say why each was changed.
+    """
+    offensive = truth.get("OFF", np.full(len(predictions), np.nan))
+    is_judged, changed = is_decided(offensive), {}
+    while True:  # Once a rule stops removing a post, the next rule may remove it.
+        verdicts = list(map(policy.decide, predictions))
+        for name in rules:
+            is_removed = np.array([one == Verdict("remove", name) for one in verdicts], bool)
+            is_right = offensive[is_removed & is_judged] > 0.5
+            if len(is_right) and is_right.mean() < target:
+                break
+        else:
+            return policy, changed
+        changed[name] = {"removed": len(is_right), "offensive": int(is_right.sum())}
+        own = policy.categories[name]
+        reviewing = Thresholds(review=own.remove if own.review is None else own.review)
+        policy = replace(policy, categories={**policy.categories, name: reviewing})
+
+
 def _true_labels(classifier: Classifier, rows: Sequence[Row]) -> dict[str, NDArray]:
     """For OFF and each of the model's categories, each row's true probability, or NaN."""
     heads = classifier.heads
@@ -188,14 +222,18 @@ def _choices_table(report: dict[str, Any]) -> Table:
                 "--target-recall asks for more."
             )
     promise = (
-        f"With {precision['confidence']:.0%} confidence, on new posts like these, at least "
-        f"{100 * precision['target']:g}% of what a rule removes has its label, and the rule "
-        f"reviews or removes at least {100 * recall['target']:g}% of the posts that have it."
+        f"With {precision['confidence']:.0%} confidence, on new posts like these, a rule in this "
+        f"table is right about at least {100 * precision['target']:g}% of what it removes, and "
+        f"reviews or removes at least {100 * recall['target']:g}% of the posts that it should."
     )
-    if notes:
-        promise = f"Where the posts suffice: {promise}"
+    notes.append(f"Where the posts suffice: {promise}" if notes else promise)
+    notes += [
+        f"The rule {name} now only reviews, since just {counts['offensive']:,} of the "
+        f"{counts['removed']:,} posts that it removed are labelled OFF."
+        for name, counts in report["no_longer_removing"].items()
+    ]
     title = f"Thresholds written to {report['name']}"
-    return Table(title, ["Rule", "Review from", "Remove from"], rows, " ".join([*notes, promise]))
+    return Table(title, ["Rule", "Review from", "Remove from"], rows, " ".join(notes))
 
 
 def _threshold(value: float | None) -> str:

@@ -359,6 +359,23 @@ def test_a_written_policy_meets_its_targets_and_keeps_the_rest_of_its_base(tmp_p
     assert report_of(f"{MODEL} {DATA} --policy p.toml")["policy"]["actions"] == written["actions"]
 
 
+def test_a_kept_rule_only_reviews_if_the_labels_contradict_its_removals(tmp_path):
+    moderation_checkpoint(tmp_path / "keywords")
+    # This forum lets insults pass, so the second rule that removes "vermin" must give way too.
+    posts = [*[("vermin", "NOT")] * 20, *[("stab", "OFF")] * 30, *[("nice", "NOT")] * 50]
+    write_csv("labels.csv", ("text", "label"), *posts)
+    rules = {"insult": 0.8, "identity_attack": 0.9, "threat": 0.9}
+    tables = (f"[categories.{name}]\nremove = {score}\n" for name, score in rules.items())
+    Path("base.toml").write_text("".join(tables))
+    options = "--policy base.toml --write-policy p.toml --target-precision 0.9"
+    report = report_of(f"{MODEL} {DATA} {options}")
+    removed = report["policy"]["actions"]["remove"]
+    assert removed == {"posts": 30, "unwanted": 30, "rules": {"threat": 30}}
+    written = Policy.from_file("p.toml").categories
+    assert vars(written["insult"]) == {"review": 0.8, "remove": None}
+    assert "insult now only reviews, since just 0 of the 20 posts" in report["printed"]
+
+
 def test_a_policy_removes_nothing_where_the_precision_cannot_be_promised():
     printed = run(f"evaluate {MODEL} {DATA} --write-policy p.toml --target-precision 0.999").stdout
     assert "removes nothing" in printed
