@@ -19,7 +19,9 @@ def export(
     """Write a model or an ensemble as ONNX, and check it against torch."""
     from olid_hf.inference.checkpoint import BUILT_IN
     from olid_hf.publishing.onnx import export_onnx
+    from olid_hf.training.trainer import quieten_libraries
 
+    quieten_libraries()
     # A built-in model's folder is part of the package, so its graph goes in the current folder.
     built_in, ending = BUILT_IN.get(str(checkpoint)), "-int8.onnx" if int8 else ".onnx"
     output = output or (
@@ -44,7 +46,9 @@ def push(
     """Upload a model or an ensemble with its tokenizer, code and card, in one commit."""
     from olid_hf.inference.checkpoint import BUILT_IN
     from olid_hf.publishing.hub import push_checkpoint
+    from olid_hf.training.trainer import quieten_libraries
 
+    quieten_libraries()
     sizes, url = push_checkpoint(Path(BUILT_IN.get(str(run), run)), repo, private, dry_run)
     for name, size in sizes.items():
         typer.echo(f"{size:>13,}  {name}")

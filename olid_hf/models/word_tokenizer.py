@@ -132,6 +132,9 @@ class OlidWordTokenizer(PreTrainedTokenizer):
             encoded["token_type_ids"] = tags["input_ids"]
         return encoded
 
+    def _eventual_warn_about_too_long_sequence(self, *args: Any, **kwargs: Any) -> None:
+        """Its warning of indexing errors would be untrue: these networks take any length."""
+
     def _preprocess_words(self, words: list[str]) -> list[tuple[str, str]]:
         """Pairs of a token and its word, for a post that is already split."""
         if self.tag_as_written or not self._foreign_tokens.isdisjoint(words):

@@ -207,7 +207,8 @@ def processes() -> PartialState:
 def quieten_libraries() -> None:
     """Loading reports and a bar for every file would bury a command's own progress."""
     logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    # Not `disable_progress_bar`, which would also hide the Hub's downloads.
+    logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
 
 
 def say(message: str) -> None:
@@ -236,6 +237,13 @@ class _TitledProgress(ProgressCallback):
         if self.training_bar is not None:
             self.training_bar.set_description(self.title)
             self.training_bar.mininterval = _seconds_between_updates()
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        # A bar that is left part of the way looks like a crash.
+        if self.training_bar is not None and state.global_step < state.max_steps:
+            self.training_bar.total = state.global_step
+            self.training_bar.set_description(f"{self.title}, stopped early")
+        super().on_train_end(args, state, control, **kwargs)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
         shown = {key: logs[key] for key in ("loss", "eval_loss", "eval_macro_f1") if key in logs}

@@ -36,6 +36,12 @@ def test_map_and_then_a_saved_tokenizer_give_the_inputs_that_the_text_does(name,
     assert tokenizer.convert_ids_to_tokens(by_text.input_ids[1][:3]) == ["thanks", "<user>", "😍"]
 
 
+def test_a_long_post_gets_no_warning_of_errors_that_cannot_happen():
+    tokenizer = OlidWordTokenizer(words=WORDS, model_max_length=4)
+    assert len(tokenizer("you " * 9).input_ids) == 9
+    assert not tokenizer.deprecation_warnings
+
+
 @pytest.mark.parametrize("style", ["paper1", "paper2"])
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(text=st.text() | st.text("aIdiot n'sre’#@&;1\u200d\ufe0f\u0301👩😍🏽🇳"))

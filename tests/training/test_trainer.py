@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from huggingface_hub.utils import are_progress_bars_disabled
 from tiny import tiny_model, tiny_tokenizer
 from toy_corpus import toy_rows
 from transformers import TrainingArguments
@@ -11,7 +12,12 @@ from olid_hf.data.rows import given_probabilities, weigh_by_reach
 from olid_hf.heads import OLID, known_heads
 from olid_hf.training.examples import Examples, class_weights, collate, encode, oversample
 from olid_hf.training.recipes import RECIPES
-from olid_hf.training.trainer import OlidTrainer, stepped_rate, training_arguments
+from olid_hf.training.trainer import (
+    OlidTrainer,
+    quieten_libraries,
+    stepped_rate,
+    training_arguments,
+)
 
 
 def row(*labels):
@@ -57,7 +63,7 @@ def test_the_loss_counts_each_level_where_it_applies_and_adds_the_squares(tmp_pa
     assert loss.item() == pytest.approx(expected, abs=0.02)  # training may compute in 16 bits
 
 
-def test_early_stopping_keeps_the_best_epoch(tmp_path):
+def test_early_stopping_keeps_the_best_epoch_and_says_so(tmp_path, capsys):
     stopping = toy_examples(flipped=True)
     trainer = trainer_for(
         "double-attention", tmp_path, toy_examples(), stopping, patience=2, learning_rate=0.02
@@ -66,6 +72,14 @@ def test_early_stopping_keeps_the_best_epoch(tmp_path):
     losses = [log["eval_loss"] for log in trainer.state.log_history if "eval_loss" in log]
     assert len(losses) == np.argmin(losses) + 3
     assert trainer.evaluate()["eval_loss"] == pytest.approx(min(losses))
+    assert "stopped early: 100%" in capsys.readouterr().err
+
+
+def test_loading_shows_no_bar_but_a_download_would(tmp_path, capsys):
+    quieten_libraries()
+    tiny_model("bert").save_pretrained(tmp_path)
+    assert not capsys.readouterr().err
+    assert not are_progress_bars_disabled()
 
 
 def test_probabilities_come_back_in_the_order_given(tmp_path):
