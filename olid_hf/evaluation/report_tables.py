@@ -146,7 +146,7 @@ def _pair_table(comparison: dict[str, Any], first: str, second: str) -> Table:
         f"{comparison['p_value']:.4f}",
     ]
     return Table(
-        f"Paired comparison: {first} less {second}",
+        f"Paired comparison: {first} minus {second}",
         ["Macro-F1 (95% interval)", "Only the first is right", "Only the second", "p-value"],
         [row],
         _VERDICTS[comparison["verdict"]].format(first=first, second=second),
@@ -185,7 +185,7 @@ def cross_corpus_table(reports: Mapping[str, dict[str, Any]]) -> Table:
     rows = [[name, *(cells.get(name, "") for cells in columns.values())] for name in names]
     note = "Brackets hold 95% intervals."
     if any(report.get("comparison") for report in reports.values()):
-        note += f" A lead is the macro-F1 of {names[0]} less that row's, paired on the same posts."
+        note += f" A lead is the macro-F1 of {names[0]} minus that row's, on the same posts."
     return Table("Scores by corpus", ["System", *columns], rows, note)
 
 
