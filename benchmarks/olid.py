@@ -33,7 +33,8 @@ PAIRS = {
     "Paper 1 in place of TF-IDF": ("double-attention", "tfidf"),
     "BERT in place of paper 1": ("bert", "double-attention"),
     "Normalising BERT's text": ("bert-normalised", "bert"),
-    "The default model in place of BERT": ("default", "bert"),
+    "Normalised BERT in place of paper 1": ("bert-normalised", "double-attention"),
+    "The default model in place of normalised BERT": ("default", "bert-normalised"),
     "The default model in place of fast": ("default", "fast"),
     f"The default model in place of {PROFANITY_CHECK}": ("default", PROFANITY_CHECK),
 }
