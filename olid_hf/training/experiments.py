@@ -57,7 +57,7 @@ _LEVELS_OF = [
     (_variant("stacked-bilstm", "searched", "settings by grid search", search=True), "c"),
     (_variant(_BEST, "refit", "refitted on all rows", refit=True), "ab"),
     (RECIPES["bert"], "abc"),
-    (RECIPES["bert-normalised"], "ab"),
+    (RECIPES["bert-normalised"], "abc"),
     (MULTILINGUAL_TFIDF, "a"),
     (RECIPES["multilingual"], "a"),
 ]
