@@ -170,7 +170,8 @@ def _without_imprecise_removals(
     They could not be fitted, for want of labels of their own. The counts say why each was changed.
     """
     offensive = truth.get("OFF", np.full(len(predictions), np.nan))
-    is_judged, changed = is_decided(offensive), {}
+    is_judged = is_decided(offensive)
+    changed: dict[str, dict[str, int]] = {}
     while True:  # Once a rule stops removing a post, the next rule may remove it.
         verdicts = list(map(policy.decide, predictions))
         for name in rules:
