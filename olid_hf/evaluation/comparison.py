@@ -100,7 +100,7 @@ def compare(
     head, rows = olid_level(subtask, "test" if folds is None else "train")
     if folds is None:
         scored, posts = np.ones(len(rows), bool), "OLID's test set"
-        ours = complete_predictions(subtask, "test")
+        ours = complete_predictions(head.name, "test")
     else:
         chosen = sorted({folds} if isinstance(folds, int) else set(folds))
         if not (chosen and {*chosen} <= {*range(FOLDS)}):
@@ -111,6 +111,9 @@ def compare(
     systems = {name: _parse_runs(name, given, head, scored) for name, given in predictions.items()}
     recorded = {name: ids[None, scored] for name, ids in ours.items() if (ids[scored] >= 0).all()}
     for name in recorded if against is None else [against] if isinstance(against, str) else against:
+        if name in ours and name not in recorded:
+            fitted = np.unique(row_folds[ours[name] != NO_LABEL]).tolist()
+            raise OlidError(f"{name} is recorded on some folds only. Give folds={fitted}.")
         shown = f"{name} (recorded)" if name in predictions else name
         systems[shown] = choose_system(recorded, name)
     title = f"Level {subtask.upper()}, {scored.sum():,} posts of {posts}"
@@ -131,8 +134,9 @@ def _parse_runs(name: str, given: Any, head: Head, scored: NDArray) -> NDArray:
         runs = np.array([list(map(class_id, run)) for run in labels], dtype=int)
     except ValueError:
         raise OlidError(
-            f"{name} must give one label for each post: {', '.join(head.labels)}, or its number "
-            "from 0. If you have scores, take their argmax."
+            f"On level {head.name.upper()}, {name} must give one label for each post: "
+            f"{', '.join(head.labels)}, or its number from 0. If you have scores, take their "
+            "argmax. For another level, give its subtask."
         ) from None
     if runs.shape[1] not in (len(scored), scored.sum()):
         counts = " or ".join(f"{count:,}" for count in sorted({len(scored), scored.sum()}))

@@ -27,7 +27,7 @@ def recorded(
     """OLID's posts with their `id`, `text` and true `label`, and one system's `prediction`.
 
     Args:
-        system: A name from the results page, such as "double-attention".
+        system: A recipe that is recorded on OLID, such as "double-attention", or a built-in model.
         subtask: "a", "b" or "c".
         split: "held_out" gives the training posts, each with its `fold` and the prediction of the
             fit that did not see it. A system with one fit has only that fold's posts.
@@ -40,7 +40,7 @@ def recorded(
     columns = {"id": [row["id"] for row in rows], "text": texts_of(rows)}
     features = Features(id=Value("string"), text=Value("string"))
     if split == "test":
-        systems = complete_predictions(subtask, split)
+        systems = complete_predictions(head.name, split)
     else:
         folds, systems = held_out_predictions(head, rows)
         columns["fold"], features["fold"] = folds.tolist(), Value("int64")
@@ -53,9 +53,9 @@ def recorded(
 
 def olid_level(subtask: str, split: str) -> tuple[Head, list[Row]]:
     """One of OLID's levels, and the rows of a split that have a label on it."""
-    if subtask not in LEVELS:
+    if str(subtask).lower() not in LEVELS:
         raise OlidError(f"There is no subtask {subtask!r}. Choose a, b or c.")
-    head = OLID.named(subtask)
+    head = OLID.named(subtask.lower())
     return head, labelled_on(read_olid(split), head)
 
 

@@ -219,6 +219,7 @@ def _check_loads_as_itself(member: PreTrainedModel) -> None:
 
 
 def _heads(subtask: str) -> Heads:
+    subtask = str(subtask).lower()
     if subtask not in (*LEVELS, "all"):
         raise OlidError(f"There is no subtask {subtask!r}. Choose a, b, c or all.")
     return OLID if subtask == "all" else known_heads([subtask])

@@ -50,7 +50,7 @@ def test_a_system_with_one_fit_stands_only_beside_that_fold():
     mine = {"mine": truth("train", "c")}
     one = olid_hf.compare(mine, "c", folds=[0], against=["bert"]).results["bert"]
     assert one.macro_f1 == pytest.approx(record("bert", "c")["cv"]["macro_f1"])
-    with pytest.raises(OlidError, match="No system 'bert'"):
+    with pytest.raises(OlidError, match=r"some folds only. Give folds=\[0\]"):
         olid_hf.compare(mine, "c", folds=range(5), against=["bert"])
 
 
@@ -74,7 +74,7 @@ def test_names_stay_text_in_both_formats():
     [
         ([0] * 10, {}, "10 predictions, where 240"),
         ([[0.2, 0.8]] * 240, {}, "argmax"),
-        (["OFF"] * 240, {}, "TIN, UNT"),
+        (["OFF"] * 240, {}, "On level B.*TIN, UNT.*give its subtask"),
         ([0] * 240, {"folds": [5]}, "from 0 to 4"),
     ],
 )

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from olid_hf import OlidError, recorded
+from olid_hf import OlidError, compare, folds, recorded
 from olid_hf.evaluation.records import read_record
 from olid_hf.evaluation.scores import macro_f1
 
@@ -23,3 +23,10 @@ def test_it_gives_the_posts_and_predictions_behind_a_record(olid_dir, system, sp
 def test_an_unknown_system_is_answered_with_the_known_ones(olid_dir):
     with pytest.raises(OlidError, match=r"Choose from: .*double-attention"):
         recorded("bilstm-pos", "a")
+
+
+def test_a_level_may_be_named_in_capitals(olid_dir):
+    answers = list(recorded("bert", "C")["prediction"])
+    assert answers == list(recorded("bert", "c")["prediction"])
+    assert compare({"mine": answers}, "C", against=["bert"]).results["bert"].lead == 0
+    assert folds("C") == folds("c")
