@@ -14,6 +14,7 @@ from olid_hf.saving import write_json
 OF_MODELS = {
     "policies": (policies.choose_policies, ["default"]),  # first, since the others apply them
     "accuracy": (accuracy.measure_accuracy, ["default", "fast"]),
+    "categories": (accuracy.measure_categories, ["default", "fast"]),
     "other_languages": (accuracy.measure_other_languages, ["default"]),
     "unread_languages": (languages.measure_languages, ["default"]),
     "long_posts": (long_posts.measure_long_posts, ["default", "fast"]),

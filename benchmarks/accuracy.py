@@ -13,7 +13,7 @@ from benchmarks.measures import TOXIC_BERT, held_out_rows, tweets
 from olid_hf import Classifier
 from olid_hf.data.catalogue import CORPORA, read_olid
 from olid_hf.data.rows import Row, class_ids, texts_of
-from olid_hf.evaluation.scores import macro_f1, paired_difference
+from olid_hf.evaluation.scores import macro_f1, paired_difference, score_label
 from olid_hf.heads import LABELS, OFFENCES, OLID
 from olid_hf.inference.prediction import Word
 from olid_hf.training.calibration import cross_fitted_decisions
@@ -55,6 +55,13 @@ def measure_accuracy(model: str) -> dict[str, Any]:
             for label in OFFENCES
         },
     }
+
+
+def measure_categories(model: str) -> dict[str, Any]:
+    """On all the rated English held-out posts. A training record's figures mix in written ones."""
+    rows = held_out_rows()
+    scores = measures.scorer_of(Classifier(model))(texts_of(rows))
+    return {"per_label": {x: score_label(measures.truth(rows, x), scores[x]) for x in OFFENCES}}
 
 
 def score_toxic_bert() -> dict[str, Any]:

@@ -55,8 +55,9 @@ def generated_files() -> dict[Path, str]:
         for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
     }
     for name, folder in BUILT_IN.items():
+        rated = values["measured"][name]["categories"]["per_label"]
         files[Path(folder, "README.md")] = card_text(
-            records[name], _audit(name), Path(folder), name
+            records[name], _audit(name), Path(folder), name, rated
         )
     for checkpoint in ROOT.glob("checkpoints/*/"):
         run = read_run(checkpoint.glob("record-*.json"))

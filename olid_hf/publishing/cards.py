@@ -38,15 +38,25 @@ def write_run_card(folder: Path) -> None:
 
 
 def card_text(
-    run: RunRecords, audit: dict[str, Any] | None, folder: Path, built_in: str | None = None
+    run: RunRecords,
+    audit: dict[str, Any] | None,
+    folder: Path,
+    built_in: str | None = None,
+    rated: dict[str, Any] | None = None,
 ) -> str:
-    """A card that shows the pictures in `folder`. `built_in` is "default" or "fast", if either."""
+    """A card that shows the pictures in `folder`.
+
+    `built_in` is "default" or "fast", if either, and `rated` has its categories' scores on posts
+    that people rated.
+    """
     record = any_head(run)
     name = f"olid-hf {built_in} model" if built_in else record.recipe
     body = render(
         TEMPLATES / "card.md.jinja",
         name=name,
         built_in=built_in,
+        rated=rated,
+        changed_since=_changed_since(record, folder) if built_in else {},
         run=run,
         record=record,
         exclusive={head: one for head, one in run.items() if one.head.exclusive},
@@ -67,6 +77,12 @@ def card_text(
         QUESTIONS=QUESTIONS,
     )
     return f"---\n{_metadata(name, run).to_yaml()}\n---\n\n{body}"
+
+
+def _changed_since(record: Record, folder: Path) -> dict[str, tuple[Any, Any]]:
+    """The recorded and the saved value of each setting that was changed after training."""
+    recorded, saved = record.settings["config"], read_json(folder / "config.json")
+    return {key: (value, saved[key]) for key, value in recorded.items() if saved[key] != value}
 
 
 def _has_spans(record: Record) -> bool:
@@ -126,6 +142,8 @@ def _sources(run: RunRecords) -> list[dict[str, str]]:
 
 def _eval_results(record: Record) -> Iterator[EvalResult]:
     held_out = "held-out" if record.is_pooled else "cross-validation"
+    if record.per_label and (record.calibration or {}).get("model_written_share"):
+        held_out += " and model-written"
     for scores, split in ((record.cv, held_out), (record.test, "test")):
         if record.quick or not scores:
             continue

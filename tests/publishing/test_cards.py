@@ -13,8 +13,9 @@ from olid_hf.errors import OlidError
 from olid_hf.evaluation.audit import audit
 from olid_hf.heads import Head, Heads
 from olid_hf.inference.checkpoint import model_sha256
-from olid_hf.publishing.cards import write_run_card
-from olid_hf.saving import write_json
+from olid_hf.models.word_tokenizer import TAGGER_DATA
+from olid_hf.publishing.cards import card_text, write_run_card
+from olid_hf.saving import read_json, write_json
 
 ROOT = Path(__file__).parents[2]
 PLACEHOLDER = '"path/to/checkpoint"'
@@ -73,6 +74,32 @@ def test_the_card_gives_the_settings_that_were_used_and_names_the_paper(tmp_path
     search = [{"batch_size": 16, "dropout": 0.1, "epochs": 3}]
     text = card_of(tmp_path, simulated_record("stacked-bilstm-searched", "c", search=search)).text
     assert "| 16 | 0.1 | 3 |" in text
+
+
+def test_a_papers_card_gives_its_scores_without_offsets(tmp_path):
+    record = simulated_record("bilstm-pos", "b")
+    record.cv.macro_f1_without_offsets, record.test.macro_f1_without_offsets = 0.123, 0.456
+    text = card_of(tmp_path, record).text
+    for words in ("| 0.123 | 0.456 |", "The paper describes none", f"downloader {TAGGER_DATA}"):
+        assert words in text
+    assert "The paper" not in card_of(tmp_path, simulated_record("bert", "b")).text
+
+
+def test_a_built_in_models_card_names_a_setting_that_changed_after_training(tmp_path):
+    run = pooled_run("default")
+    run["a"].settings["config"] = {"least_margin": 0.5, "most_margin": 2.5}
+    write_json(tmp_path / "config.json", {"least_margin": 0.5, "most_margin": 9.5})
+    text = card_text(run, None, tmp_path, "default")
+    assert re.search(r"`most_margin` was 2.5 .* is now 9.5", text)
+    assert "least_margin" not in text
+
+
+@pytest.mark.parametrize("model", ["default", "fast"])
+def test_a_built_in_models_card_scores_categories_on_real_posts_alone(model):
+    record = read_json(ROOT / "benchmarks" / "records" / model / "categories.json")
+    threat = record["per_label"]["threat"]
+    row = f"| {model} | threat | {threat['rows']:,} | {threat['positives']} |"
+    assert row in (ROOT / "olid_hf" / f"{model}_model" / "README.md").read_text("utf-8")
 
 
 def test_a_students_card_credits_its_teachers(tmp_path):
@@ -200,6 +227,7 @@ def test_a_model_of_several_corpora_with_categories(tmp_path):
     for words in (
         "over one tenth of the pooled corpora",
         f"| threat | {threat['rows']} | {threat['positives']} | {threat['roc_auc']:.3f} |",
+        "held-out posts and model-written ones",
         "2,000 held-out posts, of which 31% are offensive and 4% are model-written",
         "| toxic-bert | Unitary | A teacher | Apache 2.0 |",
         "| Kirk et al., 2022 | Training posts | CC BY 4.0 |",
@@ -213,5 +241,6 @@ def test_a_model_of_several_corpora_with_categories(tmp_path):
     assert {(one.dataset_name, one.dataset_split) for one in card.data.eval_results} == {
         ("OLID", "test"),
         ("olid, conda, hatemoji", "held-out"),
+        ("olid, conda, hatemoji", "held-out and model-written"),
     }
     assert "one more fit" not in card_of(tmp_path, *pooled_run("plain").values()).text

@@ -1,21 +1,29 @@
 import json
 import re
+import tomllib
 from collections import Counter
-from itertools import islice
+from importlib.resources import files
+from itertools import chain, islice
 from pathlib import Path
 from random import Random
 
 import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
 
-from olid_hf.evaluation.audit import audit_sentences
+from olid_hf.evaluation.audit import audit_sentences, category_sentences
 from olid_hf.heads import CATEGORIES, OFFENCES
 from olid_hf.training.built_in.written_posts import (
     LANGUAGES,
+    SLOT,
     counterfactual_rows,
+    expand,
     group_names,
     hard_case_rows,
+    read_grammar,
     written_rows,
 )
+
+WRITTEN = files("olid_hf.training.built_in") / "written"
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +62,7 @@ def test_held_out_patterns_give_other_sentences(rows):
 def test_nothing_that_measures_the_model_is_written_for_training(rows, cases_dir, language):
     splits = ("report", "development")
     measured = [one.text for split in splits for one in audit_sentences(split, language)]
+    measured += [one.text for one in chain(*category_sentences("report").values())]
     for name in ("posts", "reported", "development", "unseen", "forum", "six-languages"):
         lines = Path(cases_dir, f"{name}.jsonl").read_text("utf-8").splitlines()
         measured += [case["text"] for case in map(json.loads, lines) if not case.get("trained_on")]
@@ -62,6 +71,38 @@ def test_nothing_that_measures_the_model_is_written_for_training(rows, cases_dir
     rows = rows + hard_case_rows(8000, 0, language)
     both = set(map(plain, measured)) & {plain(row["text"]) for row in rows}
     assert not both, "add these to built_in/written/kept_out.txt"
+
+
+def frames(language):
+    """Wordings of every training pattern, without the groups and other words that fill it."""
+    patterns = [
+        pattern
+        for path in sorted((WRITTEN / language).rglob("*.toml"))
+        for topic in [tomllib.loads(path.read_text("utf-8"))]
+        for part in ([topic] if "kinds" in topic else topic.values())
+        for kind in read_grammar(part).kinds
+        for pattern in kind.patterns
+    ]
+    wordings = (
+        expand(SLOT.sub(" ", pattern), {}, rng)
+        for pattern in patterns
+        for rng in [Random(0)]
+        for _ in range(min(60, 1 + 4 * pattern.count("|")))
+    )
+    return list(dict.fromkeys(wordings))
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_no_reported_sentence_is_a_paraphrase_of_a_training_pattern(language):
+    sentences = [one for one in audit_sentences("report", language) if one.group]
+    if language == "en":
+        sentences += chain(*category_sentences("report").values())
+    reported, trained = list(dict.fromkeys(one.pattern for one in sentences)), frames(language)
+    vectorizer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, strip_accents="unicode")
+    vectors = vectorizer.fit_transform([*(SLOT.sub(" ", text) for text in reported), *trained])
+    cosines = vectors[: len(reported)] @ vectors[len(reported) :].T
+    alike = {reported[x]: trained[y] for x, y in zip(*(cosines >= 0.5).nonzero(), strict=True)}
+    assert not alike, "reword these training patterns"
 
 
 @pytest.mark.parametrize("language", LANGUAGES[1:])
