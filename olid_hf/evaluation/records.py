@@ -88,6 +88,11 @@ class Record(BaseModel, extra="allow"):
         return self.cv.per_label if isinstance(self.cv, LabelScores) else {}
 
     @property
+    def is_scored_on_written_posts(self) -> bool:
+        """Whether `per_label` counts model-written posts beside the held-out ones."""
+        return bool(self.per_label and (self.calibration or {}).get("model_written_share"))
+
+    @property
     def languages(self) -> list[str]:
         """Those of the corpora, in their order, that the model lists."""
         learned = dict.fromkeys(corpus["language"] for corpus in self.corpora)

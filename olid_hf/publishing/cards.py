@@ -70,7 +70,7 @@ def card_text(
         trainings=_trainings(run),
         sources=_sources(run),
         class_table=lambda scores: class_table("", scores.model_dump()),
-        PAPERS=PAPERS,
+        papers=[paper for paper in PAPERS if paper in record.description],
         CITATIONS=CITATIONS,
         KNOWN=KNOWN,
         MEANINGS=MEANINGS,
@@ -142,7 +142,7 @@ def _sources(run: RunRecords) -> list[dict[str, str]]:
 
 def _eval_results(record: Record) -> Iterator[EvalResult]:
     held_out = "held-out" if record.is_pooled else "cross-validation"
-    if record.per_label and (record.calibration or {}).get("model_written_share"):
+    if record.is_scored_on_written_posts:
         held_out += " and model-written"
     for scores, split in ((record.cv, held_out), (record.test, "test")):
         if record.quick or not scores:
